@@ -1,0 +1,3 @@
+//! The `belay` command.
+
+fn main() {}

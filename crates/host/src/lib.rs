@@ -1,0 +1,1 @@
+//! Race-free path resolution and plain system calls. Knows no policy.

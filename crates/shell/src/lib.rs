@@ -1,0 +1,4 @@
+//! The interpreter and the public API.
+
+#![forbid(unsafe_code)]
+#![forbid(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]

@@ -1,0 +1,1 @@
+//! Regular expressions and wildcards, shared by the utilities and the shell.
