@@ -120,6 +120,11 @@ impl CharacterSet {
         Self { negated, ignore_case, ..self }
     }
 
+    /// Takes an ASCII byte out of a finished set.
+    pub fn remove(&mut self, byte: u8) {
+        self.ascii &= !(1 << byte);
+    }
+
     #[inline]
     pub fn contains(&self, character: Character) -> bool {
         match character.ascii() {

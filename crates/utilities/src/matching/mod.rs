@@ -2,7 +2,10 @@
 
 mod character;
 mod character_set;
+pub(crate) mod escape;
+mod regex;
 mod wildcard;
 
 pub use character::character_length;
+pub use regex::{Bounds, Captures, Dialect, Regex, RegexError, RegexOptions};
 pub use wildcard::{Wildcard, WildcardOptions};

@@ -1,0 +1,202 @@
+//! Translates a tree for regex-automata, and builds each automaton when it is first needed.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use regex_automata::{Anchored, Input, MatchKind, meta};
+use regex_syntax::hir::{
+    self, Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, Look,
+};
+
+use super::program::single_character;
+use super::tree::{Assertion, Node};
+use super::{Captures, RegexError, RegexOptions, UNSET};
+use crate::matching::character::Character;
+use crate::matching::character_set::CharacterSet;
+
+const MAX_AUTOMATON_BYTES: usize = 64 << 20;
+
+type Lazy = OnceLock<Option<meta::Regex>>;
+
+#[derive(Debug)]
+pub(super) struct Automata {
+    root: Node,
+    options: RegexOptions,
+    greedy_is_longest: bool,
+    candidates_are_matches: bool,
+    /// Finds where the leftmost match starts.
+    leftmost: Lazy,
+    /// Finds how far a match can reach from a known start.
+    longest: Lazy,
+    /// Matches at least what the pattern does. It leaves out back-references, and Unicode word
+    /// boundaries, at which the fast engines give up.
+    loose: Lazy,
+}
+
+impl Automata {
+    pub fn new(root: Node, options: RegexOptions) -> Self {
+        // In a row of repeated single characters, taking more early never costs more later.
+        let greedy_is_longest = !root.any(&|node| match node {
+            Node::Repeat { node, .. } => single_character(node).is_none(),
+            Node::Choice(_) | Node::BackReference(_) => true,
+            _ => false,
+        });
+        let candidates_are_matches = !root.any(&|node| match node {
+            Node::Assert(assertion) => assertion.is_about_words() && options.utf8,
+            Node::BackReference(_) => true,
+            _ => false,
+        });
+        let [leftmost, longest, loose] = Default::default();
+        Self { root, options, greedy_is_longest, candidates_are_matches, leftmost, longest, loose }
+    }
+
+    pub fn greedy_is_longest(&self) -> bool {
+        self.greedy_is_longest
+    }
+
+    pub fn candidates_are_matches(&self) -> bool {
+        self.candidates_are_matches
+    }
+
+    /// An offset at which a match may end. No match ends on an earlier line.
+    pub fn candidate(&self, text: &[u8]) -> Result<Option<usize>, RegexError> {
+        let automaton = if self.candidates_are_matches {
+            self.leftmost()?
+        } else {
+            self.built(&self.loose, MatchKind::LeftmostFirst, true)?
+        };
+        Ok(automaton.search_half(&Input::new(text).earliest(true)).map(|found| found.offset()))
+    }
+
+    pub fn is_match(&self, text: &[u8]) -> Result<bool, RegexError> {
+        Ok(self.leftmost()?.is_match(text))
+    }
+
+    pub fn find_at(&self, text: &[u8], from: usize) -> Result<Option<Range<usize>>, RegexError> {
+        let Some(found) = self.leftmost()?.search(&Input::new(text).range(from..)) else {
+            return Ok(None);
+        };
+        if self.greedy_is_longest || found.end() == text.len() {
+            return Ok(Some(found.range()));
+        }
+        let from_start = Input::new(text).range(found.start()..).anchored(Anchored::Yes);
+        let end = self
+            .longest()?
+            .search_half(&from_start)
+            .map_or(found.end(), |longest| longest.offset());
+        Ok(Some(found.start()..end))
+    }
+
+    pub fn capture(
+        &self,
+        text: &[u8],
+        found: &Range<usize>,
+        captures: &mut Captures,
+    ) -> Result<(), RegexError> {
+        let automaton = if self.greedy_is_longest { self.leftmost()? } else { self.longest()? };
+        let mut groups = automaton.create_captures();
+        automaton.search_captures(
+            &Input::new(text).range(found.clone()).anchored(Anchored::Yes),
+            &mut groups,
+        );
+        let offsets =
+            groups.slots().iter().skip(2).map(|slot| slot.map_or(UNSET, |offset| offset.get()));
+        captures.set(found, &offsets.collect::<Vec<_>>());
+        Ok(())
+    }
+
+    fn leftmost(&self) -> Result<&meta::Regex, RegexError> {
+        self.built(&self.leftmost, MatchKind::LeftmostFirst, false)
+    }
+
+    fn longest(&self) -> Result<&meta::Regex, RegexError> {
+        self.built(&self.longest, MatchKind::All, false)
+    }
+
+    fn built<'a>(
+        &self,
+        cell: &'a Lazy,
+        kind: MatchKind,
+        loose: bool,
+    ) -> Result<&'a meta::Regex, RegexError> {
+        let build = || {
+            let config = meta::Config::new()
+                .match_kind(kind)
+                .auto_prefilter(kind == MatchKind::LeftmostFirst)
+                .utf8_empty(false)
+                .line_terminator(self.options.line_end.unwrap_or(b'\n'))
+                .onepass(false)
+                .dfa(false)
+                .nfa_size_limit(Some(MAX_AUTOMATON_BYTES));
+            meta::Builder::new()
+                .configure(config)
+                .build_from_hir(&self.translate(&self.root, loose))
+                .ok()
+        };
+        cell.get_or_init(build).as_ref().ok_or(RegexError::TooBig)
+    }
+
+    fn translate(&self, node: &Node, loose: bool) -> Hir {
+        let each = |nodes: &[Node]| nodes.iter().map(|node| self.translate(node, loose)).collect();
+        let repeat = |sub, min, max| {
+            Hir::repetition(hir::Repetition { min, max, greedy: true, sub: Box::new(sub) })
+        };
+        match node {
+            Node::Text(text) => Hir::literal(text.as_slice()),
+            Node::Set(set) => Hir::class(self.class(set)),
+            Node::Assert(assertion) if loose && assertion.is_about_words() => Hir::empty(),
+            Node::Assert(assertion) => Hir::look(self.look(*assertion)),
+            Node::Group(group, inside) => Hir::capture(hir::Capture {
+                index: *group as u32,
+                name: None,
+                sub: Box::new(self.translate(inside, loose)),
+            }),
+            Node::BackReference(_) => {
+                let line_end = self.options.line_end.filter(|_| self.options.dialect.is_grep());
+                repeat(
+                    Hir::dot(line_end.map_or(hir::Dot::AnyByte, hir::Dot::AnyByteExcept)),
+                    0,
+                    None,
+                )
+            }
+            Node::Sequence(nodes) => Hir::concat(each(nodes)),
+            Node::Choice(nodes) => Hir::alternation(each(nodes)),
+            Node::Repeat { node, min, max } => repeat(self.translate(node, loose), *min, *max),
+        }
+    }
+
+    fn class(&self, set: &CharacterSet) -> Class {
+        let members = |last| (0..=last).filter(|&byte| set.contains(Character::from_byte(byte)));
+        if !self.options.utf8 {
+            return Class::Bytes(ClassBytes::new(
+                members(u8::MAX).map(|byte| ClassBytesRange::new(byte, byte)),
+            ));
+        }
+        let mut class = ClassUnicode::new(
+            members(127).map(char::from).map(|only| ClassUnicodeRange::new(only, only)),
+        );
+        class.union(set.past_ascii());
+        Class::Unicode(class)
+    }
+
+    fn look(&self, assertion: Assertion) -> Look {
+        let by_line = |line, text| if self.options.line_end.is_some() { line } else { text };
+        let by_encoding = |unicode, ascii| if self.options.utf8 { unicode } else { ascii };
+        match assertion {
+            Assertion::TextStart => Look::Start,
+            Assertion::TextEnd => Look::End,
+            Assertion::LineStart => by_line(Look::StartLF, Look::Start),
+            Assertion::LineEnd => by_line(Look::EndLF, Look::End),
+            Assertion::WordBoundary => by_encoding(Look::WordUnicode, Look::WordAscii),
+            Assertion::NotWordBoundary => {
+                by_encoding(Look::WordUnicodeNegate, Look::WordAsciiNegate)
+            }
+            Assertion::WordStart => by_encoding(Look::WordStartUnicode, Look::WordStartAscii),
+            Assertion::WordEnd => by_encoding(Look::WordEndUnicode, Look::WordEndAscii),
+            Assertion::NoWordBefore => {
+                by_encoding(Look::WordStartHalfUnicode, Look::WordStartHalfAscii)
+            }
+            Assertion::NoWordAfter => by_encoding(Look::WordEndHalfUnicode, Look::WordEndHalfAscii),
+        }
+    }
+}

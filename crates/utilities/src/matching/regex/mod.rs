@@ -1,0 +1,341 @@
+//! POSIX regular expressions with GNU's extensions, over bytes, matched leftmost-longest.
+//!
+//! Most patterns meet only a few short lines, and building an automaton would cost more than the
+//! search. So a pattern starts out on a backtracker, which needs no set-up, and moves to
+//! regex-automata once it has used up a small allowance of steps. Only back-references, which no
+//! automaton can match, stay on the backtracker, under a limit.
+
+mod automaton;
+mod backtrack;
+mod bracket;
+mod error;
+mod parse;
+mod program;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use memchr::memmem::Finder;
+
+use automaton::Automata;
+use backtrack::{Goal, OutOfSteps};
+pub use error::RegexError;
+use program::Program;
+use tree::{Assertion, Node};
+
+/// Steps that take about as long as building an automaton.
+const WARM_UP_STEPS: usize = 20_000;
+/// The most steps that one search with back-references may take, beyond a few for each byte.
+const BACK_REFERENCE_STEPS: usize = 30_000_000;
+const STEPS_PER_BYTE: usize = 32;
+const CACHED_PATTERNS: usize = 8;
+const LONGEST_CACHED_PATTERN: usize = 256;
+
+/// The syntax of a pattern.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// As sed reads it.
+    Basic,
+    /// As bash's `=~` reads it.
+    Extended,
+    /// Like `Extended`, but an unmatched `)` is an error.
+    SedExtended,
+    /// grep's dialects forgive misplaced operators, and take one pattern from each line.
+    GrepBasic,
+    GrepExtended,
+    GrepFixed,
+    /// Extended, with string escapes, `\y` for a word boundary, and no back-references.
+    Awk,
+}
+
+impl Dialect {
+    fn is_grep(self) -> bool {
+        matches!(self, Self::GrepBasic | Self::GrepExtended | Self::GrepFixed)
+    }
+}
+
+/// What must lie on either side of a match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bounds {
+    Anything,
+    /// No word character.
+    Word,
+    /// The ends of the line.
+    Line,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RegexOptions {
+    pub dialect: Dialect,
+    pub ignore_case: bool,
+    /// Characters are UTF-8 sequences rather than single bytes.
+    pub utf8: bool,
+    /// The ASCII byte that ends lines: `^` and `$` match beside it, and `.` and `[^…]` do not
+    /// match it. In grep's dialects nothing matches it. With `None` the text is one line.
+    pub line_end: Option<u8>,
+    pub bounds: Bounds,
+}
+
+impl RegexOptions {
+    /// UTF-8, case-sensitive, and the text as one line.
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, ignore_case: false, utf8: true, line_end: None, bounds: Bounds::Anything }
+    }
+}
+
+/// Where each group of a match lies. Reusing one value saves allocations.
+#[derive(Clone, Debug, Default)]
+pub struct Captures {
+    offsets: Vec<usize>,
+}
+
+const UNSET: usize = usize::MAX;
+
+impl Captures {
+    /// Group 0 is the whole match. A group that took no part in the match is `None`.
+    pub fn get(&self, group: usize) -> Option<Range<usize>> {
+        let (&start, &end) = (self.offsets.get(group * 2)?, self.offsets.get(group * 2 + 1)?);
+        (start != UNSET && end != UNSET).then_some(start..end)
+    }
+
+    fn set(&mut self, whole: &Range<usize>, groups: &[usize]) {
+        self.offsets.clear();
+        self.offsets.extend([whole.start, whole.end]);
+        self.offsets.extend(groups);
+    }
+}
+
+/// A compiled pattern. Clones share their state.
+#[derive(Clone, Debug)]
+pub struct Regex(Arc<Compiled>);
+
+#[derive(Debug)]
+struct Compiled {
+    engine: Engine,
+    groups: usize,
+    warnings: Vec<&'static str>,
+}
+
+#[derive(Debug)]
+enum Engine {
+    Literal(Box<Finder<'static>>),
+    General(Box<General>),
+}
+
+#[derive(Debug)]
+struct General {
+    program: Program,
+    automata: Automata,
+    has_back_references: bool,
+    warm_up_steps: AtomicUsize,
+}
+
+thread_local! {
+    /// Loops run the same few patterns again and again. The most recently used comes first.
+    static RECENT: RefCell<Vec<(Vec<u8>, RegexOptions, Regex)>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Regex {
+    pub fn new(pattern: &[u8], options: RegexOptions) -> Result<Self, RegexError> {
+        if pattern.len() > LONGEST_CACHED_PATTERN {
+            return Self::compile(pattern, options, WARM_UP_STEPS);
+        }
+        RECENT.with_borrow_mut(|recent| {
+            match recent.iter().position(|entry| entry.0 == pattern && entry.1 == options) {
+                Some(index) => recent[..=index].rotate_right(1),
+                None => {
+                    let regex = Self::compile(pattern, options, WARM_UP_STEPS)?;
+                    recent.truncate(CACHED_PATTERNS - 1);
+                    recent.insert(0, (pattern.to_vec(), options, regex));
+                }
+            }
+            Ok(recent[0].2.clone())
+        })
+    }
+
+    fn compile(
+        pattern: &[u8],
+        options: RegexOptions,
+        warm_up_steps: usize,
+    ) -> Result<Self, RegexError> {
+        let parse::Parsed { root, groups, has_back_references, warnings } =
+            parse::parse(pattern, options)?;
+        let root = match options.bounds {
+            Bounds::Anything => root,
+            Bounds::Word => root.between(Assertion::NoWordBefore, Assertion::NoWordAfter),
+            Bounds::Line => root.between(Assertion::LineStart, Assertion::LineEnd),
+        };
+        let engine = match &root {
+            Node::Text(text) => Engine::Literal(Box::new(Finder::new(text).into_owned())),
+            _ => Engine::General(Box::new(General {
+                program: Program::new(&root, groups, has_back_references, options, pattern.len())?,
+                automata: Automata::new(root, options),
+                has_back_references,
+                warm_up_steps: AtomicUsize::new(warm_up_steps),
+            })),
+        };
+        Ok(Self(Arc::new(Compiled { engine, groups, warnings })))
+    }
+
+    /// Appends an extended pattern that matches only `text`.
+    pub fn escape_into(text: &[u8], pattern: &mut Vec<u8>) {
+        for &byte in text {
+            if b"\\.[()*+?{|^$".contains(&byte) {
+                pattern.push(b'\\');
+            }
+            pattern.push(byte);
+        }
+    }
+
+    /// How many groups the pattern has, not counting the whole match.
+    pub fn group_count(&self) -> usize {
+        self.0.groups
+    }
+
+    /// The remarks that grep makes about a dubious pattern.
+    pub fn warnings(&self) -> &[&'static str] {
+        &self.0.warnings
+    }
+
+    #[inline]
+    pub fn is_match(&self, text: &[u8]) -> Result<bool, RegexError> {
+        match &self.0.engine {
+            Engine::Literal(finder) => Ok(finder.find(text).is_some()),
+            Engine::General(general) => general.is_match(text),
+        }
+    }
+
+    /// The leftmost-longest match that starts at `from` or later. Anchors see the whole text.
+    #[inline]
+    pub fn find_at(&self, text: &[u8], from: usize) -> Result<Option<Range<usize>>, RegexError> {
+        let Some(rest) = text.get(from..) else { return Ok(None) };
+        match &self.0.engine {
+            Engine::Literal(finder) => {
+                Ok(finder.find(rest).map(|at| from + at..from + at + finder.needle().len()))
+            }
+            Engine::General(general) => general.find_at(text, from),
+        }
+    }
+
+    /// Like `find_at`, and fills in `captures` if there is a match.
+    pub fn captures_at(
+        &self,
+        text: &[u8],
+        from: usize,
+        captures: &mut Captures,
+    ) -> Result<Option<Range<usize>>, RegexError> {
+        let Some(found) = self.find_at(text, from)? else { return Ok(None) };
+        match &self.0.engine {
+            Engine::General(general) if self.0.groups > 0 => {
+                general.capture(text, &found, captures)?
+            }
+            _ => captures.set(&found, &[]),
+        }
+        Ok(Some(found))
+    }
+
+    /// An offset inside the first of `lines` that matches, for a pattern in one of grep's dialects.
+    /// The last line comes without its `line_end`.
+    pub fn find_line(&self, lines: &[u8], line_end: u8) -> Result<Option<usize>, RegexError> {
+        match &self.0.engine {
+            Engine::Literal(finder) => Ok(finder.find(lines)),
+            Engine::General(general) => general.find_line(lines, line_end),
+        }
+    }
+}
+
+impl General {
+    /// Searches with the backtracker, for as long as that is cheaper than building an automaton.
+    #[inline]
+    fn warm_up(
+        &self,
+        text: &[u8],
+        from: usize,
+        goal: Goal,
+    ) -> Result<Option<Range<usize>>, OutOfSteps> {
+        let mut steps = self.warm_up_steps.load(Ordering::Relaxed);
+        if steps == 0 {
+            return Err(OutOfSteps);
+        }
+        let found = backtrack::search(&self.program, text, from, goal, &mut steps, None);
+        self.warm_up_steps.store(steps, Ordering::Relaxed);
+        found
+    }
+
+    fn backtrack(
+        &self,
+        text: &[u8],
+        from: usize,
+        goal: Goal,
+        captures: Option<&mut Captures>,
+    ) -> Result<Option<Range<usize>>, RegexError> {
+        let mut steps = BACK_REFERENCE_STEPS + text.len() * STEPS_PER_BYTE;
+        backtrack::search(&self.program, text, from, goal, &mut steps, captures)
+            .map_err(|OutOfSteps| RegexError::BacktrackLimit)
+    }
+
+    fn is_match(&self, text: &[u8]) -> Result<bool, RegexError> {
+        if let Ok(found) = self.warm_up(text, 0, Goal::Any) {
+            return Ok(found.is_some());
+        }
+        if self.has_back_references {
+            return Ok(self.automata.candidate(text)?.is_some()
+                && self.backtrack(text, 0, Goal::Any, None)?.is_some());
+        }
+        self.automata.is_match(text)
+    }
+
+    fn find_at(&self, text: &[u8], from: usize) -> Result<Option<Range<usize>>, RegexError> {
+        let goal = if self.automata.greedy_is_longest() { Goal::Any } else { Goal::Longest };
+        if self.has_back_references {
+            return self.backtrack(text, from, goal, None);
+        }
+        self.warm_up(text, from, goal).or_else(|OutOfSteps| self.automata.find_at(text, from))
+    }
+
+    fn capture(
+        &self,
+        text: &[u8],
+        found: &Range<usize>,
+        captures: &mut Captures,
+    ) -> Result<(), RegexError> {
+        let goal = Goal::EndingAt(found.end);
+        if self.has_back_references {
+            return self.backtrack(text, found.start, goal, Some(captures)).map(drop);
+        }
+        let mut steps = 1000 + found.len() * STEPS_PER_BYTE;
+        match backtrack::search(&self.program, text, found.start, goal, &mut steps, Some(captures))
+        {
+            Ok(Some(_)) => Ok(()),
+            _ => self.automata.capture(text, found, captures),
+        }
+    }
+
+    fn find_line(&self, lines: &[u8], line_end: u8) -> Result<Option<usize>, RegexError> {
+        if lines.len() < WARM_UP_STEPS / 2
+            && let Ok(found) = self.warm_up(lines, 0, Goal::Any)
+        {
+            return Ok(found.map(|found| found.start));
+        }
+        let mut from = 0;
+        while let Some(rest) = lines.get(from..)
+            && let Some(at) = self.automata.candidate(rest)?
+        {
+            if self.automata.candidates_are_matches() {
+                return Ok(Some(from + at));
+            }
+            let start = memchr::memrchr(line_end, &rest[..at]).map_or(0, |end| end + 1);
+            let end = memchr::memchr(line_end, &rest[at..]).map_or(rest.len(), |end| at + end);
+            if self.is_match(&rest[start..end])? {
+                return Ok(Some(from + at));
+            }
+            from += end + 1;
+        }
+        Ok(None)
+    }
+}
