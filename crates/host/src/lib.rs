@@ -1,1 +1,36 @@
 //! Race-free path resolution and plain system calls. Knows no policy.
+//!
+//! [`Resolver`] turns a path into a [`Place`]: an open [`Folder`] and one name inside it. Every
+//! call on a folder takes one name and never follows a link, so what was resolved is what is used.
+
+mod file;
+mod folder;
+mod listing;
+mod metadata;
+pub mod path;
+mod platform;
+mod resolve;
+pub mod system;
+pub mod threads;
+mod wait;
+
+pub use file::{File, Whence};
+pub use folder::{Folder, OpenFlags, Permission, TimeChange};
+pub use listing::Entry;
+pub use metadata::{FileId, FileKind, Metadata, Timestamp};
+pub use resolve::{LastLink, Place, Resolved, Resolver, Trail, Unresolved};
+pub use rustix::io::Errno;
+pub use wait::{Bell, Readiness};
+
+pub type Result<T> = std::result::Result<T, Errno>;
+
+/// The C library's wording for an error, which is what GNU tools print.
+pub fn describe(errno: Errno) -> String {
+    let mut text = std::io::Error::from(errno).to_string();
+    text.truncate(text.find(" (os error").unwrap_or(text.len()));
+    text
+}
+
+pub fn errno_of(error: &std::io::Error) -> Errno {
+    Errno::from_io_error(error).unwrap_or(Errno::IO)
+}

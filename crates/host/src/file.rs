@@ -1,0 +1,119 @@
+//! An open file, pipe or device.
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+pub use rustix::fs::SeekFrom as Whence;
+use rustix::io::retry_on_intr;
+
+use crate::{Errno, FileKind, Metadata, OpenFlags, Readiness, Result, platform};
+
+/// A write of this size to a pipe that polls as writable does not block.
+const ATOMIC_WRITE: usize = libc::PIPE_BUF;
+
+#[derive(Debug)]
+pub struct File {
+    fd: OwnedFd,
+    at_open: Metadata,
+}
+
+impl File {
+    pub fn from_fd(fd: OwnedFd) -> Result<Self> {
+        let at_open = rustix::fs::fstat(&fd)?.into();
+        Ok(Self { fd, at_open })
+    }
+
+    pub(crate) fn opened(fd: OwnedFd, flags: OpenFlags) -> Result<Self> {
+        let file = Self::from_fd(fd)?;
+        if file.can_block() {
+            // Programs that inherit it expect an ordinary, blocking descriptor.
+            rustix::fs::fcntl_setfl(&file, flags & OpenFlags::APPEND)?;
+        }
+        Ok(file)
+    }
+
+    /// A copy of the host process's descriptor 0, 1 or 2.
+    pub fn standard(number: u32) -> Result<Self> {
+        let fd = match number {
+            0 => rustix::stdio::stdin(),
+            1 => rustix::stdio::stdout(),
+            2 => rustix::stdio::stderr(),
+            _ => return Err(Errno::BADF),
+        };
+        Self::from_fd(rustix::io::fcntl_dupfd_cloexec(fd, 3)?)
+    }
+
+    /// The reading and the writing end of a new pipe.
+    pub fn pipe() -> Result<(Self, Self)> {
+        let (reader, writer) = std::io::pipe().map_err(|error| crate::errno_of(&error))?;
+        Ok((Self::from_fd(reader.into())?, Self::from_fd(writer.into())?))
+    }
+
+    /// The metadata when it was opened, which costs no system call.
+    pub fn at_open(&self) -> &Metadata {
+        &self.at_open
+    }
+
+    pub fn metadata(&self) -> Result<Metadata> {
+        Ok(rustix::fs::fstat(self)?.into())
+    }
+
+    /// Whether reading or writing may wait for another party.
+    pub fn can_block(&self) -> bool {
+        !matches!(self.at_open.kind, FileKind::File | FileKind::Folder | FileKind::BlockDevice)
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        self.at_open.kind == FileKind::CharacterDevice && rustix::termios::isatty(self)
+    }
+
+    /// Reads what is there. `EAGAIN` means that nothing is yet.
+    pub fn try_read(&self, buffer: &mut [u8]) -> Result<usize> {
+        if self.can_block() && !self.is_ready(Readiness::Readable)? {
+            return Err(Errno::AGAIN);
+        }
+        retry_on_intr(|| rustix::io::read(self, &mut *buffer))
+    }
+
+    /// Writes what fits. `EAGAIN` means that nothing does yet.
+    ///
+    /// The descriptor may be shared with other processes, so its blocking mode is left alone.
+    pub fn try_write(&self, bytes: &[u8]) -> Result<usize> {
+        if !self.can_block() {
+            return retry_on_intr(|| rustix::io::write(self, bytes));
+        }
+        match platform::write_without_waiting(self.as_fd(), bytes) {
+            result @ (Ok(_) | Err(Errno::PIPE)) => result,
+            _ if !self.is_ready(Readiness::Writable)? => Err(Errno::AGAIN),
+            _ => retry_on_intr(|| rustix::io::write(self, &bytes[..bytes.len().min(ATOMIC_WRITE)])),
+        }
+    }
+
+    pub fn seek(&self, to: Whence) -> Result<u64> {
+        rustix::fs::seek(self, to)
+    }
+
+    pub fn set_length(&self, length: u64) -> Result<()> {
+        rustix::fs::ftruncate(self, length)
+    }
+
+    pub fn set_mode(&self, mode: u32) -> Result<()> {
+        rustix::fs::fchmod(self, crate::folder::bits(mode))
+    }
+
+    /// Copies up to `length` bytes inside the kernel, sharing blocks where the file system can.
+    pub fn copy_to(&self, target: &File, length: usize) -> Result<usize> {
+        platform::copy_range(self.as_fd(), target.as_fd(), length)
+    }
+}
+
+impl AsFd for File {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.fd.as_fd()
+    }
+}
+
+impl From<File> for OwnedFd {
+    fn from(file: File) -> Self {
+        file.fd
+    }
+}

@@ -1,0 +1,130 @@
+//! The few calls that Linux does better, with portable fallbacks.
+
+pub(crate) use current::*;
+
+#[cfg(target_os = "linux")]
+mod current {
+    use std::io::IoSlice;
+    use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+
+    use rustix::fs::{AtFlags, Mode, OFlags, RenameFlags, ResolveFlags, StatxFlags};
+
+    use crate::{Errno, Result, Timestamp};
+
+    /// Opens a folder only to look names up in it, which needs no read permission.
+    pub const SEARCH_ONLY: OFlags = OFlags::PATH;
+
+    /// Opens a folder several levels down in one call, failing if a link is on the way.
+    pub fn open_without_links(from: BorrowedFd, path: &[u8]) -> Result<OwnedFd> {
+        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        rustix::fs::openat2(from, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)
+    }
+
+    pub fn path_of(fd: BorrowedFd) -> Result<Vec<u8>> {
+        Ok(rustix::fs::readlink(own_link(fd), Vec::new())?.into_bytes())
+    }
+
+    pub fn is_procfs(fd: BorrowedFd) -> bool {
+        rustix::fs::fstatfs(fd).is_ok_and(|stat| stat.f_type == rustix::fs::PROC_SUPER_MAGIC)
+    }
+
+    pub fn write_without_waiting(fd: BorrowedFd, bytes: &[u8]) -> Result<usize> {
+        let at_current_offset = u64::MAX;
+        let flags = rustix::io::ReadWriteFlags::NOWAIT;
+        rustix::io::pwritev2(fd, &[IoSlice::new(bytes)], at_current_offset, flags)
+    }
+
+    pub fn copy_range(from: BorrowedFd, to: BorrowedFd, length: usize) -> Result<usize> {
+        rustix::fs::copy_file_range(from, None, to, None, length)
+    }
+
+    pub fn rename_new(from: BorrowedFd, old: &[u8], to: BorrowedFd, new: &[u8]) -> Result<()> {
+        rustix::fs::renameat_with(from, old, to, new, RenameFlags::NOREPLACE)
+    }
+
+    pub fn make_fifo(folder: BorrowedFd, name: &[u8], mode: Mode) -> Result<()> {
+        rustix::fs::mknodat(folder, name, rustix::fs::FileType::Fifo, mode, 0)
+    }
+
+    pub fn birth_time(folder: BorrowedFd, name: &[u8]) -> Result<Timestamp> {
+        let stat = rustix::fs::statx(folder, name, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::BTIME)?;
+        if stat.stx_mask & StatxFlags::BTIME.bits() == 0 {
+            return Err(Errno::NOTSUP);
+        }
+        Ok(Timestamp { seconds: stat.stx_btime.tv_sec, nanoseconds: stat.stx_btime.tv_nsec })
+    }
+
+    pub fn has_attribute(folder: BorrowedFd, name: &[u8], attribute: &str) -> bool {
+        let path = crate::path::join(own_link(folder).as_bytes(), name);
+        rustix::fs::lgetxattr(path, attribute, &mut [0u8; 0]).is_ok()
+    }
+
+    /// Setting the umask is the portable way to read it, and would disturb other threads.
+    pub fn peek_umask() -> Option<u32> {
+        let status = std::fs::read("/proc/self/status").ok()?;
+        let status = String::from_utf8_lossy(&status);
+        let value = status.lines().find_map(|line| line.strip_prefix("Umask:"))?;
+        u32::from_str_radix(value.trim(), 8).ok()
+    }
+
+    fn own_link(fd: BorrowedFd) -> String {
+        format!("/proc/self/fd/{}", fd.as_raw_fd())
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod current {
+    use std::os::fd::{BorrowedFd, OwnedFd};
+
+    use rustix::fs::{Mode, OFlags};
+
+    use crate::{Errno, Result, Timestamp};
+
+    pub const SEARCH_ONLY: OFlags = OFlags::RDONLY;
+
+    pub fn open_without_links(_: BorrowedFd, _: &[u8]) -> Result<OwnedFd> {
+        Err(Errno::NOSYS)
+    }
+
+    #[cfg(target_vendor = "apple")]
+    pub fn path_of(fd: BorrowedFd) -> Result<Vec<u8>> {
+        Ok(rustix::fs::getpath(fd)?.into_bytes())
+    }
+
+    #[cfg(not(target_vendor = "apple"))]
+    pub fn path_of(_: BorrowedFd) -> Result<Vec<u8>> {
+        Err(Errno::NOSYS)
+    }
+
+    pub fn is_procfs(_: BorrowedFd) -> bool {
+        false
+    }
+
+    pub fn write_without_waiting(_: BorrowedFd, _: &[u8]) -> Result<usize> {
+        Err(Errno::NOSYS)
+    }
+
+    pub fn copy_range(_: BorrowedFd, _: BorrowedFd, _: usize) -> Result<usize> {
+        Err(Errno::NOSYS)
+    }
+
+    pub fn rename_new(_: BorrowedFd, _: &[u8], _: BorrowedFd, _: &[u8]) -> Result<()> {
+        Err(Errno::NOSYS)
+    }
+
+    pub fn make_fifo(_: BorrowedFd, _: &[u8], _: Mode) -> Result<()> {
+        Err(Errno::NOSYS)
+    }
+
+    pub fn birth_time(_: BorrowedFd, _: &[u8]) -> Result<Timestamp> {
+        Err(Errno::NOSYS)
+    }
+
+    pub fn has_attribute(_: BorrowedFd, _: &[u8], _: &str) -> bool {
+        false
+    }
+
+    pub fn peek_umask() -> Option<u32> {
+        None
+    }
+}

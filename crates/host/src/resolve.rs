@@ -1,0 +1,267 @@
+//! Turns a path into an open folder and one name, following links by hand.
+//!
+//! The kernel is never allowed to follow a link. So the real path that is reported is the path of
+//! the descriptor that is returned, whatever is being renamed or swapped at the time.
+
+use std::os::fd::AsFd;
+
+use crate::{Errno, Folder, Metadata, path, platform, system};
+
+/// The kernel's own limits.
+const MAX_LINKS: usize = 40;
+const MAX_PATH: usize = libc::PATH_MAX as usize;
+
+/// What to do when the last component is a link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LastLink {
+    /// As `open` and `stat` do.
+    Follow,
+    /// As `lstat` does: follow it only when a slash comes after it.
+    Keep,
+    /// As `unlink`, `mkdir` and `rename` do: the entry itself, always.
+    Entry,
+}
+
+/// One name in an open folder. It need not exist.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub folder: Folder,
+    /// `.` when the path ended in `.` or `..`, or was the root.
+    pub name: Vec<u8>,
+    /// Absolute, tidy and free of links.
+    pub path: Vec<u8>,
+    /// What was there at the time.
+    pub metadata: Option<Metadata>,
+    /// The path ended in a slash.
+    pub must_be_folder: bool,
+}
+
+#[derive(Debug)]
+pub enum Resolved {
+    Place(Place),
+    /// `/dev/fd/N` or a link to it, which must not mean the host process's descriptor.
+    Descriptor(u32),
+}
+
+#[derive(Debug)]
+pub struct Unresolved {
+    pub errno: Errno,
+    /// The real path of the component that failed.
+    pub at: Vec<u8>,
+    /// Where the path would have led from there.
+    pub destination: Vec<u8>,
+}
+
+/// What a resolution passed through on its way.
+#[derive(Debug, Default)]
+pub struct Trail {
+    /// The real location of each link that was followed.
+    pub links: Vec<Vec<u8>>,
+    /// Folders that were entered and then left by `..`: success shows that they exist.
+    pub detours: Vec<Vec<u8>>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Resolver<'a> {
+    /// The real path at which a host's files are mounted, for absolute link targets.
+    pub host_prefix: Option<&'a [u8]>,
+    /// The process that `/proc/self` means, when it is not this one.
+    pub process: Option<u32>,
+}
+
+impl Resolver<'_> {
+    pub fn resolve(
+        &self,
+        from: &Folder,
+        path: &[u8],
+        last_link: LastLink,
+        trail: &mut Trail,
+    ) -> Result<Resolved, Unresolved> {
+        let mut walk = Walk {
+            resolver: self,
+            folder: from.clone(),
+            entered: Vec::new(),
+            rest: Vec::new(),
+            must_be_folder: false,
+            trail,
+        };
+        let unusable = match path.len() {
+            0 => Some(Errno::NOENT),
+            MAX_PATH.. => Some(Errno::NAMETOOLONG),
+            _ => None,
+        };
+        if let Some(errno) = unusable {
+            return Err(walk.failed(b".", errno));
+        }
+        walk.head_for(path)?;
+        walk.finish(last_link)
+    }
+
+    /// The real path of as much of `path` as exists, followed by the rest as written.
+    pub fn real_path(&self, from: &Folder, path: &[u8], trail: &mut Trail) -> Vec<u8> {
+        match self.resolve(from, path, LastLink::Follow, trail) {
+            Ok(Resolved::Place(place)) => place.path,
+            Ok(Resolved::Descriptor(number)) => format!("/dev/fd/{number}").into_bytes(),
+            Err(unresolved) => unresolved.destination,
+        }
+    }
+
+    fn map_target(&self, link: &[u8], target: Vec<u8>) -> Vec<u8> {
+        let Some(prefix) = self.host_prefix else { return target };
+        if !path::is_absolute(&target) || path::beneath(prefix, &target).is_some() {
+            return target;
+        }
+        let mapped = [prefix, &target].concat();
+        // A link outside the mount may be the container's own, so it is mapped only if that works.
+        let is_the_hosts = path::beneath(prefix, link).is_some()
+            || (path::beneath(b"/dev", link).is_none() && rustix::fs::lstat(&mapped).is_ok());
+        if is_the_hosts { mapped } else { target }
+    }
+}
+
+struct Walk<'a> {
+    resolver: &'a Resolver<'a>,
+    folder: Folder,
+    /// The folders to return to at `..`, innermost last.
+    entered: Vec<Folder>,
+    /// Components still to walk, last first.
+    rest: Vec<Vec<u8>>,
+    must_be_folder: bool,
+    trail: &'a mut Trail,
+}
+
+impl Walk<'_> {
+    /// Puts `path` before whatever is still to walk.
+    fn head_for(&mut self, path: &[u8]) -> Result<(), Unresolved> {
+        let is_last = self.rest.is_empty();
+        self.must_be_folder |= is_last && path.ends_with(b"/");
+        let path = if is_last { self.skip_plain_folders(path) } else { path };
+        self.rest.extend(path::components(path).rev().map(<[u8]>::to_vec));
+        if path::is_absolute(path) {
+            self.folder = Folder::root().map_err(|errno| self.failed(b".", errno))?;
+            self.entered.clear();
+        }
+        Ok(())
+    }
+
+    /// Enters the path's folder in one system call when no link or `..` is on the way.
+    fn skip_plain_folders<'p>(&mut self, path: &'p [u8]) -> &'p [u8] {
+        let Some(slash) = path.iter().rposition(|&byte| byte == b'/') else { return path };
+        let (folders, name) = path.split_at(slash + 1);
+        if name.is_empty() || path::components(path).any(|name| name == b"..") {
+            return path;
+        }
+        let Ok(fd) = platform::open_without_links(self.folder.as_fd(), folders) else {
+            return path;
+        };
+        self.folder = Folder::new(fd, path::tidy(self.folder.path(), folders));
+        self.entered.clear();
+        name
+    }
+
+    fn finish(mut self, last_link: LastLink) -> Result<Resolved, Unresolved> {
+        loop {
+            let name = self.rest.pop().unwrap_or_else(|| b".".to_vec());
+            if name == b".." {
+                self.go_up()?;
+            } else if !self.rest.is_empty() {
+                self.go_down(&name)?;
+            } else if let Some(resolved) = self.arrive(name, last_link)? {
+                return Ok(resolved);
+            }
+        }
+    }
+
+    fn go_up(&mut self) -> Result<(), Unresolved> {
+        self.folder = match self.entered.pop() {
+            Some(above) => {
+                self.trail.detours.push(self.folder.path().to_vec());
+                above
+            }
+            None => self.folder.parent().map_err(|errno| self.failed(b".", errno))?,
+        };
+        Ok(())
+    }
+
+    fn go_down(&mut self, name: &[u8]) -> Result<(), Unresolved> {
+        if name == b"." {
+            return Ok(());
+        }
+        match self.folder.enter(name) {
+            Ok(inner) => {
+                self.entered.push(std::mem::replace(&mut self.folder, inner));
+                Ok(())
+            }
+            Err(Errno::NOTDIR | Errno::LOOP) => match self.folder.read_link(name) {
+                Ok(target) => self.follow(name, target),
+                Err(_) => Err(self.failed(name, Errno::NOTDIR)),
+            },
+            Err(errno) => Err(self.failed(name, errno)),
+        }
+    }
+
+    /// Looks at the last component. Nothing is returned when it is a link that leads on.
+    fn arrive(
+        &mut self,
+        name: Vec<u8>,
+        last_link: LastLink,
+    ) -> Result<Option<Resolved>, Unresolved> {
+        if last_link != LastLink::Entry
+            && let Some(number) = self.own_descriptor(&name)
+        {
+            return Ok(Some(Resolved::Descriptor(number)));
+        }
+        let metadata = match self.folder.metadata(&name) {
+            Ok(metadata) => Some(metadata),
+            Err(Errno::NOENT) => None,
+            Err(errno) => return Err(self.failed(&name, errno)),
+        };
+        let follows = match last_link {
+            LastLink::Follow => true,
+            LastLink::Keep => self.must_be_folder,
+            LastLink::Entry => false,
+        };
+        if follows && metadata.is_some_and(|metadata| metadata.is_link()) {
+            // If it has just stopped being a link, look again. That counts as a link, so it ends.
+            let target = self.folder.read_link(&name).unwrap_or_else(|_| name.clone());
+            return self.follow(&name, target).map(|()| None);
+        }
+        if self.must_be_folder && metadata.is_some_and(|metadata| !metadata.is_folder()) {
+            return Err(self.failed(&name, Errno::NOTDIR));
+        }
+        Ok(Some(Resolved::Place(Place {
+            path: self.folder.path_of(&name),
+            folder: self.folder.clone(),
+            name,
+            metadata,
+            must_be_folder: self.must_be_folder,
+        })))
+    }
+
+    fn follow(&mut self, name: &[u8], target: Vec<u8>) -> Result<(), Unresolved> {
+        if self.trail.links.len() == MAX_LINKS {
+            return Err(self.failed(name, Errno::LOOP));
+        }
+        let link = self.folder.path_of(name);
+        let target = match (self.resolver.process, &link[..]) {
+            (Some(process), b"/proc/self" | b"/proc/thread-self") => process.to_string().into(),
+            _ => self.resolver.map_target(&link, target),
+        };
+        self.trail.links.push(link);
+        self.head_for(&target)
+    }
+
+    fn own_descriptor(&self, name: &[u8]) -> Option<u32> {
+        let folder = self.folder.path().strip_suffix(b"/fd")?;
+        let number = str::from_utf8(name).ok()?.parse().ok()?;
+        let process = self.resolver.process.unwrap_or_else(system::process_id);
+        let own = format!("/proc/{process}");
+        (folder == b"/dev" || path::beneath(own.as_bytes(), folder).is_some()).then_some(number)
+    }
+
+    fn failed(&self, name: &[u8], errno: Errno) -> Unresolved {
+        let at = self.folder.path_of(name);
+        let rest = self.rest.iter().rev().fold(Vec::new(), |rest, name| path::join(&rest, name));
+        Unresolved { errno, destination: path::tidy(&at, &rest), at }
+    }
+}

@@ -1,0 +1,69 @@
+//! Waiting for a descriptor in a way that another thread can interrupt.
+
+use std::io::{PipeReader, PipeWriter};
+use std::os::fd::BorrowedFd;
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use crate::{Errno, File, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Readiness {
+    Readable,
+    Writable,
+}
+
+impl Readiness {
+    fn flags(self) -> PollFlags {
+        match self {
+            Self::Readable => PollFlags::IN,
+            Self::Writable => PollFlags::OUT,
+        }
+    }
+}
+
+/// Wakes a thread that waits in [`Bell::wait_for`]. Once rung, it stays rung.
+#[derive(Debug)]
+pub struct Bell {
+    ear: PipeReader,
+    clapper: PipeWriter,
+}
+
+impl Bell {
+    pub fn new() -> Result<Self> {
+        let (ear, clapper) = std::io::pipe().map_err(|error| crate::errno_of(&error))?;
+        rustix::io::ioctl_fionbio(&clapper, true)?;
+        Ok(Self { ear, clapper })
+    }
+
+    pub fn ring(&self) {
+        // The only failure is a full pipe, and then it is ringing already.
+        let _ = rustix::io::write(&self.clapper, &[0]);
+    }
+
+    /// Returns when `fd` is ready, the bell rings or the time is up, and says whether it is ready.
+    pub fn wait_for(
+        &self,
+        fd: BorrowedFd,
+        readiness: Readiness,
+        limit: Option<Duration>,
+    ) -> Result<bool> {
+        let mut watched = [
+            PollFd::from_borrowed_fd(fd, readiness.flags()),
+            PollFd::new(&self.ear, PollFlags::IN),
+        ];
+        let limit = limit.and_then(|limit| Timespec::try_from(limit).ok());
+        match poll(&mut watched, limit.as_ref()) {
+            Ok(_) | Err(Errno::INTR) => Ok(!watched[0].revents().is_empty()),
+            Err(errno) => Err(errno),
+        }
+    }
+}
+
+impl File {
+    pub fn is_ready(&self, readiness: Readiness) -> Result<bool> {
+        let mut watched = [PollFd::new(self, readiness.flags())];
+        Ok(rustix::io::retry_on_intr(|| poll(&mut watched, Some(&Timespec::default())))? > 0)
+    }
+}
