@@ -1,0 +1,112 @@
+//! What the kernel would keep for a process: working folder, umask and descriptors.
+
+use std::sync::Arc;
+
+use belay_host::{Errno, Folder, system};
+
+use crate::judge::Command;
+use crate::{Gate, Result, Stream, Task};
+
+/// One shell, subshell or utility, as the gate knows it. A clone is a fork, and is cheap.
+#[derive(Clone)]
+pub struct Caller {
+    pub(crate) gate: Arc<Gate>,
+    pub(crate) folder: Folder,
+    /// `None` until the script sets one, because reading the host's is slow.
+    umask: Option<u32>,
+    /// Sorted by number.
+    descriptors: Arc<Vec<(u32, Stream)>>,
+    task: Task,
+    pub(crate) command: Option<Arc<Command>>,
+    pub(crate) is_quiet: bool,
+}
+
+impl Caller {
+    /// A caller in the gate's starting folder, with no descriptor open.
+    pub fn new(gate: Arc<Gate>) -> Self {
+        Self {
+            folder: gate.start.clone(),
+            gate,
+            umask: None,
+            descriptors: Arc::default(),
+            task: Task::new(None),
+            command: None,
+            is_quiet: false,
+        }
+    }
+
+    pub fn gate(&self) -> &Arc<Gate> {
+        &self.gate
+    }
+
+    #[inline]
+    pub fn task(&self) -> &Task {
+        &self.task
+    }
+
+    /// Returns the task that it had.
+    pub fn set_task(&mut self, task: Task) -> Task {
+        std::mem::replace(&mut self.task, task)
+    }
+
+    /// A fork that runs under `task`.
+    pub fn with_task(&self, task: Task) -> Self {
+        Self { task, ..self.clone() }
+    }
+
+    /// A fork for probes such as globs: it never asks or explains, and what it may not have is
+    /// `ENOENT`.
+    pub fn quietly(&self) -> Self {
+        Self { is_quiet: true, ..self.clone() }
+    }
+
+    /// A fork for one command. An ask shows `words`, and the answer "once" lasts as long as it.
+    pub fn for_command(&self, words: &[Vec<u8>]) -> Self {
+        Self { command: Some(Arc::new(Command::new(words, self.command.clone()))), ..self.clone() }
+    }
+
+    pub fn umask(&self) -> u32 {
+        self.umask.unwrap_or_else(system::umask)
+    }
+
+    pub fn set_umask(&mut self, umask: u32) {
+        self.umask = Some(umask & 0o777);
+    }
+
+    pub(crate) fn own_umask(&self) -> Option<u32> {
+        self.umask
+    }
+
+    pub fn descriptor(&self, number: u32) -> Option<&Stream> {
+        self.descriptors.iter().find(|(open, _)| *open == number).map(|(_, stream)| stream)
+    }
+
+    /// The open descriptors, lowest first.
+    pub fn descriptors(&self) -> impl Iterator<Item = (u32, &Stream)> {
+        self.descriptors.iter().map(|(number, stream)| (*number, stream))
+    }
+
+    /// Opens, replaces or closes a descriptor, and returns what it was.
+    pub fn set_descriptor(&mut self, number: u32, stream: Option<Stream>) -> Option<Stream> {
+        let table = Arc::make_mut(&mut self.descriptors);
+        match (table.binary_search_by_key(&number, |(open, _)| *open), stream) {
+            (Ok(index), Some(stream)) => Some(std::mem::replace(&mut table[index].1, stream)),
+            (Ok(index), None) => Some(table.remove(index).1),
+            (Err(index), Some(stream)) => {
+                table.insert(index, (number, stream));
+                None
+            }
+            (Err(_), None) => None,
+        }
+    }
+
+    /// The lowest closed descriptor that is at least `from`.
+    pub fn free_descriptor(&self, from: u32) -> u32 {
+        self.descriptors().fold(from, |free, (open, _)| free + u32::from(open == free))
+    }
+
+    /// Writes all of `bytes` to a descriptor.
+    pub fn write(&self, number: u32, bytes: &[u8]) -> Result<()> {
+        self.descriptor(number).ok_or(Errno::BADF)?.write_all(bytes, &self.task)
+    }
+}

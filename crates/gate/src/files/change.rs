@@ -1,0 +1,152 @@
+//! Creating and removing entries, and changing their metadata.
+
+use belay_host::{Errno, LastLink, Metadata, Place, TimeChange};
+
+use super::{At, Located, Target, following};
+use crate::judge::Access;
+use crate::{Caller, Result};
+
+impl Caller {
+    pub fn make_folder<'a>(&self, at: impl Into<At<'a>>, mode: u32) -> Result<()> {
+        let located = self.locate_missing(at.into(), true)?;
+        let Place { folder, name, .. } = &located.place;
+        self.create_entry(&located, || folder.make_folder(name, self.creation_mode(mode)))?;
+        self.correct_mode(&located.place, mode)
+    }
+
+    pub fn make_fifo<'a>(&self, at: impl Into<At<'a>>, mode: u32) -> Result<()> {
+        let located = self.locate_missing(at.into(), false)?;
+        let Place { folder, name, .. } = &located.place;
+        self.create_entry(&located, || folder.make_fifo(name, self.creation_mode(mode)))?;
+        self.correct_mode(&located.place, mode)
+    }
+
+    /// A symbolic link. Its target is only text, and is judged whenever the link is used.
+    pub fn make_link<'a>(&self, target: &[u8], at: impl Into<At<'a>>) -> Result<()> {
+        let located = self.locate_missing(at.into(), false)?;
+        let Place { folder, name, .. } = &located.place;
+        self.create_entry(&located, || folder.make_link(name, target))
+    }
+
+    /// A second name gives full access to the file, so the first must give it already.
+    pub fn hard_link<'a, 'b>(
+        &self,
+        existing: impl Into<At<'a>>,
+        new: impl Into<At<'b>>,
+        follow: bool,
+    ) -> Result<()> {
+        let existing = self.locate_existing(existing.into(), following(follow), Access::Read)?;
+        let new = self.locate_missing(new.into(), false)?;
+        self.authorize(Access::Read, &existing)?;
+        self.authorize(Access::Write, &existing)?;
+        let (from, to) = (&existing.place, &new.place);
+        self.create_entry(&new, || from.folder.hard_link(&from.name, &to.folder, &to.name))
+    }
+
+    /// `unlink`
+    pub fn remove_file<'a>(&self, at: impl Into<At<'a>>) -> Result<()> {
+        let located = self.locate_existing(at.into(), LastLink::Entry, Access::Write)?;
+        if located.place.metadata.is_some_and(|metadata| metadata.is_folder()) {
+            return Err(Errno::ISDIR.into());
+        }
+        self.authorize_removal(&located)?;
+        Ok(located.place.folder.remove_file(&located.place.name)?)
+    }
+
+    /// `rmdir`
+    pub fn remove_folder<'a>(&self, at: impl Into<At<'a>>) -> Result<()> {
+        let located = self.locate_existing(at.into(), LastLink::Entry, Access::Write)?;
+        located.place.metadata.filter(Metadata::is_folder).ok_or(Errno::NOTDIR)?;
+        self.authorize_removal(&located)?;
+        Ok(located.place.folder.remove_folder(&located.place.name)?)
+    }
+
+    /// Has a folder's removal judged before it is emptied, so that a refusal leaves it whole.
+    pub fn announce_removal<'a>(&self, at: impl Into<At<'a>>) -> Result<()> {
+        self.authorize_removal(&self.locate_existing(at.into(), LastLink::Entry, Access::Write)?)
+    }
+
+    /// `chmod`. With `follow` off, a link is `ENOTSUP`.
+    pub fn set_mode<'a>(&self, at: impl Into<At<'a>>, mode: u32, follow: bool) -> Result<()> {
+        let located = self.locate_existing(at.into(), following(follow), Access::Write)?;
+        self.change_metadata(&located, |place| place.folder.set_mode(&place.name, mode))
+    }
+
+    pub fn set_owner<'a>(
+        &self,
+        at: impl Into<At<'a>>,
+        user: Option<u32>,
+        group: Option<u32>,
+        follow: bool,
+    ) -> Result<()> {
+        let located = self.locate_existing(at.into(), following(follow), Access::Write)?;
+        self.change_metadata(&located, |place| place.folder.set_owner(&place.name, user, group))
+    }
+
+    pub fn set_times<'a>(
+        &self,
+        at: impl Into<At<'a>>,
+        accessed: TimeChange,
+        modified: TimeChange,
+        follow: bool,
+    ) -> Result<()> {
+        let Target::Host(located) = self.target(at.into(), following(follow), Access::Write)?
+        else {
+            return Ok(());
+        };
+        located.place.metadata.ok_or(Errno::NOENT)?;
+        let change = |place: &Place| place.folder.set_times(&place.name, accessed, modified);
+        self.change_metadata(&located, change)
+    }
+
+    fn change_metadata(
+        &self,
+        located: &Located,
+        change: impl FnOnce(&Place) -> belay_host::Result<()>,
+    ) -> Result<()> {
+        self.authorize(Access::Write, located)?;
+        Ok(change(&located.place)?)
+    }
+
+    /// Runs `create`, which must fail if the name has come to exist.
+    pub(super) fn create_entry<T>(
+        &self,
+        located: &Located,
+        create: impl FnOnce() -> belay_host::Result<T>,
+    ) -> Result<T> {
+        self.authorize(Access::Write, located)?;
+        let created = create()?;
+        self.gate.note_created(&located.place);
+        Ok(created)
+    }
+
+    /// An existing entry is `EEXIST` before any rule is consulted, which `mkdir -p` relies on.
+    fn locate_missing(&self, at: At, is_folder: bool) -> Result<Located> {
+        let located = match self.locate(at, LastLink::Entry, Access::Write) {
+            Err(crate::Error::Os(Errno::NOTDIR)) if self.names_a_file_as_folder(at) => {
+                return Err(Errno::EXIST.into());
+            }
+            located => located?,
+        };
+        match located.place {
+            Place { metadata: Some(_), .. } => Err(Errno::EXIST.into()),
+            Place { must_be_folder: true, .. } if !is_folder => Err(Errno::NOENT.into()),
+            _ => Ok(located),
+        }
+    }
+
+    fn names_a_file_as_folder(&self, at: At) -> bool {
+        let slashes = at.path.iter().rev().take_while(|&&byte| byte == b'/').count();
+        let bare = At { path: &at.path[..at.path.len() - slashes], ..at };
+        slashes > 0 && self.locate_existing(bare, LastLink::Entry, Access::Write).is_ok()
+    }
+
+    fn correct_mode(&self, place: &Place, mode: u32) -> Result<()> {
+        if self.own_umask().is_some()
+            && let Some(mode) = self.mode_correction(mode, place.folder.metadata(&place.name)?.mode)
+        {
+            place.folder.set_mode(&place.name, mode)?;
+        }
+        Ok(())
+    }
+}

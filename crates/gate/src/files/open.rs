@@ -1,0 +1,149 @@
+//! Opening a file.
+
+use std::time::Duration;
+
+use belay_host::{Errno, File, FileKind, LastLink, OpenFlags, Place};
+
+use super::{ATTEMPTS, At, Located, Target};
+use crate::judge::Access;
+use crate::{Caller, Error, Result, Stream};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Create {
+    Never,
+    IfMissing,
+    /// It must not exist, even as a link.
+    New,
+}
+
+/// How to open a file. Start from one of the constants.
+#[derive(Clone, Copy, Debug)]
+pub struct Open {
+    pub read: bool,
+    pub write: bool,
+    pub append: bool,
+    pub truncate: bool,
+    pub create: Create,
+    /// For a new file, before the umask.
+    pub mode: u32,
+}
+
+impl Open {
+    /// `<`
+    pub const READ: Self = Self {
+        read: true,
+        write: false,
+        append: false,
+        truncate: false,
+        create: Create::Never,
+        mode: 0o666,
+    };
+    /// `<>`
+    pub const READ_WRITE: Self = Self { write: true, create: Create::IfMissing, ..Self::READ };
+    /// `>`
+    pub const REPLACE: Self = Self { read: false, truncate: true, ..Self::READ_WRITE };
+    /// `>>`
+    pub const APPEND: Self = Self { read: false, append: true, ..Self::READ_WRITE };
+    /// For writing a file that does not exist yet.
+    pub const NEW: Self = Self { read: false, create: Create::New, ..Self::READ_WRITE };
+
+    fn flags(self) -> OpenFlags {
+        let mut flags = match (self.read, self.write) {
+            (true, true) => OpenFlags::RDWR,
+            (false, true) => OpenFlags::WRONLY,
+            (_, false) => OpenFlags::RDONLY,
+        };
+        flags.set(OpenFlags::APPEND, self.append);
+        flags.set(OpenFlags::TRUNC, self.truncate);
+        flags
+    }
+}
+
+impl Caller {
+    pub fn open_read<'a>(&self, at: impl Into<At<'a>>) -> Result<Stream> {
+        self.open(at, Open::READ)
+    }
+
+    /// The whole of a file. More than `limit` bytes is `EFBIG`.
+    pub fn read_file<'a>(&self, at: impl Into<At<'a>>, limit: usize) -> Result<Vec<u8>> {
+        self.open_read(at)?.read_to_end(limit, self.task())
+    }
+
+    pub fn open<'a>(&self, at: impl Into<At<'a>>, how: Open) -> Result<Stream> {
+        let at = at.into();
+        if !how.write
+            && how.create == Create::Never
+            && let Some(file) = self.open_listed(at)?
+        {
+            return Ok(Stream::from_file(file));
+        }
+        let last_link = if how.create == Create::New { LastLink::Entry } else { LastLink::Follow };
+        let intent = if how.write { Access::Write } else { Access::Read };
+        for _ in 0..ATTEMPTS {
+            let located = match self.target(at, last_link, intent)? {
+                Target::Own(stream) => return Ok(stream),
+                Target::Host(located) => located,
+            };
+            match self.open_located(&located, how) {
+                // It became a link, or appeared, since it was resolved.
+                Err(Error::Os(Errno::LOOP)) => {}
+                Err(Error::Os(Errno::EXIST)) if how.create != Create::New => {}
+                result => return result.map(Stream::from_file),
+            }
+        }
+        Err(Errno::LOOP.into())
+    }
+
+    /// The common case of a walk, in one system call: a plain name that the policy plainly allows.
+    fn open_listed(&self, at: At) -> Result<Option<File>> {
+        let Some(folder) = at.from else { return Ok(None) };
+        if at.path.contains(&b'/') || at.path == b".." || !self.plainly_reads(folder, at.path) {
+            return Ok(None);
+        }
+        self.task().check()?;
+        Ok(folder.open(at.path, OpenFlags::RDONLY, 0).ok())
+    }
+
+    fn open_located(&self, located: &Located, how: Open) -> Result<File> {
+        let place = &located.place;
+        let Some(existing) = place.metadata else { return self.create(located, how) };
+        if how.create == Create::New {
+            return Err(Errno::EXIST.into());
+        }
+        if how.write && existing.is_folder() {
+            return Err(Errno::ISDIR.into());
+        }
+        if how.write || how.truncate {
+            self.authorize(Access::Write, located)?;
+        }
+        if how.read || !how.write {
+            self.authorize(Access::Read, located)?;
+        }
+        loop {
+            match place.folder.open(&place.name, how.flags(), 0) {
+                // Nothing announces a FIFO's first reader.
+                Err(Errno::NXIO) if existing.kind == FileKind::Fifo => {
+                    self.task().sleep(Duration::from_millis(2))?;
+                }
+                result => return Ok(result?),
+            }
+        }
+    }
+
+    fn create(&self, located: &Located, how: Open) -> Result<File> {
+        let Place { folder, name, must_be_folder, .. } = &located.place;
+        if how.create == Create::Never {
+            return Err(Errno::NOENT.into());
+        }
+        if *must_be_folder {
+            return Err(Errno::ISDIR.into());
+        }
+        let flags = how.flags() | OpenFlags::CREATE | OpenFlags::EXCL;
+        let create = || folder.open(name, flags, self.creation_mode(how.mode));
+        let file = self.create_entry(located, create)?;
+        if let Some(mode) = self.mode_correction(how.mode, file.at_open().mode) {
+            file.set_mode(mode)?;
+        }
+        Ok(file)
+    }
+}

@@ -1,0 +1,77 @@
+//! Renaming, which must not carry a file out from under its rule.
+
+use belay_host::{Errno, FileKind, Folder, LastLink, path};
+
+use super::{ATTEMPTS, At, Located};
+use crate::judge::Access;
+use crate::{Caller, Error, Result};
+
+impl Caller {
+    /// Replaces what is at `to`, as the system call does.
+    pub fn rename<'a, 'b>(&self, from: impl Into<At<'a>>, to: impl Into<At<'b>>) -> Result<()> {
+        let (from, to) = (from.into(), to.into());
+        for _ in 0..ATTEMPTS {
+            match self.rename_once(from, to, true) {
+                // Something appeared at `to` after it was judged as missing.
+                Err(Error::Os(Errno::EXIST)) => {}
+                result => return result,
+            }
+        }
+        Err(Errno::EXIST.into())
+    }
+
+    /// Fails with `EEXIST` rather than replace something.
+    pub fn rename_new<'a, 'b>(&self, from: impl Into<At<'a>>, to: impl Into<At<'b>>) -> Result<()> {
+        self.rename_once(from.into(), to.into(), false)
+    }
+
+    fn rename_once(&self, from: At, to: At, may_replace: bool) -> Result<()> {
+        let from = self.locate_existing(from, LastLink::Entry, Access::Write)?;
+        let to = self.locate(to, LastLink::Entry, Access::Write)?;
+        let (old, new) = (&from.place, &to.place);
+        let is_folder = old.metadata.is_some_and(|metadata| metadata.is_folder());
+        if new.must_be_folder && !is_folder {
+            return Err(Errno::NOTDIR.into());
+        }
+        if new.metadata.is_some() && !may_replace {
+            return Err(Errno::EXIST.into());
+        }
+        self.authorize_removal(&from)?;
+        self.authorize(Access::Read, &from)?;
+        if new.metadata.is_some() {
+            self.authorize_removal(&to)?;
+        }
+        if is_folder {
+            self.authorize_contents(&from, &to)?;
+        }
+        if new.metadata.is_none() {
+            return self
+                .create_entry(&to, || old.folder.rename_new(&old.name, &new.folder, &new.name));
+        }
+        old.folder.rename(&old.name, &new.folder, &new.name)?;
+        self.gate.note_created(new);
+        Ok(())
+    }
+
+    /// Judges the move of everything beneath a folder.
+    fn authorize_contents(&self, from: &Located, to: &Located) -> Result<()> {
+        let top = from.place.folder.enter(&from.place.name)?;
+        let mut pending: Vec<(Folder, Vec<u8>, Vec<u8>)> = Vec::new();
+        pending.push((top, b".".to_vec(), to.place.path.clone()));
+        while let Some((parent, name, destination)) = pending.pop() {
+            self.task().check()?;
+            let folder = parent.enter(&name)?;
+            if !self.rules_differ_below(folder.path()) && !self.rules_differ_below(&destination) {
+                continue;
+            }
+            for entry in folder.entries()? {
+                let moved = path::join(&destination, &entry.name);
+                self.authorize_carried(&folder.path_of(&entry.name), &moved)?;
+                if entry.kind == FileKind::Folder {
+                    pending.push((folder.clone(), entry.name, moved));
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,149 @@
+//! Pipes, heredocs and captures in memory.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::{Monitor, Result, Stop, Task};
+
+/// The kernel's, so that a writer meets a closed pipe when it would in bash.
+const CAPACITY: usize = 1 << 16;
+/// Writes up to this size are not interleaved with others.
+const ATOMIC_WRITE: usize = 4096;
+
+struct Pipe {
+    bytes: VecDeque<u8>,
+    has_reader: bool,
+    has_writer: bool,
+}
+
+type Shared = Arc<Monitor<Pipe>>;
+
+pub(super) struct Reader(Shared);
+
+pub(super) struct Writer {
+    pipe: Shared,
+    /// A capture has a limit instead of a capacity.
+    limit: Option<usize>,
+}
+
+/// What has been written to a capturing stream.
+pub struct Capture(Reader);
+
+fn shared(bytes: Vec<u8>, has_writer: bool) -> Shared {
+    Arc::new(Monitor::new(Pipe { bytes: bytes.into(), has_reader: true, has_writer }))
+}
+
+pub(super) fn new() -> (Reader, Writer) {
+    let pipe = shared(Vec::new(), true);
+    (Reader(Arc::clone(&pipe)), Writer { pipe, limit: None })
+}
+
+pub(super) fn filled(bytes: Vec<u8>) -> Reader {
+    Reader(shared(bytes, false))
+}
+
+pub(super) fn capture(limit: usize) -> (Writer, Capture) {
+    let (reader, mut writer) = new();
+    writer.limit = Some(limit);
+    (writer, Capture(reader))
+}
+
+impl Pipe {
+    fn is_ready(&self) -> bool {
+        !self.bytes.is_empty() || !self.has_writer
+    }
+
+    fn take_all(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.bytes).into()
+    }
+}
+
+impl Reader {
+    pub(super) fn is_ready(&self) -> bool {
+        self.0.read(Pipe::is_ready)
+    }
+
+    pub(super) fn read(&self, buffer: &mut [u8], task: &Task) -> Result<usize> {
+        self.take(task, |bytes| {
+            let count = bytes.len().min(buffer.len());
+            buffer[..count].copy_from_slice(&bytes[..count]);
+            count
+        })
+    }
+
+    pub(super) fn read_towards(
+        &self,
+        delimiter: u8,
+        limit: usize,
+        line: &mut Vec<u8>,
+        task: &Task,
+    ) -> Result<usize> {
+        self.take(task, |bytes| {
+            let bytes = &bytes[..bytes.len().min(limit)];
+            let count = memchr::memchr(delimiter, bytes).map_or(bytes.len(), |at| at + 1);
+            line.extend_from_slice(&bytes[..count]);
+            count
+        })
+    }
+
+    /// Waits for bytes or the end, and removes as many as `consume` says it has used.
+    fn take(&self, task: &Task, mut consume: impl FnMut(&[u8]) -> usize) -> Result<usize> {
+        let attempt = |pipe: &mut Pipe| {
+            pipe.is_ready().then(|| {
+                let count = consume(pipe.bytes.as_slices().0);
+                pipe.bytes.drain(..count);
+                count
+            })
+        };
+        Ok(self.0.wait(task, attempt)?)
+    }
+}
+
+impl Writer {
+    pub(super) fn write_all(&self, mut bytes: &[u8], task: &Task) -> Result<()> {
+        while !bytes.is_empty() {
+            let count = self.pipe.wait(task, |pipe| self.try_write(pipe, bytes, task))??;
+            bytes = &bytes[count..];
+        }
+        Ok(())
+    }
+
+    fn try_write(&self, pipe: &mut Pipe, bytes: &[u8], task: &Task) -> Option<Result<usize>> {
+        if !pipe.has_reader {
+            return Some(Err(Stop::BrokenPipe.into()));
+        }
+        let room = self.limit.unwrap_or(CAPACITY) - pipe.bytes.len();
+        if self.limit.is_some() && room < bytes.len() {
+            return Some(Err(task.exceed("captured output").into()));
+        }
+        let count = room.min(bytes.len());
+        (count >= bytes.len().min(ATOMIC_WRITE)).then(|| {
+            pipe.bytes.extend(&bytes[..count]);
+            Ok(count)
+        })
+    }
+}
+
+impl Capture {
+    /// Waits until every clone of the stream has been dropped, as `$(…)` does.
+    pub fn finish(self, task: &Task) -> std::result::Result<Vec<u8>, Stop> {
+        self.0.0.wait(task, |pipe| (!pipe.has_writer).then(|| pipe.take_all()))
+    }
+
+    /// What has been written so far, which is then forgotten.
+    pub fn take(&self) -> Vec<u8> {
+        self.0.0.update(Pipe::take_all)
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        self.0.update(|pipe| pipe.has_reader = false);
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.pipe.update(|pipe| pipe.has_writer = false);
+    }
+}

@@ -1,0 +1,129 @@
+//! Stopping and scheduling running code.
+//!
+//! Every loop calls [`Task::check`] and every wait goes through a task, so a deadline or a cancel
+//! reaches all of a run without signals or a timer thread.
+
+mod clock;
+mod monitor;
+mod schedule;
+mod wait;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use clock::{Clock, Deadline};
+pub use monitor::Monitor;
+use schedule::HeldBack;
+pub use schedule::{Handle, Stage};
+use wait::Sleepers;
+
+use crate::Stop;
+
+/// A piece of running work. Clones stand for the same work.
+#[derive(Clone)]
+pub struct Task {
+    scope: Arc<Scope>,
+    /// Later pipeline stages that wait for this thread to finish or to block.
+    held_back: Option<Arc<HeldBack>>,
+}
+
+struct Scope {
+    parent: Option<Arc<Scope>>,
+    run: Arc<Run>,
+    stopped: OnceLock<Stop>,
+    deadline: Deadline,
+    at_deadline: Stop,
+}
+
+/// What a task shares with all its descendants.
+#[derive(Default)]
+struct Run {
+    clock: Clock,
+    sleepers: Sleepers,
+}
+
+impl Task {
+    /// The task of a whole run.
+    pub fn new(timeout: Option<Duration>) -> Self {
+        Self::with_scope(None, Arc::default(), timeout, Stop::TimedOut)
+    }
+
+    /// A task that stops with this one, and that can also be stopped alone.
+    pub fn child(&self) -> Self {
+        self.child_with_timeout(None, Stop::TimedOut)
+    }
+
+    /// A child that stops by itself, with `reason`, once `timeout` has passed.
+    pub fn child_with_timeout(&self, timeout: Option<Duration>, reason: Stop) -> Self {
+        let (parent, run) = (Arc::clone(&self.scope), Arc::clone(&self.scope.run));
+        let child = Self::with_scope(Some(parent), run, timeout, reason);
+        Self { held_back: self.held_back.clone(), ..child }
+    }
+
+    fn with_scope(
+        parent: Option<Arc<Scope>>,
+        run: Arc<Run>,
+        timeout: Option<Duration>,
+        at_deadline: Stop,
+    ) -> Self {
+        let deadline = run.clock.deadline(timeout);
+        let scope = Scope { parent, run, stopped: OnceLock::new(), deadline, at_deadline };
+        Self { scope: Arc::new(scope), held_back: None }
+    }
+
+    /// Fails once the task must end. It costs a few nanoseconds.
+    #[inline]
+    pub fn check(&self) -> Result<(), Stop> {
+        if let Some(held_back) = &self.held_back {
+            held_back.release_if_overdue();
+        }
+        for scope in self.scopes() {
+            if let Some(&stop) = scope.stopped.get() {
+                return Err(stop);
+            }
+            if scope.run.clock.has_passed(&scope.deadline) {
+                return Err(*scope.stopped.get_or_init(|| scope.at_deadline));
+            }
+        }
+        Ok(())
+    }
+
+    /// Stops this task and its descendants. The first reason stays.
+    pub fn stop(&self, reason: Stop) {
+        self.scope.stopped.get_or_init(|| reason);
+        self.scope.run.sleepers.wake_all();
+    }
+
+    /// Stops the whole run that this task belongs to, because a limit was passed.
+    pub fn exceed(&self, limit: &'static str) -> Stop {
+        if let Some(root) = self.scopes().last() {
+            root.stopped.get_or_init(|| Stop::Limit(limit));
+        }
+        self.scope.run.sleepers.wake_all();
+        Stop::Limit(limit)
+    }
+
+    /// Why this very task was stopped, as opposed to one above it.
+    pub fn own_stop(&self) -> Option<Stop> {
+        self.scope.stopped.get().copied()
+    }
+
+    /// Lets what is still running outlive the deadline, as jobs do when their run has ended.
+    pub fn lift_deadline(&self) {
+        self.scope.deadline.lift();
+    }
+
+    /// Runs `wait` with every deadline of the run standing still.
+    pub(crate) fn off_the_clock<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.before_blocking();
+        self.scope.run.clock.pause();
+        let result = wait();
+        self.scope.run.clock.resume();
+        self.scope.run.sleepers.wake_all();
+        result
+    }
+
+    fn scopes(&self) -> impl Iterator<Item = &Scope> {
+        std::iter::successors(Some(&*self.scope), |scope| scope.parent.as_deref())
+    }
+}

@@ -1,0 +1,127 @@
+//! Running things side by side: pipeline stages, parallel workers and background jobs.
+//!
+//! Waking a thread costs more than most pipeline stages do. So stages run one after another on the
+//! calling thread, and the rest get threads only when one blocks or runs long. That is a schedule
+//! which real processes could also have had.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use belay_host::Errno;
+use belay_host::system::ticks;
+use belay_host::threads::{self, Batch, BatchJob};
+
+use super::{Monitor, Task};
+use crate::Stop;
+
+/// How long a stage may keep the later ones waiting, in nanoseconds.
+const TURN: u64 = 300_000;
+
+/// One of several things to run side by side. It must use the task that it is given.
+pub type Stage<'a, T> = Box<dyn FnOnce(Task) -> T + Send + 'a>;
+
+pub(super) struct HeldBack {
+    batch: Arc<Batch>,
+    released: AtomicBool,
+    due: u64,
+    outer: Option<Arc<HeldBack>>,
+}
+
+impl HeldBack {
+    #[inline]
+    pub(super) fn release_if_overdue(&self) {
+        if !self.released.load(Relaxed) && ticks() >= self.due {
+            self.release();
+        }
+    }
+
+    fn release(&self) {
+        for held in std::iter::successors(Some(self), |held| held.outer.as_deref()) {
+            if !held.released.swap(true, Relaxed) {
+                held.batch.spread();
+            }
+        }
+    }
+}
+
+impl Task {
+    /// Runs the stages as if at the same time, and returns their results in order.
+    ///
+    /// It fails with `EAGAIN` when a stage needed a thread and none could be had.
+    pub fn run_together<T: Send>(&self, stages: Vec<Stage<'_, T>>) -> Result<Vec<T>, Errno> {
+        let mut results: Vec<Option<T>> = stages.iter().map(|_| None).collect();
+        let jobs = stages.into_iter().zip(&mut results).map(|(stage, result)| -> BatchJob {
+            Box::new(move |batch| *result = Some(stage(self.for_stage(batch))))
+        });
+        Batch::run(jobs.collect(), || self.before_blocking());
+        results.into_iter().map(|result| result.ok_or(Errno::AGAIN)).collect()
+    }
+
+    fn for_stage(&self, batch: Option<&Arc<Batch>>) -> Self {
+        let held_back = batch.map(|batch| HeldBack {
+            batch: Arc::clone(batch),
+            released: AtomicBool::new(false),
+            due: self.held_back.as_ref().map_or_else(|| ticks() + TURN, |outer| outer.due),
+            outer: self.held_back.clone(),
+        });
+        Self { scope: Arc::clone(&self.scope), held_back: held_back.map(Arc::new) }
+    }
+
+    /// Lets held-back stages start. The waits in this crate call it themselves.
+    pub fn before_blocking(&self) {
+        if let Some(held_back) = &self.held_back {
+            held_back.release();
+        }
+    }
+
+    /// Starts `work` on a pooled thread. It must use the task that it is given, which is this one.
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Task) -> T + Send + 'static,
+    ) -> Result<Handle<T>, Errno> {
+        let task = Self { scope: Arc::clone(&self.scope), held_back: None };
+        let outcome = Arc::new(Monitor::new(None));
+        let handle = Handle(Arc::clone(&outcome));
+        threads::spawn(move || {
+            let result = catch_unwind(AssertUnwindSafe(|| work(task)));
+            outcome.update(|outcome| *outcome = Some(result.map_err(|_| Stop::Signal(ABORT))));
+        })?;
+        Ok(handle)
+    }
+
+    /// How many workers are worth running for a job that only computes.
+    pub fn parallelism(&self) -> usize {
+        belay_host::system::processors()
+    }
+}
+
+/// Work that panics ends as a process does when it aborts.
+const ABORT: u8 = 6;
+
+/// The result of spawned work. Dropping it leaves the work running.
+pub struct Handle<T>(Arc<Monitor<Option<Result<T, Stop>>>>);
+
+impl<T> Handle<T> {
+    pub fn is_finished(&self) -> bool {
+        self.0.read(Option::is_some)
+    }
+
+    /// Waits for the work, on behalf of `waiter`.
+    pub fn join(self, waiter: &Task) -> Result<T, Stop> {
+        self.0.wait(waiter, Option::take)?
+    }
+}
+
+impl<T: Clone> Handle<T> {
+    /// As [`Handle::join`], but it can be repeated.
+    pub fn wait(&self, waiter: &Task) -> Result<T, Stop> {
+        self.0.wait(waiter, |outcome| outcome.clone())?
+    }
+}
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}

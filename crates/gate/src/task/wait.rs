@@ -1,0 +1,81 @@
+//! Waits that end when the task is stopped.
+
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::thread::{self, Thread, ThreadId};
+use std::time::{Duration, Instant};
+
+use belay_host::{Bell, Readiness};
+use parking_lot::Mutex;
+
+use super::Task;
+use crate::Stop;
+
+/// The threads of one run that are waiting, with the way to wake each.
+#[derive(Default)]
+pub(super) struct Sleepers(Mutex<Vec<(ThreadId, Alarm)>>);
+
+enum Alarm {
+    Unpark(Thread),
+    Ring(Arc<Bell>),
+}
+
+impl Sleepers {
+    pub(super) fn wake_all(&self) {
+        for (_, alarm) in self.0.lock().iter() {
+            match alarm {
+                Alarm::Unpark(thread) => thread.unpark(),
+                Alarm::Ring(bell) => bell.ring(),
+            }
+        }
+    }
+}
+
+impl Task {
+    pub fn sleep(&self, duration: Duration) -> Result<(), Stop> {
+        let start = Instant::now();
+        while let Some(left) = duration.checked_sub(start.elapsed()).filter(|left| !left.is_zero())
+        {
+            self.park(Some(left))?;
+        }
+        self.check()
+    }
+
+    /// Sleeps until the thread is unparked, or for `limit`. It may also return for no reason.
+    pub(super) fn park(&self, limit: Option<Duration>) -> Result<(), Stop> {
+        self.block(Alarm::Unpark(thread::current()), limit, |limit| match limit {
+            Some(limit) => thread::park_timeout(limit),
+            None => thread::park(),
+        })
+    }
+
+    /// Waits until `fd` is ready, or for `limit`, and says whether it is. It may return early.
+    pub fn wait_for(
+        &self,
+        fd: impl AsFd,
+        readiness: Readiness,
+        limit: Option<Duration>,
+    ) -> crate::Result<bool> {
+        let bell = Arc::new(Bell::new()?);
+        let alarm = Alarm::Ring(Arc::clone(&bell));
+        Ok(self.block(alarm, limit, |limit| bell.wait_for(fd.as_fd(), readiness, limit))??)
+    }
+
+    fn block<T>(
+        &self,
+        alarm: Alarm,
+        limit: Option<Duration>,
+        wait: impl FnOnce(Option<Duration>) -> T,
+    ) -> Result<T, Stop> {
+        self.before_blocking();
+        let (run, me) = (&self.scope.run, thread::current().id());
+        // Listed first and checked second, so that a stop in between is not missed.
+        run.sleepers.0.lock().push((me, alarm));
+        let result = self.check().map(|()| {
+            let deadlines = self.scopes().filter_map(|scope| run.clock.time_left(&scope.deadline));
+            wait(deadlines.chain(limit).min())
+        });
+        run.sleepers.0.lock().retain(|(thread, _)| *thread != me);
+        result
+    }
+}
