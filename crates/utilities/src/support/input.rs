@@ -1,0 +1,155 @@
+//! Buffered input, by chunk, by line or by block of whole lines.
+
+use belay_gate::{FileKind, Stream, Task, Whence};
+
+use super::output::Output;
+use crate::Result;
+
+const FIRST_CAPACITY: usize = 1 << 13;
+const USUAL_CAPACITY: usize = 1 << 17;
+/// The most that a utility holds of one line, or of an input that it needs whole.
+pub const MAX_HELD: usize = 256 << 20;
+
+pub struct Input {
+    stream: Stream,
+    task: Task,
+    /// Flushed before waiting for input, so that a slow pipeline shows what it has.
+    tied: Option<Output>,
+    buffer: Vec<u8>,
+    start: usize,
+    end: usize,
+    has_ended: bool,
+}
+
+impl Input {
+    pub fn new(stream: Stream, task: &Task) -> Self {
+        Self::with_buffer(stream, task, Vec::new())
+    }
+
+    /// Uses the buffer of an earlier input, which saves an allocation for each file of a walk.
+    pub fn with_buffer(stream: Stream, task: &Task, buffer: Vec<u8>) -> Self {
+        Self { stream, task: task.clone(), tied: None, buffer, start: 0, end: 0, has_ended: false }
+    }
+
+    pub fn into_buffer(self) -> Vec<u8> {
+        self.buffer
+    }
+
+    pub fn tied_to(self, output: &Output) -> Self {
+        Self { tied: Some(output.clone()), ..self }
+    }
+
+    pub fn stream(&self) -> &Stream {
+        &self.stream
+    }
+
+    /// The unconsumed bytes, read first if there are none. Empty at the end.
+    pub fn peek(&mut self) -> Result<&[u8]> {
+        if self.start == self.end {
+            self.read_more()?;
+        }
+        Ok(&self.buffer[self.start..self.end])
+    }
+
+    pub fn consume(&mut self, count: usize) {
+        self.start = self.end.min(self.start + count);
+    }
+
+    /// The next bytes, however many are at hand.
+    pub fn chunk(&mut self) -> Result<Option<&[u8]>> {
+        let count = self.peek()?.len();
+        Ok(self.take(count))
+    }
+
+    /// The next line with its delimiter, which the last may lack.
+    #[inline]
+    pub fn line(&mut self, delimiter: u8) -> Result<Option<&[u8]>> {
+        self.through(|bytes| memchr::memchr(delimiter, bytes))
+    }
+
+    /// As many whole lines as are at hand, for searching many at once.
+    pub fn lines(&mut self, delimiter: u8) -> Result<Option<&[u8]>> {
+        self.through(|bytes| memchr::memrchr(delimiter, bytes))
+    }
+
+    /// Everything that is left.
+    pub fn rest(&mut self) -> Result<&[u8]> {
+        Ok(self.through(|_| None)?.unwrap_or_default())
+    }
+
+    /// Returns unconsumed bytes to a seekable file, for whoever reads the descriptor next.
+    pub fn give_back(&mut self) {
+        let unread = (self.end - self.start) as i64;
+        if self.stream.kind() == FileKind::File
+            && self.stream.seek(Whence::Current(-unread)).is_ok()
+        {
+            self.reset();
+        }
+    }
+
+    /// Forgets what is buffered and that the end was seen, as after a seek or for `tail -f`.
+    pub fn reset(&mut self) {
+        (self.start, self.end, self.has_ended) = (0, 0, false);
+    }
+
+    #[inline]
+    fn through(&mut self, find: impl Fn(&[u8]) -> Option<usize>) -> Result<Option<&[u8]>> {
+        let mut searched = 0;
+        loop {
+            if let Some(at) = find(&self.buffer[self.start + searched..self.end]) {
+                return Ok(self.take(searched + at + 1));
+            }
+            searched = self.end - self.start;
+            if self.read_more()? == 0 {
+                return Ok(self.take(searched));
+            }
+        }
+    }
+
+    #[inline]
+    fn take(&mut self, count: usize) -> Option<&[u8]> {
+        self.start += count;
+        (count > 0).then(|| &self.buffer[self.start - count..self.start])
+    }
+
+    fn read_more(&mut self) -> Result<usize> {
+        if self.has_ended {
+            return Ok(0);
+        }
+        self.make_room()?;
+        if let Some(output) = &self.tied
+            && !self.stream.is_ready()
+        {
+            output.flush()?;
+        }
+        let window = self.buffer.len().min(self.end + USUAL_CAPACITY);
+        let count = self.stream.read(&mut self.buffer[self.end..window], &self.task)?;
+        self.end += count;
+        self.has_ended = count == 0;
+        Ok(count)
+    }
+
+    /// The buffer starts small, because most inputs are, and grows while reads keep filling it.
+    fn make_room(&mut self) -> Result {
+        let (capacity, was_filled) = (self.buffer.len(), self.end == self.buffer.len());
+        if self.start > 0 {
+            self.buffer.copy_within(self.start..self.end, 0);
+            (self.start, self.end) = (0, self.end - self.start);
+        }
+        if self.end > MAX_HELD {
+            return Err(self.task.exceed("line length").into());
+        }
+        if was_filled && capacity < USUAL_CAPACITY {
+            self.buffer.resize((capacity * 4).max(FIRST_CAPACITY), 0);
+        } else if capacity - self.end < FIRST_CAPACITY / 2 {
+            self.buffer.resize(capacity + USUAL_CAPACITY, 0);
+        }
+        Ok(())
+    }
+}
+
+/// A line without its delimiter.
+#[inline]
+pub fn chomp(line: &[u8], delimiter: u8) -> &[u8] {
+    line.strip_suffix(&[delimiter]).unwrap_or(line)
+}

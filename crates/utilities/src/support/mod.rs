@@ -1,0 +1,8 @@
+//! What utilities share: options, input, output, failures, quoting and walks.
+
+pub mod failure;
+pub mod input;
+pub mod options;
+pub mod output;
+pub mod quote;
+pub mod walk;

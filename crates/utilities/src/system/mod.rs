@@ -1,0 +1,5 @@
+//! Utilities that report on the host or start other commands.
+
+use crate::Utility;
+
+pub(crate) const UTILITIES: &[&Utility] = &[];
