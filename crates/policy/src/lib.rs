@@ -1,4 +1,35 @@
 //! Rules and their file formats: a request in, a decision out. No I/O.
+//!
+//! A [`Layer`] is one source of rules. A [`Policy`] stacks layers, ties their patterns to real
+//! folders ([`Anchors`]) and answers each request with a [`Decision`] that names its [`Rule`].
+//! Every path given to a policy is absolute and tidy: no `.`, `..`, doubled or trailing slash.
 
 #![forbid(unsafe_code)]
 #![forbid(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod commands;
+mod formats;
+mod glob;
+mod grant;
+mod layer;
+mod network;
+mod paths;
+mod policy;
+mod preset;
+mod rule;
+mod settings;
+mod sketch;
+mod units;
+mod variables;
+
+pub use commands::CommandKind;
+pub use formats::Diagnostic;
+pub use grant::Grant;
+pub use layer::Layer;
+pub use network::Address;
+pub use paths::{Anchors, Links, NoLinks, Resolution, Root};
+pub use policy::Policy;
+pub use preset::{Preset, starter_policy};
+pub use rule::{Access, Decision, Effect, List, Rule, Source};
+pub use settings::{Confine, ExecSettings, UndoSettings};
+pub use units::{parse_duration, parse_size};

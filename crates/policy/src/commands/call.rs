@@ -1,0 +1,110 @@
+//! A command's arguments sorted into options and operands, however they were spelled.
+
+use bstr::ByteSlice;
+
+use super::programs::{Program, Style};
+use crate::glob::{self, Mode};
+
+pub(super) struct Flag<'a> {
+    /// Without dashes, and the same for every known spelling.
+    name: &'a [u8],
+    value: Option<&'a [u8]>,
+    /// The next word, if it might be this option's value.
+    possible_value: Option<&'a [u8]>,
+    is_long: bool,
+    /// An unlisted long option of a program that accepts shortened ones.
+    may_be_shortened: bool,
+    /// It comes before the first operand.
+    pub is_leading: bool,
+}
+
+pub(super) struct Operand<'a> {
+    pub text: &'a [u8],
+    /// The position of the option before it, if it might be that option's value.
+    pub after_flag: Option<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Call<'a> {
+    pub flags: Vec<Flag<'a>>,
+    pub operands: Vec<Operand<'a>>,
+}
+
+impl Flag<'_> {
+    /// Whether this option of a command is the one that a pattern asks for.
+    pub fn satisfies(&self, wanted: &Flag) -> bool {
+        let is_named = self.is_long == wanted.is_long
+            && (glob::matches(wanted.name, self.name, Mode::Text)
+                || self.may_be_shortened && wanted.name.starts_with(self.name));
+        is_named
+            && wanted.value.is_none_or(|pattern| {
+                let value = self.value.or(self.possible_value);
+                value.is_some_and(|value| glob::matches(pattern, value, Mode::Text))
+            })
+    }
+}
+
+impl<'a> Call<'a> {
+    pub fn parse(program_name: &[u8], mut arguments: impl Iterator<Item = &'a [u8]>) -> Call<'a> {
+        let mut program = Program::named(program_name);
+        let mut call = Call::default();
+        let (mut options_ended, mut in_subcommand, mut open_flag) = (false, false, None);
+        while let Some(word) = arguments.next() {
+            let is_toolchain =
+                program_name == b"cargo" && call.operands.is_empty() && word.starts_with(b"+");
+            if !options_ended && word == b"--" {
+                (options_ended, open_flag) = (true, None);
+            } else if !options_ended && word.len() > 1 && word[0] == b'-' {
+                let is_unlisted = call.add_options(program, word, &mut arguments);
+                let may_take_value =
+                    is_unlisted && (in_subcommand || program.style != Style::Getopt);
+                open_flag = may_take_value.then(|| call.flags.len() - 1);
+            } else if !is_toolchain {
+                if call.operands.is_empty() && program.has_subcommands() {
+                    (program, in_subcommand) = (program.after(word), true);
+                }
+                if let Some(position) = open_flag {
+                    call.flags[position].possible_value = Some(word);
+                }
+                call.operands.push(Operand { text: word, after_flag: open_flag.take() });
+            }
+        }
+        call
+    }
+
+    /// Adds the one or more options in `word`. True if the last is unlisted and has no value.
+    fn add_options(
+        &mut self,
+        program: &Program,
+        word: &'a [u8],
+        arguments: &mut impl Iterator<Item = &'a [u8]>,
+    ) -> bool {
+        let is_long = word.starts_with(b"--") || program.style == Style::Words;
+        let mut rest = word.strip_prefix(b"--").unwrap_or(&word[1..]);
+        loop {
+            let length = if is_long { rest.find_byte(b'=').unwrap_or(rest.len()) } else { 1 };
+            let (name, after) = rest.split_at(length);
+            let may_be_shortened = is_long && program.style == Style::Getopt && !name.is_empty();
+            let known = program.option(name, may_be_shortened);
+            let takes_value = known.is_some_and(|option| option.takes_value());
+            let value = match after {
+                [] if takes_value => arguments.next(),
+                [b'=', value @ ..] => Some(value),
+                _ => takes_value.then_some(after),
+            };
+            let name = known.map_or(name, |option| option.name());
+            self.flags.push(Flag {
+                name,
+                value,
+                possible_value: None,
+                is_long: if known.is_some() { name.len() > 1 } else { is_long },
+                may_be_shortened: may_be_shortened && known.is_none(),
+                is_leading: self.operands.is_empty(),
+            });
+            if after.is_empty() || value.is_some() {
+                return known.is_none() && value.is_none();
+            }
+            rest = after;
+        }
+    }
+}

@@ -1,0 +1,288 @@
+//! Command patterns, matched as written or in any spelling.
+
+use bstr::ByteSlice;
+
+use super::call::Call;
+use crate::Rule;
+use crate::glob::{self, Mode};
+use crate::paths::names::last_name;
+use crate::rule::Dialect;
+
+/// A match in progress keeps one bit for each word.
+const MOST_WORDS: usize = 60;
+
+/// The word that stands for any number of words.
+const ANY_WORDS: &[u8] = b"**";
+
+pub(super) struct CommandPattern {
+    program: Vec<u8>,
+    /// A pattern for each argument, without a final `*`.
+    arguments: Vec<Vec<u8>>,
+    /// Any further words may follow.
+    is_open: bool,
+    /// An import's pattern for the whole line, which stands in for the words as written.
+    line: Option<Vec<u8>>,
+    any_spelling: bool,
+}
+
+impl CommandPattern {
+    pub fn new(rule: &Rule) -> Option<CommandPattern> {
+        let is_line = rule.dialect == Dialect::CommandLine;
+        let line = is_line.then(|| glob::escape_except(rule.body(), "*?").into_bytes());
+        let mut words = match &line {
+            Some(line) => {
+                line.fields_with(char::is_whitespace).take(MOST_WORDS).map(<[u8]>::to_vec).collect()
+            }
+            None => split_words(rule.body()).ok()?,
+        };
+        let ends_in_star = words.len() > 1 && words.pop_if(|last| last == b"*").is_some();
+        let is_open = ends_in_star || words.len() == 1 && !is_line;
+        let mut words = words.into_iter();
+        let program = words.next()?;
+        Some(CommandPattern {
+            program,
+            arguments: words.collect(),
+            is_open,
+            line,
+            any_spelling: rule.tightens(),
+        })
+    }
+
+    /// The byte that the program's last name must start with, if there is only one.
+    pub fn initial(&self) -> Option<u8> {
+        let spans_folders = self.line.is_some() && glob::has_wildcard(&self.program);
+        if spans_folders || self.program.contains_str("**") {
+            return None;
+        }
+        glob::literal_start(last_name(&self.program)).next()
+    }
+
+    fn names_as_written(&self, program: &[u8]) -> bool {
+        self.program == b"*" || glob::matches(&self.program, program, Mode::Path)
+    }
+
+    fn names_by_any_path(&self, program: &[u8]) -> bool {
+        let name = last_name(&self.program);
+        // `./scripts/*` is about a folder, not about every program.
+        let is_about_folder = name.len() < self.program.len() && glob::has_wildcard(name);
+        self.names_as_written(program)
+            || !is_about_folder && glob::matches(name, last_name(program), Mode::Path)
+    }
+
+    fn names(&self, program: &[u8]) -> bool {
+        if self.any_spelling {
+            self.names_by_any_path(program)
+        } else {
+            self.names_as_written(program)
+        }
+    }
+
+    pub fn matches<W: AsRef<[u8]>>(&self, program: &[u8], arguments: &[W]) -> bool {
+        let as_written = match &self.line {
+            Some(line) => self.matches_line(line, program, arguments),
+            None if !self.names(program) => return false,
+            None => self.progress_as_written(arguments).is_complete(),
+        };
+        as_written
+            || self.any_spelling
+                && self.names(program)
+                && self.matches_respelled(program, arguments)
+    }
+
+    fn matches_line<W: AsRef<[u8]>>(&self, line: &[u8], program: &[u8], arguments: &[W]) -> bool {
+        if !glob::has_wildcard(&self.program) && !self.names(program) {
+            return false;
+        }
+        let matches_with = |program| {
+            let text = joined(program, arguments);
+            let mut patterns = [Some(line), line.strip_suffix(b" *")].into_iter().flatten();
+            patterns.any(|pattern| glob::matches(pattern, &text, Mode::Text))
+        };
+        matches_with(program)
+            || self.any_spelling && program.contains(&b'/') && matches_with(last_name(program))
+    }
+
+    fn progress_as_written<W: AsRef<[u8]>>(&self, arguments: &[W]) -> Progress<'_, Vec<u8>> {
+        let mut progress = Progress::new(&self.arguments, self.is_open);
+        for argument in arguments {
+            if progress.is_settled() {
+                break;
+            }
+            progress.take(argument.as_ref(), false);
+        }
+        progress
+    }
+
+    fn calls<'a, W: AsRef<[u8]>>(
+        &'a self,
+        program: &[u8],
+        arguments: &'a [W],
+    ) -> (Call<'a>, Call<'a>) {
+        let name = last_name(program);
+        let wanted = Call::parse(name, self.arguments.iter().map(Vec::as_slice));
+        (wanted, Call::parse(name, arguments.iter().map(AsRef::as_ref)))
+    }
+
+    fn matches_respelled<W: AsRef<[u8]>>(&self, program: &[u8], arguments: &[W]) -> bool {
+        let (wanted, call) = self.calls(program, arguments);
+        let has_each_option =
+            wanted.flags.iter().all(|wanted| call.flags.iter().any(|flag| flag.satisfies(wanted)));
+        // Even an exact pattern lets global options come before its subcommand.
+        let has_no_other = call.flags.iter().all(|flag| {
+            flag.is_leading
+                && wanted.flags.iter().all(|wanted| !wanted.is_leading)
+                && !wanted.operands.is_empty()
+                || wanted.flags.iter().any(|wanted| flag.satisfies(wanted))
+        });
+        has_each_option && (self.is_open || has_no_other) && self.follow_operands(&wanted, &call).0
+    }
+
+    /// Whether the call's operands are the pattern's, and whether more words could make them so.
+    fn follow_operands(&self, wanted: &Call, call: &Call) -> (bool, bool) {
+        let patterns: Vec<&[u8]> = wanted.operands.iter().map(|operand| operand.text).collect();
+        let mut progress = Progress::new(&patterns, self.is_open);
+        for operand in &call.operands {
+            let may_be_value = operand.after_flag.is_some_and(|position| {
+                let flag = &call.flags[position];
+                self.is_open || !wanted.flags.iter().any(|wanted| flag.satisfies(wanted))
+            });
+            progress.take(operand.text, may_be_value);
+        }
+        (progress.is_complete(), progress.is_alive())
+    }
+
+    /// Whether this matches a command that starts with these words. `None` if that depends on the rest.
+    pub fn matches_start<W: AsRef<[u8]>>(&self, program: &[u8], arguments: &[W]) -> Option<bool> {
+        let takes_any_more =
+            self.is_open || self.line.as_ref().is_some_and(|line| line.ends_with(b"*"));
+        if takes_any_more && self.matches(program, arguments) {
+            return Some(true);
+        }
+        let as_written = match &self.line {
+            Some(line) => {
+                let could_start_with = |program| {
+                    glob::literal_start(line).zip(joined(program, arguments)).all(|(a, b)| a == b)
+                };
+                could_start_with(program) || could_start_with(last_name(program))
+            }
+            None => self.names(program) && self.progress_as_written(arguments).is_alive(),
+        };
+        let respelled = self.any_spelling && self.names(program) && {
+            let (wanted, call) = self.calls(program, arguments);
+            self.follow_operands(&wanted, &call).1
+        };
+        (!as_written && !respelled).then_some(false)
+    }
+}
+
+fn joined<W: AsRef<[u8]>>(program: &[u8], arguments: &[W]) -> Vec<u8> {
+    bstr::join(" ", std::iter::once(program).chain(arguments.iter().map(AsRef::as_ref)))
+}
+
+/// Every way in which a list of word patterns can have matched the words so far.
+struct Progress<'a, P> {
+    patterns: &'a [P],
+    is_open: bool,
+    /// Bit `n` is set if the first `n` patterns can account for the words.
+    reached: u64,
+}
+
+impl<'a, P: AsRef<[u8]>> Progress<'a, P> {
+    fn new(patterns: &'a [P], is_open: bool) -> Self {
+        let mut progress = Progress { patterns, is_open, reached: 1 };
+        progress.pass_empty_runs();
+        progress
+    }
+
+    fn pass_empty_runs(&mut self) {
+        for (position, pattern) in self.patterns.iter().enumerate() {
+            if pattern.as_ref() == ANY_WORDS {
+                self.reached |= (self.reached & 1 << position) << 1;
+            }
+        }
+    }
+
+    fn take(&mut self, word: &[u8], may_skip: bool) {
+        if self.is_settled() {
+            return;
+        }
+        let mut next = if may_skip { self.reached } else { 0 };
+        for (position, pattern) in self.patterns.iter().map(AsRef::as_ref).enumerate() {
+            if self.reached & 1 << position != 0 && glob::matches(pattern, word, Mode::Text) {
+                next |= 1 << (position + usize::from(pattern != ANY_WORDS));
+            }
+        }
+        self.reached = next;
+        self.pass_empty_runs();
+    }
+
+    fn is_complete(&self) -> bool {
+        self.reached >> self.patterns.len() != 0
+    }
+
+    fn is_alive(&self) -> bool {
+        self.reached != 0
+    }
+
+    fn is_settled(&self) -> bool {
+        !self.is_alive() || self.is_open && self.is_complete()
+    }
+}
+
+/// Splits at spaces. Quotes and `\` take away the meaning of spaces and wildcards.
+fn split_words(pattern: &str) -> Result<Vec<Vec<u8>>, String> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
+    let mut bytes = pattern.bytes();
+    while let Some(byte) = bytes.next() {
+        if quote.is_none() && byte.is_ascii_whitespace() {
+            words.extend(word.take());
+            continue;
+        }
+        let word = word.get_or_insert_default();
+        match (quote, byte) {
+            (None, b'\'' | b'"') => quote = Some(byte),
+            (None, b'\\') => word.extend([byte, bytes.next().unwrap_or(byte)]),
+            (Some(open), _) if open == byte => quote = None,
+            (Some(_), b'*' | b'?' | b'[' | b'\\') => word.extend([b'\\', byte]),
+            _ => word.push(byte),
+        }
+    }
+    words.extend(word);
+    match quote {
+        Some(_) => Err("a quote is never closed".into()),
+        None if words.len() > MOST_WORDS => Err(format!("it has more than {MOST_WORDS} words")),
+        None => Ok(words),
+    }
+}
+
+const OPERATORS: &[&str] = &["|", "||", "&&", ";", "&", ">", ">>", "<"];
+
+/// The pattern that matches only `word`.
+pub(crate) fn quote_word(word: &str) -> String {
+    let is_plain =
+        |character: char| character.is_alphanumeric() || "-_./:=+,@%^~".contains(character);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+/// Says what is wrong with a pattern that would not do what its author meant.
+pub(crate) fn check_pattern(pattern: &str) -> Result<(), String> {
+    split_words(pattern)?;
+    if let Some(operator) = first_operator(pattern) {
+        return Err(format!(
+            "each command is judged alone, so `{operator}` is never among its words: write a rule for each command, or quote it"
+        ));
+    }
+    match pattern.strip_suffix(":*").filter(|start| !start.contains(' ')) {
+        Some(program) => Err(format!("write \"{program} *\" for any arguments")),
+        None => Ok(()),
+    }
+}
+
+/// The first shell operator that stands unquoted as a word of `pattern`.
+pub(crate) fn first_operator(pattern: &str) -> Option<&str> {
+    let unquoted = pattern.split(['\'', '"']).step_by(2);
+    unquoted.flat_map(str::split_whitespace).find(|word| OPERATORS.contains(word))
+}

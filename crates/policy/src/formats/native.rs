@@ -1,0 +1,178 @@
+//! belay's own format.
+
+use std::time::Duration;
+
+use super::diagnostic::Diagnostic;
+use super::document::{self, Document, Field, Node, Outcome, Value};
+use crate::rule::{Part, Subject};
+use crate::settings::Setting;
+use crate::{Confine, Effect, Layer, List, Preset, Rule, Source};
+use crate::{commands, glob, network, parse_duration, parse_size, paths, variables};
+
+const VERSION: u32 = 1;
+
+const TOP_KEYS: &[&str] = &[
+    "version",
+    "preset",
+    "timeout",
+    "programs",
+    "confine",
+    "keep_jobs",
+    "commands",
+    "read",
+    "write",
+    "remove",
+    "network",
+    "env",
+    "exec",
+    "undo",
+];
+const EXEC_KEYS: &[&str] = &["max_args", "strict_args", "no_shell", "timeout"];
+const UNDO_KEYS: &[&str] = &["max_size", "max_age"];
+
+pub(super) fn read(document: &Document, fields: &[Field], layer: &mut Layer) -> Outcome {
+    // First, since a later version's keys would otherwise be reported as slips.
+    if let Some(node) = document::find(fields, "version") {
+        check_version(document, node)?;
+    }
+    for field in fields {
+        let node = &field.node;
+        match &*field.key {
+            "version" => {}
+            "preset" => {
+                layer.named_preset = Some(document.choice(node, &Preset::ALL, Preset::name)?)
+            }
+            "timeout" => layer.settings.push(Setting::Timeout(duration(document, node)?)),
+            "programs" => layer.set_programs(document.boolean(node)?),
+            "keep_jobs" => layer.set_keep_jobs(document.boolean(node)?),
+            "confine" => {
+                layer.settings.push(Setting::Confine(document.choice(
+                    node,
+                    &Confine::ALL,
+                    Confine::name,
+                )?));
+            }
+            "exec" | "undo" => {
+                for inner in document.table(node)? {
+                    layer.settings.push(table_setting(document, &field.key, inner)?);
+                }
+            }
+            key => {
+                let subject = Subject::ALL.into_iter().find(|subject| subject.name() == key);
+                let subject = subject.ok_or_else(|| unknown_key(document, field, TOP_KEYS))?;
+                for inner in document.table(node)? {
+                    read_list(document, subject, inner, layer)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_version(document: &Document, node: &Node) -> Outcome {
+    let version: u32 = document.count(node)?;
+    let message =
+        format!("policy version {version} is not supported: this belay reads version {VERSION}");
+    match version {
+        VERSION => Ok(()),
+        0 => Err(document.problem(node.offset, message)),
+        _ => Err(document.problem(node.offset, message).with_help("upgrade belay")),
+    }
+}
+
+/// An unknown key, which may just be in the wrong table.
+fn unknown_key(document: &Document, field: &Field, known: &[&str]) -> Diagnostic {
+    let problem = document.unknown_key(field, known);
+    match &*field.key {
+        key if TOP_KEYS.contains(&key) => {
+            problem.with_help(format!("move `{key}` above the first [table]"))
+        }
+        "allow" | "ask" | "deny" | "default" if known == TOP_KEYS => {
+            problem.with_help("put it under [commands], [read], [write], [network] or [env]")
+        }
+        _ => problem,
+    }
+}
+
+fn table_setting(document: &Document, table: &str, field: &Field) -> Outcome<Setting> {
+    let node = &field.node;
+    Ok(match (table, &*field.key) {
+        ("exec", "max_args") => Setting::ExecMaxArgs(document.count(node)?),
+        ("exec", "strict_args") => Setting::ExecStrictArgs(document.boolean(node)?),
+        ("exec", "no_shell") => Setting::ExecNoShell(document.boolean(node)?),
+        ("exec", "timeout") => Setting::ExecTimeout(duration(document, node)?),
+        ("exec", _) => return Err(unknown_key(document, field, EXEC_KEYS)),
+        (_, "max_size") => Setting::UndoMaxSize(size(document, node)?),
+        (_, "max_age") => Setting::UndoMaxAge(duration(document, node)?),
+        _ => return Err(unknown_key(document, field, UNDO_KEYS)),
+    })
+}
+
+fn duration(document: &Document, node: &Node) -> Outcome<Duration> {
+    match node.value {
+        Value::Integer(0) => Ok(Duration::ZERO),
+        Value::Integer(number) => Err(document
+            .problem(node.offset, "a duration needs a unit")
+            .with_help(format!("write \"{number}s\" or \"{number}ms\""))),
+        _ => {
+            parse_duration(document.string(node)?).map_err(|why| document.problem(node.offset, why))
+        }
+    }
+}
+
+fn size(document: &Document, node: &Node) -> Outcome<u64> {
+    match node.value {
+        Value::Integer(_) => document.count(node),
+        _ => parse_size(document.string(node)?).map_err(|why| document.problem(node.offset, why)),
+    }
+}
+
+fn read_list(document: &Document, subject: Subject, field: &Field, layer: &mut Layer) -> Outcome {
+    let Some(&part) = subject.parts().iter().find(|part| part.name() == field.key) else {
+        let known: Vec<_> = subject.parts().iter().map(|part| part.name()).collect();
+        return Err(unknown_key(document, field, &known));
+    };
+    let (list, node) = (List::new(subject, part), &field.node);
+    let is_preset = matches!(layer.source, Source::Preset(_));
+    let source = |node: &Node| {
+        if is_preset { layer.source.clone() } else { document.source_at(node.offset) }
+    };
+    match part {
+        Part::Default => {
+            let effects: &[Effect] = match subject {
+                Subject::Env => &[Effect::Allow, Effect::Deny],
+                _ => &[Effect::Allow, Effect::Ask, Effect::Deny],
+            };
+            let effect = document.choice(node, effects, Effect::name)?;
+            layer.rules.push(Rule::default_of(subject, effect, source(node)));
+        }
+        Part::Toolchains => {
+            layer.rules.push(Rule::new(list, document.boolean(node)?.to_string(), source(node)));
+        }
+        _ => {
+            for item in document.array(node)? {
+                let rule = Rule::new(list, document.string(item)?.clone(), source(item));
+                // Tests check the presets' patterns, so that no start has to.
+                if !is_preset {
+                    check_rule(document, item.offset, &rule)?;
+                }
+                layer.rules.push(rule);
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn check_rule(document: &Document, offset: usize, rule: &Rule) -> Outcome {
+    document.check_pattern(offset, rule.body(), |pattern| match rule.list.subject {
+        Subject::Commands => commands::check_pattern(pattern),
+        Subject::Network => network::check_pattern(pattern),
+        Subject::Env => variables::check_pattern(pattern),
+        _ if rule.list.part == Part::Shared
+            && (glob::has_wildcard(pattern.as_bytes()) || !pattern.starts_with('/')) =>
+        {
+            Err("a shared folder is an absolute path with no wildcards".into())
+        }
+        _ => paths::check_pattern(pattern),
+    })
+}

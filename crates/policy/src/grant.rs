@@ -1,0 +1,110 @@
+//! What an approval for the session, or for always, remembers.
+
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use crate::paths::names;
+use crate::{Access, commands, glob};
+
+/// One approved request. It answers asks, and never lifts a deny.
+///
+/// The serialised form is stable: `{"kind": "path", "access": "read", "path": "/a", "beneath": true}`,
+/// `{"kind": "command", "words": ["git", "push"]}` or `{"kind": "remove", "path": "/a"}`.
+/// Text that is not UTF-8 is an array of bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Grant(Kind);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+enum Kind {
+    Path { access: Access, path: Text, beneath: bool },
+    Command { words: Vec<Text> },
+    Remove { path: Text },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Text {
+    Unicode(String),
+    Bytes(Vec<u8>),
+}
+
+impl Text {
+    fn new(bytes: &[u8]) -> Text {
+        bytes.to_str().map_or_else(|_| Text::Bytes(bytes.into()), |text| Text::Unicode(text.into()))
+    }
+
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Text::Unicode(text) => text.as_bytes(),
+            Text::Bytes(bytes) => bytes,
+        }
+    }
+}
+
+impl Grant {
+    pub fn path(access: Access, real: &[u8], covers_beneath: bool) -> Grant {
+        Grant(Kind::Path { access, path: Text::new(real), beneath: covers_beneath })
+    }
+
+    /// Exactly these words.
+    pub fn command<W: AsRef<[u8]>>(words: &[W]) -> Grant {
+        Grant(Kind::Command { words: words.iter().map(|word| Text::new(word.as_ref())).collect() })
+    }
+
+    pub fn remove(real: &[u8]) -> Grant {
+        Grant(Kind::Remove { path: Text::new(real) })
+    }
+
+    /// Whether this is a folder's grant, which must answer only the ask of a `default`.
+    pub fn covers_beneath(&self) -> bool {
+        matches!(self.0, Kind::Path { beneath: true, .. })
+    }
+
+    /// Leave to write is also leave to read, as it is for a rule.
+    pub fn covers_path(&self, wanted: Access, real: &[u8]) -> bool {
+        let Kind::Path { access, path, beneath } = &self.0 else { return false };
+        (*access == wanted || wanted == Access::Read)
+            && (real == path.bytes() || *beneath && names::is_within(real, path.bytes()))
+    }
+
+    pub fn covers_command<W: AsRef<[u8]>>(&self, wanted: &[W]) -> bool {
+        let Kind::Command { words } = &self.0 else { return false };
+        words.iter().map(Text::bytes).eq(wanted.iter().map(AsRef::as_ref))
+    }
+
+    pub fn covers_remove(&self, real: &[u8]) -> bool {
+        matches!(&self.0, Kind::Remove { path } if path.bytes() == real)
+    }
+
+    /// The grant as a list and a pattern, with control characters escaped, for a prompt.
+    pub fn rule_text(&self, workspace: &[u8], home: Option<&[u8]>) -> String {
+        let pattern = |path: &Text| {
+            glob::escape(&shortest_name(path.bytes(), workspace, home).to_str_lossy())
+        };
+        match &self.0 {
+            Kind::Path { access, path, .. } => format!("{access}.allow {:?}", pattern(path)),
+            Kind::Remove { path } => format!("remove.ask {:?}", format!("!{}", pattern(path))),
+            Kind::Command { words } => {
+                let quote = |word: &Text| commands::quote_word(&word.bytes().to_str_lossy());
+                format!(
+                    "commands.allow {:?}",
+                    words.iter().map(quote).collect::<Vec<_>>().join(" ")
+                )
+            }
+        }
+    }
+}
+
+/// `path` from the workspace, from beside it or from home, if it is in one of them.
+fn shortest_name(path: &[u8], workspace: &[u8], home: Option<&[u8]>) -> Vec<u8> {
+    let beside = Some(names::parent(workspace)).filter(|&parent| Some(parent) != home);
+    [(".", Some(workspace)), ("..", beside), ("~", home)]
+        .into_iter()
+        .find_map(|(name, folder)| {
+            let rest = names::strip_folder(path, folder.filter(|&folder| folder != b"/")?)?;
+            Some([name.as_bytes(), rest].concat())
+        })
+        .unwrap_or_else(|| path.to_vec())
+}

@@ -1,0 +1,93 @@
+//! One source of rules: a preset, a file or flags.
+
+use std::time::Duration;
+
+use crate::rule::{Dialect, Subject};
+use crate::settings::Setting;
+use crate::{Access, Diagnostic, Effect, List, Preset, Rule, Source, commands, formats};
+
+/// Rules and settings that are parsed, but not yet tied to a workspace.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    /// The source of rules that are added by method calls.
+    pub(crate) source: Source,
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) settings: Vec<Setting>,
+    pub(crate) named_preset: Option<Preset>,
+    pub(crate) workspace: Option<String>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+impl Layer {
+    /// An empty layer, whose rules will name `source_label` as their source.
+    pub fn new(source_label: &str) -> Layer {
+        Layer::from_source(Source::Label(source_label.into()))
+    }
+
+    pub(crate) fn from_source(source: Source) -> Layer {
+        Layer {
+            source,
+            rules: Vec::new(),
+            settings: Vec::new(),
+            named_preset: None,
+            workspace: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    pub fn preset(preset: Preset) -> Layer {
+        formats::read_preset(preset)
+    }
+
+    /// Reads belay's TOML, or the JSON of opencode, Claude Code or Terminal.
+    pub fn parse(file_name: &str, bytes: &[u8]) -> Result<Layer, Diagnostic> {
+        formats::read_file(file_name, bytes)
+    }
+
+    /// What the file holds that has no meaning here.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// The preset that the file asks to sit on. For an import, `workspace`.
+    pub fn named_preset(&self) -> Option<Preset> {
+        self.named_preset
+    }
+
+    /// The workspace that the file names, as written. Only Terminal's format does.
+    pub fn workspace(&self) -> Option<&str> {
+        self.workspace.as_deref()
+    }
+
+    /// Allows a folder whose name has no wildcards. A relative one starts at the workspace.
+    pub fn allow_folder(&mut self, access: Access, path: &[u8]) {
+        let text = String::from_utf8_lossy(path).into_owned();
+        let rule = Rule::new(List::new(access, Effect::Allow), text, self.source.clone());
+        self.rules.push(Rule { dialect: Dialect::LiteralPath(path.into()), ..rule });
+    }
+
+    /// Allows one command, with any arguments. The name may start with `rshell:`.
+    pub fn allow_command(&mut self, name: &str) {
+        let pattern = commands::quote_word(name.strip_prefix("rshell:").unwrap_or(name));
+        let list = List::new(Subject::Commands, Effect::Allow);
+        self.rules.push(Rule::new(list, pattern, self.source.clone()));
+    }
+
+    pub fn set_command_default(&mut self, effect: Effect) {
+        self.rules.push(Rule::default_of(Subject::Commands, effect, self.source.clone()));
+    }
+
+    pub fn set_programs(&mut self, enabled: bool) {
+        self.settings.push(Setting::Programs(enabled));
+    }
+
+    /// Sets the deadline of a run, and of `belay exec`.
+    pub fn set_timeout(&mut self, timeout: Option<Duration>) {
+        let timeout = timeout.unwrap_or_default();
+        self.settings.extend([Setting::Timeout(timeout), Setting::ExecTimeout(timeout)]);
+    }
+
+    pub fn set_keep_jobs(&mut self, enabled: bool) {
+        self.settings.push(Setting::KeepJobs(enabled));
+    }
+}

@@ -1,0 +1,321 @@
+//! Decisions about files.
+
+mod index;
+pub(crate) mod names;
+mod pattern;
+mod places;
+mod table;
+
+use std::sync::{Arc, OnceLock};
+
+use bstr::ByteSlice;
+
+use crate::rule::{self, Fallback, Part, Reach, Stage, Subject};
+use crate::{Access, Decision, Effect, List, Rule};
+use index::{Grants, Reserved, SystemTier};
+pub use pattern::Root;
+pub(crate) use pattern::{PathGlob, check_pattern};
+pub(crate) use places::Places;
+pub use places::{Anchors, Links, NoLinks, Resolution};
+use table::{Probe, Table};
+
+static NULL_DEVICE: Rule = Rule::built_in(Subject::Write, Part::Allow, "/dev/null always works");
+static SCRATCH: Rule = Rule::built_in(Subject::Write, Part::Scratch, "the private TMPDIR");
+static PRIVATE: Rule = Rule::built_in(Subject::Read, Part::Deny, "belay's own state is private");
+static PROTECTED: Rule =
+    Rule::built_in(Subject::Write, Part::Deny, "belay's policy and state are protected");
+static PROCESS_SECRETS: Rule =
+    Rule::built_in(Subject::Read, Part::Deny, "a process's environment and memory are private");
+static UNGUARDED: Rule = Rule::built_in(Subject::Remove, Part::Default, "no guard on removing it");
+
+/// The `read`, `write` and `remove` rules.
+///
+/// Following a rule's links costs system calls, so each table is built when first consulted.
+pub(crate) struct PathRules {
+    rules: Arc<Vec<Rule>>,
+    places: Arc<Places>,
+    fallbacks: [Fallback; 2],
+    /// The deny and ask tables of `read`, `write` and `remove`.
+    refusals: [[OnceLock<Table>; 2]; 3],
+    optional: OnceLock<Table>,
+    grants: OnceLock<Grants>,
+    system_grants: [OnceLock<Grants>; 2],
+    ever_writable: OnceLock<Table>,
+    shared_folders: OnceLock<Vec<Vec<u8>>>,
+    reserved: OnceLock<Reserved>,
+}
+
+impl PathRules {
+    pub fn new(rules: Arc<Vec<Rule>>, places: Arc<Places>) -> PathRules {
+        PathRules {
+            fallbacks: [Subject::Read, Subject::Write]
+                .map(|subject| Fallback::find(&rules, subject)),
+            rules,
+            places,
+            refusals: Default::default(),
+            optional: OnceLock::new(),
+            grants: OnceLock::new(),
+            system_grants: Default::default(),
+            ever_writable: OnceLock::new(),
+            shared_folders: OnceLock::new(),
+            reserved: OnceLock::new(),
+        }
+    }
+
+    pub fn places(&self) -> &Places {
+        &self.places
+    }
+
+    fn fallback(&self, access: Access) -> &Fallback {
+        &self.fallbacks[access as usize]
+    }
+
+    fn refusals(&self, subject: Subject, effect: Effect) -> &Table {
+        let tables = &self.refusals[subject as usize - Subject::Read as usize];
+        tables[usize::from(effect == Effect::Deny)]
+            .get_or_init(|| self.build_table(List::new(subject, effect)))
+    }
+
+    /// The tiers of allow lists, the latest rules first. Each is built only if it is reached.
+    fn tiers(&self) -> impl Iterator<Item = &Grants> {
+        std::iter::once(self.grants()).chain(self.system_tiers())
+    }
+
+    fn system_tiers(&self) -> impl Iterator<Item = &Grants> {
+        [SystemTier::AsSpelled, SystemTier::ThroughLinks]
+            .into_iter()
+            .map(|tier| self.system_grants(tier))
+    }
+
+    pub fn decide(&self, access: Access, real: &[u8], typed: Option<&[u8]>) -> Decision<'_> {
+        if let Some(decision) = self.built_in_answer(access, real) {
+            return decision;
+        }
+        let probe = Probe::new(real);
+        let mut refusal = self.refusal(access, &probe, &probe);
+        if let Some(typed) = typed {
+            for name in [Some(typed), self.places.respell(typed).as_deref()].into_iter().flatten() {
+                let by_name = self.refusal(access, &Probe::new(name), &probe);
+                refusal = by_name.into_iter().chain(refusal).max_by_key(|found| found.effect);
+            }
+        }
+        match refusal {
+            Some(guard) if self.would_soften_default(guard, access, &probe) => {
+                self.fallback(access).decision()
+            }
+            Some(refusal) => refusal,
+            None => match self.grant(access, &probe) {
+                Some(rule) => rule.decides(Effect::Allow),
+                None => self.fallback(access).decision(),
+            },
+        }
+    }
+
+    /// The answers that no rule can change.
+    fn built_in_answer(&self, access: Access, real: &[u8]) -> Option<Decision<'static>> {
+        if real == b"/dev/null" {
+            return Some(NULL_DEVICE.decides(Effect::Allow));
+        }
+        if real.starts_with(b"/proc/")
+            && matches!(names::last_name(real), b"environ" | b"mem" | b"kcore")
+        {
+            return Some(PROCESS_SECRETS.decides(Effect::Deny));
+        }
+        let reserved = self.reserved();
+        let (paths, links, rule) = match access {
+            Access::Read => (&reserved.private, &[][..], &PRIVATE),
+            Access::Write => (&reserved.protected, &reserved.links[..], &PROTECTED),
+        };
+        // Scratch may lie beneath a reserved folder, but what is reserved within scratch stays so.
+        let is_reserved = paths.iter().any(|path| {
+            names::is_within(real, path)
+                && (!self.places.is_in_scratch(real) || self.places.is_in_scratch(path))
+        });
+        (is_reserved || links.iter().any(|link| link == real)).then(|| rule.decides(Effect::Deny))
+    }
+
+    /// The deny or ask for `name`, which is a name of the file at `real`.
+    fn refusal(&self, access: Access, name: &Probe, real: &Probe) -> Option<Decision<'_>> {
+        [Effect::Deny, Effect::Ask].into_iter().find_map(|effect| {
+            let matches = self.matching(self.refusals(access.into(), effect), name);
+            let rule = rule::last_match(matches.filter(|rule| match rule.reach {
+                Reach::Everywhere => true,
+                Reach::BeyondWorkspace => {
+                    !names::is_within(name.path, &self.places.anchors.workspace)
+                }
+                Reach::BeyondPreset => !self.preset_grants(access, real),
+            }))?;
+            (!rule.is_negated()).then(|| rule.decides(effect))
+        })
+    }
+
+    /// A guard is there to tighten, so it does not offer what the `default` would deny.
+    fn would_soften_default(&self, guard: Decision, access: Access, real: &Probe) -> bool {
+        guard.effect == Effect::Ask
+            && (guard.rule.is_from_preset() || guard.rule.stage == Some(Stage::Tightening))
+            && self.fallback(access).effect == Effect::Deny
+            && self.grant(access, real).is_none()
+            && self.shared_scratch(real.path).is_none()
+    }
+
+    fn matching<'p>(&'p self, table: &'p Table, probe: &Probe) -> impl Iterator<Item = &'p Rule> {
+        table.matches(probe).map(|position| &self.rules[position])
+    }
+
+    /// The rule that allows `access`, leaving deny and ask aside.
+    fn grant(&self, access: Access, real: &Probe) -> Option<&Rule> {
+        if self.places.is_in_scratch(real.path) {
+            return Some(&SCRATCH);
+        }
+        let found = self.tiers().find_map(|grants| self.last_grant(grants, access, real));
+        found.filter(|rule| !rule.is_negated())
+    }
+
+    fn last_grant<'p>(
+        &'p self,
+        grants: &'p Grants,
+        access: Access,
+        real: &Probe,
+    ) -> Option<&'p Rule> {
+        let write = rule::last_match(self.matching(&grants.write, real));
+        if access == Access::Write {
+            return write;
+        }
+        let read = rule::last_match(self.matching(&grants.read, real));
+        write
+            .filter(|rule| !rule.is_negated())
+            .into_iter()
+            .chain(read)
+            .max_by_key(|rule| rule.layer)
+    }
+
+    fn preset_grants(&self, access: Access, real: &Probe) -> bool {
+        self.places.is_in_scratch(real.path)
+            || self.matching(self.grants().of(access), real).any(Rule::is_from_preset)
+            || self.system_tiers().any(|grants| self.last_grant(grants, access, real).is_some())
+    }
+
+    pub fn decide_new_link(&self, real: &[u8]) -> Decision<'_> {
+        let own = self.decide(Access::Write, real, None);
+        // A link to a folder supplies every name beneath it, and a NUL stands for any of them.
+        let beneath = self.decide(Access::Write, &names::join(real, b"\0"), None);
+        let is_in_open_folder = own.rule.list.part == Part::Default
+            || self.grant(Access::Write, &Probe::new(names::parent(real))).is_some();
+        let decision = own.or_stricter(beneath);
+        match self.fallback(Access::Write).decision() {
+            fallback if !is_in_open_folder => decision.or_stricter(fallback),
+            _ => decision,
+        }
+    }
+
+    pub fn decide_remove(&self, real: &[u8]) -> Decision<'_> {
+        let Reserved { protected, links, .. } = self.reserved();
+        let holds_protected =
+            protected.iter().chain(links).any(|path| names::is_within(path, real));
+        if holds_protected {
+            return PROTECTED.decides(Effect::Deny);
+        }
+        let found = [Effect::Deny, Effect::Ask].into_iter().find_map(|effect| {
+            let table = self.refusals(Subject::Remove, effect);
+            // Removing a folder removes the guarded paths within it.
+            let within = table.globs().map(|glob| &glob.prefix[..]);
+            let mut removed =
+                [real].into_iter().chain(within.filter(|path| names::is_within(path, real)));
+            removed.find_map(|path| {
+                let rule = rule::last_match(self.matching(table, &Probe::new(path)))?;
+                (!rule.is_negated()).then(|| rule.decides(effect))
+            })
+        });
+        found.unwrap_or(UNGUARDED.decides(Effect::Allow))
+    }
+
+    /// Whether `real` is a root, beneath one, or on the way to one.
+    pub fn is_near_root(&self, real: &[u8]) -> bool {
+        let leads_to_root = |(glob, position): &(PathGlob, usize)| {
+            !self.rules[*position].is_negated() && glob.could_match_beneath(real)
+        };
+        self.grant(Access::Read, &Probe::new(real)).is_some()
+            || self.decide(Access::Read, real, None).effect != Effect::Deny
+            || self.places.scratch().is_some_and(|scratch| names::is_within(scratch, real))
+            || self.grant_tables().flat_map(Table::entries).any(leads_to_root)
+    }
+
+    fn grant_tables(&self) -> impl Iterator<Item = &Table> {
+        self.tiers().flat_map(|grants| [&grants.read, &grants.write])
+    }
+
+    pub fn reads_as_absent(&self, real: &[u8]) -> bool {
+        let Decision { effect, rule } = self.decide(Access::Read, real, None);
+        if effect == Effect::Allow || !(rule.is_default() || rule.is_from_preset()) {
+            return false;
+        }
+        let list = List::new(Subject::Read, Part::Optional);
+        let table = self.optional.get_or_init(|| self.build_table(list));
+        !self.places.is_in_project(real)
+            && rule::last_match(self.matching(table, &Probe::new(real)))
+                .is_some_and(|rule| !rule.is_negated())
+    }
+
+    pub fn is_scratch(&self, real: &[u8]) -> bool {
+        let grant = self.grant(Access::Write, &Probe::new(real));
+        grant.is_some_and(|rule| rule.list.part == Part::Scratch)
+    }
+
+    pub fn shared_scratch(&self, real: &[u8]) -> Option<&[u8]> {
+        if self.places.is_in_project(real) {
+            return None;
+        }
+        let holds = |folder: &&Vec<u8>| *folder != real && names::is_within(real, folder);
+        self.shared_folders().iter().find(holds).map(Vec::as_slice)
+    }
+
+    pub fn may_differ_below(&self, folder: &[u8]) -> bool {
+        let refusals = [Subject::Read, Subject::Write].into_iter().flat_map(|subject| {
+            [Effect::Deny, Effect::Ask].map(|effect| self.refusals(subject, effect))
+        });
+        let Reserved { protected, links, .. } = self.reserved();
+        let mut fixed =
+            protected.iter().chain(links).map(Vec::as_slice).chain(self.places.scratch());
+        let splits = |glob: &PathGlob| match glob.matches(folder) {
+            true => glob.exact,
+            false => glob.could_match_beneath(folder),
+        };
+        matches!(folder.split_str("/").nth(1), Some(b"" | b"proc" | b"dev"))
+            || fixed.any(|path| names::is_within(path, folder))
+            || refusals.chain(self.grant_tables()).flat_map(Table::globs).any(splits)
+    }
+
+    pub fn roots(&self, access: Access) -> Vec<Root> {
+        let mut roots = Vec::new();
+        for rule in self.rules.iter() {
+            let is_listed = rule.list.part == Part::Allow
+                && [Subject::Write, access.into()].contains(&rule.list.subject)
+                && (!rule.is_from_preset() || index::is_workspace_grant(rule))
+                && !self.is_withheld(rule)
+                && !rule.is_negated();
+            if is_listed {
+                for root in self.places.globs_as_spelled(rule).into_iter().map(Root) {
+                    if !roots.contains(&root) {
+                        roots.push(root);
+                    }
+                }
+            }
+        }
+        roots
+    }
+
+    pub fn prefixes(&self, access: Access) -> Vec<Vec<u8>> {
+        if self.fallback(access).effect == Effect::Allow {
+            return vec![b"/".to_vec()];
+        }
+        let tables = self.tiers().flat_map(|grants| [&grants.write, grants.of(access)]);
+        let granted =
+            tables.flat_map(Table::entries).filter(|(_, rule)| !self.rules[*rule].is_negated());
+        let mut all: Vec<&[u8]> = granted.map(|(glob, _)| &glob.prefix[..]).collect();
+        all.extend(self.shared_folders().iter().map(Vec::as_slice));
+        all.extend(self.places.scratch().into_iter().chain([&b"/dev/null"[..]]));
+        all.sort_by(|left, right| left.split_str("/").cmp(right.split_str("/")));
+        all.dedup_by(|later, earlier| names::is_within(later, earlier));
+        all.into_iter().map(<[u8]>::to_vec).collect()
+    }
+}

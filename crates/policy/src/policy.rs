@@ -1,0 +1,258 @@
+//! The layers in force, and every question that can be put to them.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use crate::commands::CommandRules;
+use crate::network::NetworkRules;
+use crate::paths::{PathRules, Places};
+use crate::rule::{Part, Subject};
+use crate::settings::Settings;
+use crate::variables::VariableRules;
+use crate::{
+    Access, Address, Anchors, CommandKind, Confine, Decision, Effect, ExecSettings, Layer, Links,
+    Preset, Root, Rule, Source, UndoSettings,
+};
+
+static PROGRAMS_OFF: Rule =
+    Rule::built_in(Subject::Commands, Part::Deny, "real programs are turned off");
+
+/// Decides requests. Each kind of rule is prepared when it is first needed.
+pub struct Policy {
+    trusted: RuleSet,
+    /// The same with the untrusted file added. The stricter of the two answers counts.
+    with_untrusted: Option<RuleSet>,
+    preset: Preset,
+    settings: Settings,
+}
+
+struct RuleSet {
+    rules: Arc<Vec<Rule>>,
+    paths: PathRules,
+    commands: OnceLock<CommandRules>,
+    variables: OnceLock<VariableRules>,
+    network: OnceLock<NetworkRules>,
+}
+
+impl RuleSet {
+    fn new(rules: Vec<Rule>, places: Arc<Places>) -> RuleSet {
+        let rules = Arc::new(rules);
+        RuleSet {
+            paths: PathRules::new(Arc::clone(&rules), places),
+            rules,
+            commands: OnceLock::new(),
+            variables: OnceLock::new(),
+            network: OnceLock::new(),
+        }
+    }
+
+    fn commands(&self) -> &CommandRules {
+        self.commands.get_or_init(|| CommandRules::new(&self.rules))
+    }
+}
+
+fn append(rules: &mut Vec<Rule>, mut added: Vec<Rule>, position: usize) {
+    if rules.is_empty() && position == 0 {
+        *rules = added;
+    } else {
+        added.iter_mut().for_each(|rule| rule.layer = position);
+        rules.append(&mut added);
+    }
+}
+
+impl Policy {
+    /// Stacks `layers`, the preset first. `untrusted` can only make answers stricter.
+    pub fn new(
+        layers: Vec<Layer>,
+        untrusted: Option<Layer>,
+        anchors: &Anchors,
+        links: Arc<dyn Links>,
+    ) -> Policy {
+        let (mut rules, mut settings, mut preset) =
+            (Vec::new(), Settings::default(), Preset::Locked);
+        let layer_count = layers.len();
+        for (position, layer) in layers.into_iter().enumerate() {
+            if let Source::Preset(named) = layer.source {
+                preset = named;
+            }
+            layer.settings.into_iter().for_each(|setting| settings.apply(setting));
+            append(&mut rules, layer.rules, position);
+        }
+        let places = Arc::new(Places::new(anchors.clone(), links, preset, settings.programs));
+        let with_untrusted = untrusted.map(|layer| {
+            let mut rules = rules.clone();
+            append(&mut rules, layer.rules, layer_count);
+            rules.iter_mut().for_each(|rule| rule.binding = true);
+            RuleSet::new(rules, Arc::clone(&places))
+        });
+        Policy { trusted: RuleSet::new(rules, places), with_untrusted, preset, settings }
+    }
+
+    fn strictest<'p>(&'p self, decide: impl Fn(&'p RuleSet) -> Decision<'p>) -> Decision<'p> {
+        let trusted = decide(&self.trusted);
+        self.with_untrusted.as_ref().map_or(trusted, |rules| trusted.or_stricter(decide(rules)))
+    }
+
+    fn rule_sets(&self) -> impl Iterator<Item = &RuleSet> {
+        std::iter::once(&self.trusted).chain(&self.with_untrusted)
+    }
+
+    /// Judges the file at `real`. Deny and ask also judge `typed`, the name before links.
+    pub fn decide_path(&self, access: Access, real: &[u8], typed: Option<&[u8]>) -> Decision<'_> {
+        self.strictest(|rules| rules.paths.decide(access, real, typed))
+    }
+
+    /// Judges putting a symbolic link at `real`, by making or moving one.
+    ///
+    /// This needs the folder around it to be writable too. That is what lets an allow rule follow
+    /// a link that stands in the place of a writable root: no script can have put it there.
+    pub fn decide_new_link(&self, real: &[u8]) -> Decision<'_> {
+        self.strictest(|rules| rules.paths.decide_new_link(real))
+    }
+
+    /// The guard on removing or renaming `real`, which applies on top of the write rules.
+    pub fn decide_remove(&self, real: &[u8]) -> Decision<'_> {
+        self.strictest(|rules| rules.paths.decide_remove(real))
+    }
+
+    /// Whether the metadata of `real` is visible.
+    pub fn may_see(&self, real: &[u8]) -> bool {
+        self.preset != Preset::Locked
+            || self.rule_sets().all(|rules| rules.paths.is_near_root(real))
+    }
+
+    /// Whether `real` is an optional file that no rule allows, to be reported missing.
+    pub fn reads_as_absent(&self, real: &[u8]) -> bool {
+        self.trusted.paths.reads_as_absent(real)
+    }
+
+    /// Whether changes to `real` are left out of the journal.
+    pub fn is_scratch(&self, real: &[u8]) -> bool {
+        self.trusted.paths.is_scratch(real)
+    }
+
+    /// The folder like `/tmp` that `real` lies beneath, outside the workspace.
+    pub fn shared_scratch(&self, real: &[u8]) -> Option<&[u8]> {
+        self.trusted.paths.shared_scratch(real)
+    }
+
+    /// False only if every path beneath the folder surely gets the folder's own answers.
+    pub fn may_differ_below(&self, real_folder: &[u8]) -> bool {
+        self.rule_sets().any(|rules| rules.paths.may_differ_below(real_folder))
+    }
+
+    /// The workspace, if the preset grants it, then the user's grants in the order given.
+    pub fn roots(&self, access: Access) -> Vec<Root> {
+        self.trusted.paths.roots(access)
+    }
+
+    /// Paths that between them hold everything readable without an ask, and perhaps more.
+    pub fn readable_prefixes(&self) -> Vec<Vec<u8>> {
+        self.trusted.paths.prefixes(Access::Read)
+    }
+
+    /// Paths that between them hold everything writable without an ask, and perhaps more.
+    pub fn writable_prefixes(&self) -> Vec<Vec<u8>> {
+        self.trusted.paths.prefixes(Access::Write)
+    }
+
+    /// Judges a command's words, after expansion.
+    pub fn decide_command<W: AsRef<[u8]>>(&self, words: &[W], kind: CommandKind) -> Decision<'_> {
+        let decision = self.strictest(|rules| rules.commands().decide(words, kind));
+        if kind == CommandKind::Program && !self.settings.programs {
+            return decision.or_stricter(PROGRAMS_OFF.decides(Effect::Deny));
+        }
+        decision
+    }
+
+    /// Judges a command of which only the first words are known.
+    /// `None` if the rest could change the effect.
+    pub fn decide_partial_command<W: AsRef<[u8]>>(
+        &self,
+        known_leading_words: &[W],
+        kind: CommandKind,
+    ) -> Option<Decision<'_>> {
+        let decision = self.decide_command(known_leading_words, kind);
+        let (mildest, strictest) = self.effect_range(known_leading_words, kind);
+        let is_off = kind == CommandKind::Program && !self.settings.programs;
+        (!known_leading_words.is_empty() && (mildest == strictest || is_off)).then_some(decision)
+    }
+
+    /// Whether some arguments might let the in-process command `name` run, perhaps after an ask.
+    pub fn may_ever_run(&self, name: impl AsRef<[u8]>) -> bool {
+        self.effect_range(&[name], CommandKind::InProcess).0 != Effect::Deny
+    }
+
+    fn effect_range<W: AsRef<[u8]>>(&self, leading: &[W], kind: CommandKind) -> (Effect, Effect) {
+        let ranges = self.rule_sets().map(|rules| rules.commands().effect_range(leading, kind));
+        ranges.fold((Effect::Allow, Effect::Allow), |all, one| (all.0.max(one.0), all.1.max(one.1)))
+    }
+
+    /// Whether a variable of the host's environment is passed in: allow or deny.
+    pub fn decide_variable(&self, name: impl AsRef<[u8]>) -> Decision<'_> {
+        self.strictest(|set| {
+            set.variables.get_or_init(|| VariableRules::new(&set.rules)).decide(name.as_ref())
+        })
+    }
+
+    /// Judges a connection to a server that the session did not start.
+    pub fn decide_address(&self, address: Address) -> Decision<'_> {
+        self.strictest(|set| {
+            let prepare = || NetworkRules::new(&set.rules, set.paths.places());
+            set.network.get_or_init(prepare).decide(address)
+        })
+    }
+
+    /// Every rule in force, in order, less each `default` that a later one replaced.
+    /// Those of an untrusted file come last.
+    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
+        let trusted = &self.trusted.rules[..];
+        let in_force = trusted.iter().enumerate().filter(move |(index, rule)| {
+            let is_single = matches!(rule.list.part, Part::Default | Part::Toolchains);
+            !is_single || trusted[index + 1..].iter().all(|later| later.list != rule.list)
+        });
+        let untrusted = self.with_untrusted.iter().flat_map(|set| &set.rules[trusted.len()..]);
+        in_force.map(|(_, rule)| rule).chain(untrusted)
+    }
+
+    pub fn preset(&self) -> Preset {
+        self.preset
+    }
+
+    pub fn timeout(&self) -> Option<Duration> {
+        self.settings.timeout
+    }
+
+    /// Whether real programs may run.
+    pub fn programs(&self) -> bool {
+        self.settings.programs
+    }
+
+    pub fn confine(&self) -> Confine {
+        self.settings.confine
+    }
+
+    /// Whether background jobs outlive the call.
+    pub fn keep_jobs(&self) -> bool {
+        self.keep_jobs_or(false)
+    }
+
+    /// The same, with the answer to give if no layer says.
+    pub fn keep_jobs_or(&self, default: bool) -> bool {
+        self.settings.keep_jobs.unwrap_or(default)
+    }
+
+    pub fn exec(&self) -> &ExecSettings {
+        &self.settings.exec
+    }
+
+    pub fn undo(&self) -> &UndoSettings {
+        &self.settings.undo
+    }
+}
+
+impl std::fmt::Debug for Policy {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.debug_struct("Policy").field("preset", &self.preset).finish_non_exhaustive()
+    }
+}
