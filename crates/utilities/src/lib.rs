@@ -8,6 +8,7 @@
 
 mod context;
 mod files;
+pub mod format;
 pub mod matching;
 mod search;
 pub mod support;

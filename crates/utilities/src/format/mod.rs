@@ -1,0 +1,17 @@
+//! Turning numbers, strings and times into text as the C library does, and back.
+
+mod decimal;
+mod escape;
+mod float;
+mod long_double;
+mod scan;
+mod sink;
+mod spec;
+mod time;
+
+pub use escape::{Decoded, Escapes, control_for_letter, take_digits};
+pub use long_double::LongDouble;
+pub use scan::{Scanned, is_space, scan_float, scan_integer};
+pub use sink::{Sink, decimal_digits};
+pub use spec::{MAX_WIDTH, Spec, take_count};
+pub use time::{TimeDialect, strftime, zoned};
