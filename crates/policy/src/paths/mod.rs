@@ -257,8 +257,15 @@ impl PathRules {
     }
 
     pub fn is_scratch(&self, real: &[u8]) -> bool {
-        let grant = self.grant(Access::Write, &Probe::new(real));
-        grant.is_some_and(|rule| rule.list.part == Part::Scratch)
+        // A toolchain's cache stays scratch under a wider grant, unless the project lives in it.
+        let tier_count = if self.places.is_in_project(real) { 1 } else { usize::MAX };
+        let probe = Probe::new(real);
+        let mut matches =
+            self.tiers().take(tier_count).flat_map(|tier| self.matching(&tier.write, &probe));
+        self.places.is_in_scratch(real)
+            || matches
+                .find(|rule| rule.list.part == Part::Scratch)
+                .is_some_and(|rule| !rule.is_negated())
     }
 
     pub fn shared_scratch(&self, real: &[u8]) -> Option<&[u8]> {
