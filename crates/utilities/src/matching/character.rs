@@ -73,3 +73,24 @@ impl Character {
 pub fn character_length(text: &[u8], utf8: bool) -> usize {
     Character::first(text, utf8).map_or(1, |(_, length)| length)
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Case {
+    Upper,
+    Lower,
+}
+
+/// Appends `text` in one case. As in the C library, a letter never becomes several.
+pub fn append_in_case(mut text: &[u8], case: Case, utf8: bool, into: &mut Vec<u8>) {
+    fn only(mut letters: impl ExactSizeIterator<Item = char>) -> Option<char> {
+        if letters.len() == 1 { letters.next() } else { None }
+    }
+    while let Some((character, length)) = Character::first(text, utf8) {
+        let changed = character.scalar().and_then(|scalar| match case {
+            Case::Upper => only(scalar.to_uppercase()),
+            Case::Lower => only(scalar.to_lowercase()),
+        });
+        changed.map_or(character, |scalar| Character(scalar.into())).append_to(into);
+        text = &text[length..];
+    }
+}

@@ -6,6 +6,6 @@ pub(crate) mod escape;
 mod regex;
 mod wildcard;
 
-pub use character::character_length;
+pub use character::{Case, append_in_case, character_length};
 pub use regex::{Bounds, Captures, Dialect, Regex, RegexError, RegexOptions};
 pub use wildcard::{Wildcard, WildcardOptions};

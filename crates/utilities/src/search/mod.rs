@@ -1,5 +1,15 @@
 //! Utilities that are driven by regular expressions.
 
-use crate::Utility;
+mod grep;
+mod scan;
+mod sed;
 
-pub(crate) const UTILITIES: &[&Utility] = &[];
+use crate::support::input::MAX_HELD;
+use crate::{Context, Utility};
+
+pub(crate) const UTILITIES: &[&Utility] = &[&grep::GREP, &grep::EGREP, &grep::FGREP, &sed::SED];
+
+/// The whole of a script or a file of patterns. `-` is stdin.
+fn read_script(context: &Context, name: &[u8]) -> belay_gate::Result<Vec<u8>> {
+    context.open_input(name)?.stream().read_to_end(MAX_HELD, context.task())
+}

@@ -1,0 +1,243 @@
+//! ripgrep's patterns, which are those of the regex crate.
+
+use std::ops::Range;
+
+use memchr::memmem::Finder;
+use regex_automata::{Anchored, Input, meta};
+use regex_syntax::ast::{self, Ast, ClassSetItem};
+use regex_syntax::hir::translate::TranslatorBuilder;
+use regex_syntax::hir::{self, Class, Hir, HirKind, Look};
+
+use super::matcher::line_around;
+use crate::matching::Bounds;
+use crate::{Failure, Result};
+
+const MAX_AUTOMATON_BYTES: usize = 64 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::search) enum CaseRule {
+    Sensitive,
+    Insensitive,
+    /// Insensitive unless the pattern spells out a capital letter.
+    Smart,
+}
+
+#[derive(Clone, Copy)]
+pub(in crate::search) struct RustOptions {
+    pub case: CaseRule,
+    pub bounds: Bounds,
+    pub multi_line: bool,
+    pub dot_matches_newline: bool,
+    pub unicode: bool,
+}
+
+pub(in crate::search) struct RustRegex {
+    exact: Engine,
+    /// The pattern without its Unicode word boundaries, at which the fast engines give up.
+    loose: Option<Engine>,
+    spans_lines: bool,
+}
+
+enum Engine {
+    Literal(Box<Finder<'static>>),
+    Automaton(meta::Regex),
+}
+
+impl Engine {
+    fn new(hir: &Hir) -> Result<Self> {
+        if let HirKind::Literal(hir::Literal(bytes)) = hir.kind() {
+            return Ok(Self::Literal(Box::new(Finder::new(bytes).into_owned())));
+        }
+        let config = meta::Config::new()
+            .utf8_empty(false)
+            .dfa(false)
+            .nfa_size_limit(Some(MAX_AUTOMATON_BYTES));
+        let built = meta::Builder::new().configure(config).build_from_hir(hir);
+        built
+            .map(Self::Automaton)
+            .map_err(|_| Failure::fatal("the compiled regex exceeds the size limit"))
+    }
+
+    fn find_at(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
+        match self {
+            Self::Literal(finder) => {
+                finder.find(&text[from..]).map(|at| from + at..from + at + finder.needle().len())
+            }
+            Self::Automaton(regex) => {
+                regex.search(&Input::new(text).range(from..)).map(|found| found.range())
+            }
+        }
+    }
+
+    fn earliest_end(&self, text: &[u8], from: usize) -> Option<usize> {
+        match self {
+            Self::Literal(_) => self.find_at(text, from).map(|found| found.end),
+            Self::Automaton(regex) => regex
+                .search_half(&Input::new(text).range(from..).earliest(true))
+                .map(|found| found.offset()),
+        }
+    }
+}
+
+impl RustRegex {
+    pub fn new(pattern: &str, options: RustOptions) -> Result<Self> {
+        let mut hir = parse(pattern, options)?;
+        if !options.multi_line {
+            hir = rewritten(hir, within_line)?;
+        }
+        let spans_lines =
+            options.multi_line && rewritten(hir.clone(), within_line).ok().as_ref() != Some(&hir);
+        let (before, after) = match options.bounds {
+            Bounds::Anything => (Hir::empty(), Hir::empty()),
+            Bounds::Word => {
+                (Hir::look(Look::WordStartHalfUnicode), Hir::look(Look::WordEndHalfUnicode))
+            }
+            Bounds::Line => (Hir::look(Look::StartLF), Hir::look(Look::EndLF)),
+        };
+        let hir = Hir::concat(vec![before, hir, after]);
+        let exact = Engine::new(&hir)?;
+        let needs_loose = !spans_lines && hir.properties().look_set().contains_word_unicode();
+        let loose = needs_loose
+            .then(|| Engine::new(&rewritten(hir, without_word_boundary)?))
+            .transpose()?;
+        Ok(Self { exact, loose, spans_lines })
+    }
+
+    /// Whether a match can hold a newline, so that a file must be searched whole.
+    pub fn spans_lines(&self) -> bool {
+        self.spans_lines
+    }
+
+    pub fn find_at(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
+        self.exact.find_at(text, from)
+    }
+
+    pub fn find_lines(&self, lines: &[u8], mut from: usize) -> Option<Range<usize>> {
+        while from <= lines.len() {
+            let end = self.loose.as_ref().unwrap_or(&self.exact).earliest_end(lines, from)?;
+            let line = line_around(lines, end, b'\n');
+            if self.loose.is_none() || self.exact.earliest_end(&lines[line.clone()], 0).is_some() {
+                return Some(line);
+            }
+            from = line.end + 1;
+        }
+        None
+    }
+
+    /// Appends `template`, with `$1` and `$name` filled in from the match at `start`.
+    pub fn expand(&self, text: &[u8], start: usize, template: &[u8], into: &mut Vec<u8>) {
+        match &self.exact {
+            Engine::Automaton(regex) => {
+                let mut captures = regex.create_captures();
+                regex.search_captures(
+                    &Input::new(text).range(start..).anchored(Anchored::Yes),
+                    &mut captures,
+                );
+                captures.interpolate_bytes_into(text, template, into);
+            }
+            Engine::Literal(finder) => {
+                let group = |index, into: &mut Vec<u8>| {
+                    into.extend(if index == 0 { finder.needle() } else { &[] })
+                };
+                regex_automata::util::interpolate::bytes(template, group, |_| None, into);
+            }
+        }
+    }
+}
+
+fn parse(pattern: &str, options: RustOptions) -> Result<Hir> {
+    let ast = ast::parse::ParserBuilder::new()
+        .nest_limit(100)
+        .build()
+        .parse(pattern)
+        .map_err(Failure::fatal)?;
+    let ignore_case = match options.case {
+        CaseRule::Smart => ast::visit(&ast, Literals::default()) == Ok(true),
+        case => case == CaseRule::Insensitive,
+    };
+    TranslatorBuilder::new()
+        .utf8(false)
+        .unicode(options.unicode)
+        .multi_line(true)
+        .case_insensitive(ignore_case)
+        .dot_matches_new_line(options.multi_line && options.dot_matches_newline)
+        .build()
+        .translate(pattern, &ast)
+        .map_err(Failure::fatal)
+}
+
+/// Finds whether a pattern has literal characters, none of them a capital.
+#[derive(Default)]
+struct Literals(Vec<char>);
+
+impl ast::Visitor for Literals {
+    type Output = bool;
+    type Err = ();
+
+    fn finish(self) -> std::result::Result<bool, ()> {
+        Ok(!self.0.is_empty() && !self.0.into_iter().any(char::is_uppercase))
+    }
+
+    fn visit_pre(&mut self, ast: &Ast) -> std::result::Result<(), ()> {
+        if let Ast::Literal(literal) = ast {
+            self.0.push(literal.c);
+        }
+        Ok(())
+    }
+
+    fn visit_class_set_item_pre(&mut self, item: &ClassSetItem) -> std::result::Result<(), ()> {
+        match item {
+            ClassSetItem::Literal(literal) => self.0.push(literal.c),
+            ClassSetItem::Range(range) => self.0.extend([range.start.c, range.end.c]),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn rewritten(hir: Hir, leaf: fn(Hir) -> Result<Hir>) -> Result<Hir> {
+    if hir.kind().subs().is_empty() {
+        return leaf(hir);
+    }
+    let each =
+        |subs: Vec<Hir>| subs.into_iter().map(|sub| rewritten(sub, leaf)).collect::<Result<_>>();
+    Ok(match hir.into_kind() {
+        HirKind::Repetition(outer) => Hir::repetition(hir::Repetition {
+            sub: Box::new(rewritten(*outer.sub, leaf)?),
+            ..outer
+        }),
+        HirKind::Capture(outer) => {
+            Hir::capture(hir::Capture { sub: Box::new(rewritten(*outer.sub, leaf)?), ..outer })
+        }
+        HirKind::Concat(subs) => Hir::concat(each(subs)?),
+        HirKind::Alternation(subs) => Hir::alternation(each(subs)?),
+        _ => Hir::empty(),
+    })
+}
+
+fn within_line(leaf: Hir) -> Result<Hir> {
+    Ok(match leaf.kind() {
+        HirKind::Literal(hir::Literal(bytes)) if bytes.contains(&b'\n') => {
+            return Err(Failure::fatal(
+                r"the literal \n is not allowed in a regex; -U lets a match span lines",
+            ));
+        }
+        HirKind::Class(Class::Unicode(class)) => {
+            let mut class = class.clone();
+            class.difference(&hir::ClassUnicode::new([hir::ClassUnicodeRange::new('\n', '\n')]));
+            Hir::class(Class::Unicode(class))
+        }
+        HirKind::Class(Class::Bytes(class)) => {
+            let mut class = class.clone();
+            class.difference(&hir::ClassBytes::new([hir::ClassBytesRange::new(b'\n', b'\n')]));
+            Hir::class(Class::Bytes(class))
+        }
+        HirKind::Look(Look::Start) => Hir::look(Look::StartLF),
+        HirKind::Look(Look::End) => Hir::look(Look::EndLF),
+        _ => leaf,
+    })
+}
+
+fn without_word_boundary(leaf: Hir) -> Result<Hir> {
+    Ok(if leaf.properties().look_set().contains_word_unicode() { Hir::empty() } else { leaf })
+}

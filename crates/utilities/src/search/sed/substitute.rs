@@ -1,0 +1,106 @@
+//! The `s` and `y` commands.
+
+use belay_gate::Task;
+
+use super::script::{Part, Substitution};
+use crate::Result;
+use crate::matching::{Captures, Case, Regex, append_in_case, character_length};
+use crate::support::input::MAX_HELD;
+
+/// Space that is used again for each line.
+#[derive(Default)]
+pub(super) struct Rewriter {
+    utf8: bool,
+    result: Vec<u8>,
+    captures: Captures,
+}
+
+impl Rewriter {
+    pub fn new(utf8: bool) -> Self {
+        Self { utf8, ..Self::default() }
+    }
+
+    /// Returns whether anything was replaced.
+    pub fn substitute(
+        &mut self,
+        text: &mut Vec<u8>,
+        regex: &Regex,
+        how: &Substitution,
+        task: &Task,
+    ) -> Result<bool> {
+        self.result.clear();
+        let (mut from, mut copied, mut count, mut previous_end) = (0, 0, 0, None);
+        while let Some(found) = regex.captures_at(text, from, &mut self.captures)? {
+            from = found.end
+                + if found.is_empty() {
+                    character_length(&text[found.end..], self.utf8)
+                } else {
+                    0
+                };
+            if previous_end.replace(found.end) == Some(found.end) {
+                continue;
+            }
+            count += 1;
+            if count >= how.occurrence {
+                self.result.extend_from_slice(&text[copied..found.start]);
+                copied = found.end;
+                self.expand(text, &how.replacement, task)?;
+                if !how.global {
+                    break;
+                }
+            }
+            task.check()?;
+        }
+        if count < how.occurrence {
+            return Ok(false);
+        }
+        self.result.extend_from_slice(&text[copied..]);
+        std::mem::swap(text, &mut self.result);
+        Ok(true)
+    }
+
+    fn expand(&mut self, text: &[u8], replacement: &[Part], task: &Task) -> Result {
+        let (mut lasting, mut next) = (None, None);
+        for part in replacement {
+            let mut piece = match part {
+                Part::Text(piece) => piece,
+                Part::Group(number) => &text[self.captures.get(*number).unwrap_or_default()],
+                Part::CaseFromHere(case) => {
+                    (lasting, next) = (*case, None);
+                    continue;
+                }
+                Part::CaseOfNext(case) => {
+                    next = Some(*case);
+                    continue;
+                }
+            };
+            if next.is_some()
+                && let Some(first) = piece.split_off(..character_length(piece, self.utf8))
+            {
+                self.append(first, next.take());
+            }
+            self.append(piece, lasting);
+            if self.result.len() > MAX_HELD {
+                return Err(task.exceed("line length").into());
+            }
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, piece: &[u8], case: Option<Case>) {
+        match case {
+            Some(case) => append_in_case(piece, case, self.utf8, &mut self.result),
+            None => self.result.extend_from_slice(piece),
+        }
+    }
+
+    pub fn transliterate(&mut self, text: &mut Vec<u8>, pairs: &[(Vec<u8>, Vec<u8>)]) {
+        self.result.clear();
+        let mut rest = text.as_slice();
+        while let Some(character) = rest.split_off(..character_length(rest, self.utf8)) {
+            let pair = pairs.iter().find(|(from, _)| from[0] == character[0] && from == character);
+            self.result.extend_from_slice(pair.map_or(character, |(_, to)| to));
+        }
+        std::mem::swap(text, &mut self.result);
+    }
+}
