@@ -8,7 +8,7 @@ use crate::paths::names::last_name;
 use crate::rule::{self, Fallback, Part, Subject};
 use crate::{Decision, Effect, Rule};
 use pattern::CommandPattern;
-pub(crate) use pattern::{check_pattern, first_operator, quote_word};
+pub(crate) use pattern::{check_pattern, check_typography, first_operator, quote_word};
 
 /// What would run a command, which settles what happens when no rule names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,13 +30,13 @@ const BUCKETS: usize = 32;
 
 pub(crate) struct CommandRules {
     entries: Vec<(CommandPattern, Rule)>,
-    /// The entries that could match, by the first byte of the program's name.
-    buckets: [Vec<usize>; BUCKETS],
+    /// By the first byte of the program's name: how the name must start, and the entry's position.
+    buckets: [Vec<(Vec<u8>, usize)>; BUCKETS],
     fallback: Fallback,
 }
 
-fn bucket_of(initial: u8) -> usize {
-    usize::from(initial) % BUCKETS
+fn bucket_of(name: &[u8]) -> usize {
+    name.first().map_or(0, |&initial| usize::from(initial) % BUCKETS)
 }
 
 impl CommandRules {
@@ -48,30 +48,43 @@ impl CommandRules {
             })
             .filter_map(|rule| Some((CommandPattern::new(rule)?, rule.clone())))
             .collect();
-        let mut buckets: [Vec<usize>; BUCKETS] = Default::default();
+        let mut buckets: [Vec<_>; BUCKETS] = Default::default();
         for (position, (pattern, _)) in entries.iter().enumerate() {
-            match pattern.initial() {
-                Some(initial) => buckets[bucket_of(initial)].push(position),
-                None => buckets.iter_mut().for_each(|bucket| bucket.push(position)),
+            match pattern.name_start() {
+                start if start.is_empty() => {
+                    buckets.iter_mut().for_each(|bucket| bucket.push((Vec::new(), position)))
+                }
+                start => buckets[bucket_of(&start)].push((start, position)),
             }
         }
         CommandRules { entries, buckets, fallback: Fallback::find(rules, Subject::Commands) }
     }
 
-    /// The entries of one list that could match `program`, from last to first.
+    /// The entries that could match `program`, from last to first.
+    fn named(&self, program: &[u8]) -> impl Iterator<Item = &(CommandPattern, Rule)> {
+        let name = last_name(program);
+        // Names are short, so a loop beats a call to `memcmp`.
+        let is_start = move |start: &[u8]| {
+            start.len() <= name.len() && start.iter().zip(name).all(|(left, right)| left == right)
+        };
+        let bucket = self.buckets[bucket_of(name)].iter().rev();
+        bucket
+            .filter(move |(start, _)| is_start(start))
+            .map(|(_, position)| &self.entries[*position])
+    }
+
     fn candidates(
         &self,
         program: &[u8],
         effect: Effect,
-    ) -> impl Iterator<Item = &(CommandPattern, Rule)> + use<'_> {
-        let bucket = &self.buckets[bucket_of(last_name(program).first().copied().unwrap_or(0))];
-        let entries = bucket.iter().rev().map(|&position| &self.entries[position]);
-        entries.filter(move |(_, rule)| rule.list.part == effect.into())
+    ) -> impl Iterator<Item = &(CommandPattern, Rule)> {
+        self.named(program).filter(move |(_, rule)| rule.list.part == effect.into())
     }
 
     pub fn decide<W: AsRef<[u8]>>(&self, words: &[W], kind: CommandKind) -> Decision<'_> {
         let found = words.split_first().and_then(|(program, arguments)| {
             let program = program.as_ref();
+            self.named(program).next()?;
             rule::first_list_to_match(|effect| {
                 let candidates = self.candidates(program, effect);
                 candidates

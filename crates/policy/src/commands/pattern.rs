@@ -36,7 +36,10 @@ impl CommandPattern {
             None => split_words(rule.body()).ok()?,
         };
         let ends_in_star = words.len() > 1 && words.pop_if(|last| last == b"*").is_some();
-        let is_open = ends_in_star || words.len() == 1 && !is_line;
+        let is_open = match &line {
+            Some(line) => line.ends_with(b"*"),
+            None => ends_in_star || words.len() == 1,
+        };
         let mut words = words.into_iter();
         let program = words.next()?;
         Some(CommandPattern {
@@ -48,13 +51,13 @@ impl CommandPattern {
         })
     }
 
-    /// The byte that the program's last name must start with, if there is only one.
-    pub fn initial(&self) -> Option<u8> {
+    /// What the last name of any matching program starts with.
+    pub fn name_start(&self) -> Vec<u8> {
         let spans_folders = self.line.is_some() && glob::has_wildcard(&self.program);
         if spans_folders || self.program.contains_str("**") {
-            return None;
+            return Vec::new();
         }
-        glob::literal_start(last_name(&self.program)).next()
+        glob::literal_start(last_name(&self.program)).collect()
     }
 
     fn names_as_written(&self, program: &[u8]) -> bool {
@@ -153,9 +156,7 @@ impl CommandPattern {
 
     /// Whether this matches a command that starts with these words. `None` if that depends on the rest.
     pub fn matches_start<W: AsRef<[u8]>>(&self, program: &[u8], arguments: &[W]) -> Option<bool> {
-        let takes_any_more =
-            self.is_open || self.line.as_ref().is_some_and(|line| line.ends_with(b"*"));
-        if takes_any_more && self.matches(program, arguments) {
+        if self.is_open && self.matches(program, arguments) {
             return Some(true);
         }
         let as_written = match &self.line {
@@ -270,6 +271,7 @@ pub(crate) fn quote_word(word: &str) -> String {
 /// Says what is wrong with a pattern that would not do what its author meant.
 pub(crate) fn check_pattern(pattern: &str) -> Result<(), String> {
     split_words(pattern)?;
+    check_typography(pattern)?;
     if let Some(operator) = first_operator(pattern) {
         return Err(format!(
             "each command is judged alone, so `{operator}` is never among its words: write a rule for each command, or quote it"
@@ -279,6 +281,17 @@ pub(crate) fn check_pattern(pattern: &str) -> Result<(), String> {
         Some(program) => Err(format!("write \"{program} *\" for any arguments")),
         None => Ok(()),
     }
+}
+
+/// A word processor's dash or quote at the start of a word would keep a rule from ever matching.
+pub(crate) fn check_typography(pattern: &str) -> Result<(), String> {
+    pattern.split(' ').try_for_each(|word| match word.chars().next() {
+        Some('–' | '—' | '−') if word.chars().count() > 1 => {
+            Err("it holds a long dash: use - or --".into())
+        }
+        Some('‘') => Err("it holds a curly (smart) quote: use a straight ' instead".into()),
+        _ => Ok(()),
+    })
 }
 
 /// The first shell operator that stands unquoted as a word of `pattern`.

@@ -70,14 +70,7 @@ fn add_entry(
         "Read" if effect == Effect::Deny => &[Subject::Read, Subject::Write],
         "Read" => &[Subject::Read],
         "Edit" | "Write" | "MultiEdit" => &[Subject::Write],
-        _ => {
-            if let Some(meant) = closest(tool, TOOLS) {
-                let problem = import.document.problem(offset, format!("unknown tool `{tool}`"));
-                return Err(problem.with_help(format!("did you mean `{meant}`?")));
-            }
-            import.warn_meaningless(offset, tool);
-            return Ok(());
-        }
+        _ => return import.skip_other_tool(tool, TOOLS, offset),
     };
     let patterns = match (pattern, effect) {
         ("*", Effect::Allow) => Vec::new(),
@@ -95,7 +88,7 @@ fn add_entry(
 fn add_command(import: &mut Import, effect: Effect, pattern: &str, offset: usize) -> Outcome {
     let line =
         pattern.strip_suffix(":*").map_or_else(|| pattern.into(), |start| format!("{start} *"));
-    match import.command_line(&line.replace(r"\(", "(").replace(r"\)", ")"), offset) {
+    match import.command_line(&line.replace(r"\(", "(").replace(r"\)", ")"), effect, offset)? {
         Some(pattern) => {
             import.add(List::new(Subject::Commands, effect), pattern, Stage::Deciding, offset)
         }

@@ -10,10 +10,12 @@ mod opencode;
 mod syntax;
 mod terminal;
 
-use crate::{Layer, Preset, Source};
+use crate::{Layer, Preset, Source, glob};
 pub use diagnostic::Diagnostic;
 use document::{Document, Field, Outcome, Value, find};
 use import::Import;
+
+const MOST_PATTERNS: usize = 20_000;
 
 pub(crate) fn read_preset(preset: Preset) -> Layer {
     let mut layer = Layer::from_source(Source::Preset(preset));
@@ -42,7 +44,23 @@ pub(crate) fn read_file(file_name: &str, bytes: &[u8]) -> Outcome<Layer> {
         }
         native::read(&document, &as_toml?, &mut layer)?;
     }
+    check_size(&document, &layer)?;
     Ok(layer)
+}
+
+/// Even an untrusted file is loaded, and its `{a,b}` groups must not be able to exhaust memory.
+fn check_size(document: &Document, layer: &Layer) -> Outcome {
+    let mut count = 0;
+    for rule in &layer.rules {
+        let has_groups = rule.text.contains('{');
+        count +=
+            if has_groups { glob::alternatives(&rule.text).map_or(1, |all| all.len()) } else { 1 };
+        if count > MOST_PATTERNS {
+            return Err(document
+                .problem(0, format!("the file stands for more than {MOST_PATTERNS} patterns")));
+        }
+    }
+    Ok(())
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,6 +1,5 @@
 //! opencode's configuration, in which the last matching rule wins and `*` crosses `/`.
 
-use super::diagnostic::closest;
 use super::document::{Field, Node, Outcome, Value, find};
 use super::import::{Import, Pattern};
 use crate::glob::{self, Mode};
@@ -88,16 +87,11 @@ fn entry<'a>(
     Ok(Entry { action, resource, effect, offset })
 }
 
-/// opencode has many other tools, so only a near miss of one of ours is an error.
 fn is_meaningful(import: &mut Import, action: &str, offset: usize) -> Outcome<bool> {
     if (Entry { action, resource: "", effect: Effect::Allow, offset }).applies_to(ACTIONS) {
         return Ok(true);
     }
-    if let Some(meant) = closest(action, ACTIONS) {
-        let problem = import.document.problem(offset, format!("unknown permission `{action}`"));
-        return Err(problem.with_help(format!("did you mean `{meant}`?")));
-    }
-    import.warn_meaningless(offset, action);
+    import.skip_other_tool(action, ACTIONS, offset)?;
     Ok(false)
 }
 
@@ -112,13 +106,15 @@ fn compile(mut import: Import, root: &[Field], entries: &[Entry]) -> Outcome {
         commands,
         Subject::Commands,
         Stage::Deciding,
-        |import, entry| import.command_line(entry.resource, entry.offset).into_iter().collect(),
+        |import, entry| {
+            Ok(Vec::from_iter(import.command_line(entry.resource, entry.effect, entry.offset)?))
+        },
     )?;
 
     for (action, subject) in [("read", Subject::Read), ("edit", Subject::Write)] {
         let files = in_force(entries, &[action]);
         add_last_match_wins(&mut import, &files, subject, Stage::Tightening, |_, entry| {
-            file_patterns(entry)
+            Ok(file_patterns(entry))
         })?;
     }
 
@@ -139,7 +135,7 @@ fn compile(mut import: Import, root: &[Field], entries: &[Entry]) -> Outcome {
     });
     [Subject::Read, Subject::Write].into_iter().try_for_each(|subject| {
         add_last_match_wins(&mut import, &external, subject, Stage::Deciding, |_, entry| {
-            vec![folder_pattern(entry)]
+            Ok(vec![folder_pattern(entry)])
         })
     })
 }
@@ -175,11 +171,11 @@ fn add_last_match_wins(
     entries: &[&Entry],
     subject: Subject,
     stage: Stage,
-    patterns: impl Fn(&mut Import, &Entry) -> Vec<Pattern>,
+    patterns: impl Fn(&mut Import, &Entry) -> Outcome<Vec<Pattern>>,
 ) -> Outcome {
     let mut in_use = Vec::new();
     for entry in entries {
-        for pattern in patterns(import, entry) {
+        for pattern in patterns(import, entry)? {
             for &stricter in in_use.iter().filter(|&&effect| effect > entry.effect) {
                 let negated = Pattern { text: format!("!{}", pattern.text), ..pattern.clone() };
                 import.add(List::new(subject, stricter), negated, stage, entry.offset)?;
@@ -213,7 +209,11 @@ fn file_patterns(entry: &Entry) -> Vec<Pattern> {
 }
 
 fn folder_pattern(entry: &Entry) -> Pattern {
-    let folder = entry.resource.trim_end_matches('*').strip_suffix('/').unwrap_or(entry.resource);
+    // `a/*` covers the folder `a` itself, but `a/*/*` must not cover the files in `a`.
+    let folder = entry.resource.trim_end_matches('*').strip_suffix('/');
+    let folder =
+        folder.filter(|folder| !folder.trim_end_matches('*').ends_with('/') && *folder != "*");
+    let folder = folder.unwrap_or(entry.resource);
     let text = translate(folder, entry.effect);
     let text = if folder.is_empty() || folder.starts_with('*') {
         format!("/{text}")

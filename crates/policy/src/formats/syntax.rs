@@ -11,7 +11,7 @@ use toml::de::{DeTable, DeValue};
 use super::diagnostic::Diagnostic;
 use super::document::{Document, Field, Node, Outcome, Value, stray_character};
 
-const MOST_BYTES: usize = 4 << 20;
+const MOST_BYTES: usize = 1 << 20;
 const MOST_DEPTH: usize = 64;
 
 /// The text of a file in UTF-8 or UTF-16, with no byte-order mark and with plain line ends.
@@ -20,7 +20,7 @@ pub(super) fn decode<'a>(file_name: &str, bytes: &'a [u8]) -> Outcome<Cow<'a, st
         |read: &str, message: &str| Document::new(file_name, read).problem(read.len(), message);
     let not_text = |read: &str, message| refuse(read, message).with_help("save the file as UTF-8");
     if bytes.len() > MOST_BYTES {
-        return Err(refuse("", "the file is over 4 MiB, too large to be a policy"));
+        return Err(refuse("", "the file is over 1 MiB, too large to be a policy"));
     }
     let from_utf16 = |unit: fn([u8; 2]) -> u16| {
         let (pairs, odd) = bytes.as_chunks();
@@ -57,6 +57,9 @@ fn syntax_error(document: &Document, offset: usize, format: &str, complaint: &st
     let problem = document.problem(offset, format!("not valid {format}: {complaint}"));
     match stray {
         Some(stray) => problem.with_help(format!("this line holds {stray}")),
+        None if before.starts_with("```") || after.starts_with("```") => {
+            problem.with_help("remove the Markdown fence")
+        }
         None if complaint.contains("duplicate") => problem.with_help("merge the two into one"),
         None if complaint.contains("escape") => problem.with_help(r"write `\\` for a backslash"),
         None => problem,

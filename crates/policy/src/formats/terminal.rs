@@ -89,6 +89,9 @@ fn read_list(
         import.set_default(subject, Effect::Deny, offset);
     }
     entries.into_iter().try_for_each(|(text, offset)| {
+        if subject == Subject::Commands && import.warn_of_operator(text, offset) {
+            return Ok(());
+        }
         import.add(
             List::new(subject, effect),
             Pattern::new(text, Reach::Everywhere),

@@ -1,0 +1,136 @@
+//! Variables, addresses, settings and approvals.
+
+use std::time::Duration;
+
+use super::*;
+
+#[test]
+fn secrets_are_filtered_from_the_environment() {
+    expect(&policy("env.deny = ['DATABASE_*', '!GH_TOKEN']"), "
+        allow env PATH, HOME, GH_TOKEN, KEYBOARD, TOKENIZERS_PARALLELISM
+        deny env SSH_AUTH_SOCK, AWS_REGION, npm_token, MY_SECRET_X, PGPASSWORD, OPENAI_API_KEY, DATABASE_URL");
+    expect(
+        &policy("preset = 'locked'\nenv.allow = ['LC_*']"),
+        "allow env LC_ALL\ndeny env PATH, lc_all",
+    );
+}
+
+#[test]
+fn addresses() {
+    let rules = policy(
+        r#"[network]
+        allow = ["*.example.com:443", "Files.test", "127.0.0.1:5432", "10.1.0.0/16", "[::1]:80", "unix:/run/db/*"]
+        deny = ["bad.example.com", "10.1.2.3", "203.0.113.0/24"]"#,
+    );
+    let ip = |text: &str| text.parse().expect("an address");
+    let host = |name, port| Address::Host { name, port };
+    let dial = |text, port| Address::Ip { address: ip(text), port };
+    let resolved = |text| Address::Resolved { address: ip(text), port: 443 };
+    let allowed = [
+        host("a.b.example.com", 443),
+        host("files.TEST.", 1),
+        dial("127.0.0.1", 5432),
+        dial("10.1.9.9", 1),
+        dial("::1", 80),
+        Address::Unix(b"/run/db/s"),
+        resolved("198.51.100.7"),
+        resolved("10.1.0.1"),
+    ];
+    let asked = [
+        host("example.com", 443),
+        host("a.example.com", 80),
+        host("notexample.com", 443),
+        dial("127.0.0.1", 1),
+        dial("198.51.100.7", 443),
+        Address::Unix(b"/run/x"),
+        resolved("169.254.0.9"),
+        resolved("::ffff:192.168.0.1"),
+        resolved("fd00::1"),
+    ];
+    let denied = [
+        host("BAD.example.com.", 443),
+        dial("::ffff:10.1.2.3", 1),
+        host("10.1.2.3", 1),
+        resolved("203.0.113.9"),
+    ];
+    for (effect, addresses) in
+        [(Effect::Allow, &allowed[..]), (Effect::Ask, &asked), (Effect::Deny, &denied)]
+    {
+        addresses.iter().for_each(|&address| {
+            assert_eq!(rules.decide_address(address).effect, effect, "{address:?}")
+        });
+    }
+}
+
+#[test]
+fn later_settings_replace_earlier_ones() {
+    let rules = policy(
+        "timeout = '1m30s'\nconfine = 'none'\nexec.max_args = 3\nexec.timeout = 0\nundo.max_size = '10MB'",
+    );
+    assert_eq!((rules.timeout(), rules.confine()), (Some(Duration::from_secs(90)), Confine::None));
+    assert_eq!((rules.exec().max_args, rules.exec().timeout), (3, None));
+    assert_eq!(
+        (rules.undo().max_size, rules.undo().max_age),
+        (10_000_000, Duration::from_hours(720))
+    );
+    assert_eq!(policy("").timeout(), Some(Duration::from_mins(10)));
+    assert!(!policy("preset = 'locked'").programs());
+}
+
+#[test]
+fn durations_and_sizes() {
+    assert_eq!(
+        ["200ms", "1.5s", "1h1m", "0"].map(parse_duration),
+        [200, 1500, 3_660_000, 0].map(|count| Ok(Duration::from_millis(count)))
+    );
+    for bad in ["", "5", "s", "-1s", "1.2.3s", "1x", "99999999999999999999h"] {
+        assert!(parse_duration(bad).is_err(), "{bad}");
+    }
+    assert_eq!(["2GiB", "1.5 kb", "7"].map(parse_size), [2 << 30, 1500, 7].map(Ok));
+    assert!(["", "1,5MB", "2G", "1MB1", "99999999TiB"].iter().all(|bad| parse_size(bad).is_err()));
+}
+
+#[test]
+fn a_decision_names_its_rule() {
+    let rules = policy("[read]\ndeny = [\n'*.key']");
+    assert_eq!(decide(&rules, "read a.key").rule.to_string(), r#"read.deny "*.key" (policy:3)"#);
+    assert_eq!(
+        decide(&rules, "write /x").rule.to_string(),
+        "write.default = ask (preset workspace)"
+    );
+}
+
+#[test]
+fn grants_cover_what_was_approved() {
+    let folder = Grant::path(Access::Write, b"/a/b", true);
+    assert!(
+        folder.covers_path(Access::Read, b"/a/b/c") && !folder.covers_path(Access::Write, b"/a/bc")
+    );
+    let file = Grant::path(Access::Read, b"/a", false);
+    assert!(
+        !file.covers_path(Access::Write, b"/a")
+            && !file.covers_path(Access::Read, b"/a/b")
+            && !file.covers_remove(b"/a")
+    );
+    let push = Grant::command(&["git", "push"]);
+    assert!(push.covers_command(&["git", "push"]) && !push.covers_command(&["git", "push", "-f"]));
+}
+
+#[test]
+fn grants_show_as_rules_and_are_stored_whole() {
+    let text = |grant: Grant| grant.rule_text(WORKSPACE.as_bytes(), Some(b"/home/me"));
+    let read = |path| text(Grant::path(Access::Read, &absolute(path), false));
+    assert_eq!(read(".env"), r#"read.allow "./.env""#);
+    assert_eq!(read("../o/*\x1b"), r#"read.allow "../o/\\*\u{1b}""#);
+    assert_eq!(read("~/x"), r#"read.allow "~/x""#);
+    assert_eq!(text(Grant::command(&["rm", "a *"])), r#"commands.allow "rm 'a *'""#);
+
+    let stored = r#"[{"kind":"path","access":"read","path":[47,255],"beneath":true},{"kind":"command","words":["ls"]},{"kind":"remove","path":"/a"}]"#;
+    let grants = vec![
+        Grant::path(Access::Read, b"/\xff", true),
+        Grant::command(&["ls"]),
+        Grant::remove(b"/a"),
+    ];
+    assert_eq!(serde_json::to_string(&grants).expect("serialises"), stored);
+    assert_eq!(serde_json::from_str::<Vec<Grant>>(stored).expect("parses"), grants);
+}
