@@ -9,7 +9,8 @@ use crate::{Access, commands, glob};
 /// One approved request. It answers asks, and never lifts a deny.
 ///
 /// The serialised form is stable: `{"kind": "path", "access": "read", "path": "/a", "beneath": true}`,
-/// `{"kind": "command", "words": ["git", "push"]}` or `{"kind": "remove", "path": "/a"}`.
+/// `{"kind": "command", "words": ["git", "push"]}`, `{"kind": "remove", "path": "/a"}` or
+/// `{"kind": "address", "host": "example.com", "port": 443}`.
 /// Text that is not UTF-8 is an array of bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -21,6 +22,7 @@ enum Kind {
     Path { access: Access, path: Text, beneath: bool },
     Command { words: Vec<Text> },
     Remove { path: Text },
+    Address { host: String, port: Option<u16> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -57,9 +59,22 @@ impl Grant {
         Grant(Kind::Remove { path: Text::new(real) })
     }
 
-    /// Whether this is a folder's grant, which must answer only the ask of a `default`.
-    pub fn covers_beneath(&self) -> bool {
-        matches!(self.0, Kind::Path { beneath: true, .. })
+    /// A host name or an address, on one port or on any.
+    pub fn address(host: impl AsRef<[u8]>, port: Option<u16>) -> Grant {
+        Grant(Kind::Address { host: plain_host(host.as_ref()), port })
+    }
+
+    /// The path that was approved, if it was for this very access.
+    pub(crate) fn path_for(&self, wanted: Access) -> Option<&[u8]> {
+        match &self.0 {
+            Kind::Path { access, path, .. } if *access == wanted => Some(path.bytes()),
+            _ => None,
+        }
+    }
+
+    pub fn covers_address(&self, wanted_host: impl AsRef<[u8]>, wanted_port: u16) -> bool {
+        let Kind::Address { host, port } = &self.0 else { return false };
+        *host == plain_host(wanted_host.as_ref()) && port.is_none_or(|port| port == wanted_port)
     }
 
     /// Leave to write is also leave to read, as it is for a rule.
@@ -86,6 +101,14 @@ impl Grant {
         match &self.0 {
             Kind::Path { access, path, .. } => format!("{access}.allow {:?}", pattern(path)),
             Kind::Remove { path } => format!("remove.ask {:?}", format!("!{}", pattern(path))),
+            Kind::Address { host, port } => {
+                let pattern = match port {
+                    Some(port) if host.contains(':') => format!("[{host}]:{port}"),
+                    Some(port) => format!("{host}:{port}"),
+                    None => host.clone(),
+                };
+                format!("network.allow {pattern:?}")
+            }
             Kind::Command { words } => {
                 let quote = |word: &Text| commands::quote_word(&word.bytes().to_str_lossy());
                 format!(
@@ -95,6 +118,10 @@ impl Grant {
             }
         }
     }
+}
+
+fn plain_host(host: &[u8]) -> String {
+    host.to_str_lossy().trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase()
 }
 
 /// `path` from the workspace, from beside it or from home, if it is in one of them.

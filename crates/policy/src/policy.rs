@@ -10,8 +10,8 @@ use crate::rule::{Part, Subject};
 use crate::settings::Settings;
 use crate::variables::VariableRules;
 use crate::{
-    Access, Address, Anchors, CommandKind, Confine, Decision, Effect, ExecSettings, Layer, Links,
-    Preset, Root, Rule, Source, UndoSettings,
+    Access, Address, Anchors, CommandKind, Confine, Decision, Effect, ExecSettings, Grant, Layer,
+    Links, Preset, Root, Rule, Source, UndoSettings,
 };
 
 static PROGRAMS_OFF: Rule =
@@ -113,6 +113,25 @@ impl Policy {
     /// The guard on removing or renaming `real`, which applies on top of the write rules.
     pub fn decide_remove(&self, real: &[u8]) -> Decision<'_> {
         self.strictest(|rules| rules.paths.decide_remove(real))
+    }
+
+    /// Whether an earlier approval answers an ask about the file at `real`.
+    ///
+    /// A folder's approval answers the entries that asked about the folder, and no others: it covers
+    /// a walk, but not a `.env` on the way. Leave to write answers only the `default` for reading.
+    pub fn is_answered_by(
+        &self,
+        grant: &Grant,
+        access: Access,
+        real: &[u8],
+        typed: Option<&[u8]>,
+    ) -> bool {
+        let approved = grant.path_for(access);
+        grant.covers_path(access, real)
+            && (approved == Some(real)
+                || self
+                    .rule_sets()
+                    .all(|rules| rules.paths.asks_only_as(approved, access, real, typed)))
     }
 
     /// Whether the metadata of `real` is visible.

@@ -312,16 +312,28 @@ impl<'p> Decision<'p> {
 /// The entry that counts in one list, given its matching entries from last to first.
 /// It is negated if the match was taken back.
 pub(crate) fn last_match<'p>(matches: impl Iterator<Item = &'p Rule>) -> Option<&'p Rule> {
+    without_imports_exceptions(matches).next()
+}
+
+/// All the matching entries that no later `!` took back.
+pub(crate) fn standing_matches<'p>(
+    matches: impl Iterator<Item = &'p Rule>,
+) -> impl Iterator<Item = &'p Rule> {
+    without_imports_exceptions(matches).take_while(|rule| !rule.is_negated())
+}
+
+/// Leaves out each `!` of an import, with the earlier matches of its own stage.
+fn without_imports_exceptions<'p>(
+    matches: impl Iterator<Item = &'p Rule>,
+) -> impl Iterator<Item = &'p Rule> {
     let mut taken_back = None;
-    for rule in matches {
+    matches.filter(move |rule| {
         let scope = rule.stage.map(|stage| (rule.layer, stage));
-        if scope.is_some() && (rule.is_negated() || scope == taken_back) {
+        if scope.is_some() && rule.is_negated() {
             taken_back = scope;
-        } else {
-            return Some(rule);
         }
-    }
-    None
+        scope.is_none() || scope != taken_back
+    })
 }
 
 /// Deny, then ask, then allow. `matches` gives a list's matching entries from last to first.

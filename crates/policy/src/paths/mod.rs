@@ -137,15 +137,42 @@ impl PathRules {
     /// The deny or ask for `name`, which is a name of the file at `real`.
     fn refusal(&self, access: Access, name: &Probe, real: &Probe) -> Option<Decision<'_>> {
         [Effect::Deny, Effect::Ask].into_iter().find_map(|effect| {
-            let matches = self.matching(self.refusals(access.into(), effect), name);
-            let rule = rule::last_match(matches.filter(|rule| match rule.reach {
-                Reach::Everywhere => true,
-                Reach::BeyondWorkspace => {
-                    !names::is_within(name.path, &self.places.anchors.workspace)
-                }
-                Reach::BeyondPreset => !self.preset_grants(access, real),
-            }))?;
-            (!rule.is_negated()).then(|| rule.decides(effect))
+            Some(self.standing(effect, access, name, real).next()?.decides(effect))
+        })
+    }
+
+    /// The deny or ask entries that hold for `name`, from last to first.
+    fn standing(
+        &self,
+        effect: Effect,
+        access: Access,
+        name: &Probe,
+        real: &Probe,
+    ) -> impl Iterator<Item = &Rule> {
+        let matches = self.matching(self.refusals(access.into(), effect), name);
+        rule::standing_matches(matches.filter(move |rule| match rule.reach {
+            Reach::Everywhere => true,
+            Reach::BeyondWorkspace => !names::is_within(name.path, &self.places.anchors.workspace),
+            Reach::BeyondPreset => !self.preset_grants(access, real),
+        }))
+    }
+
+    /// Whether every ask entry that holds for the file also holds for the `approved` folder.
+    pub fn asks_only_as(
+        &self,
+        approved: Option<&[u8]>,
+        access: Access,
+        real: &[u8],
+        typed: Option<&[u8]>,
+    ) -> bool {
+        let answered: Vec<&Rule> = approved.map(Probe::new).map_or_else(Vec::new, |folder| {
+            self.standing(Effect::Ask, access, &folder, &folder).collect()
+        });
+        let respelled = typed.and_then(|typed| self.places.respell(typed));
+        let file = Probe::new(real);
+        [Some(real), typed, respelled.as_deref()].into_iter().flatten().all(|name| {
+            self.standing(Effect::Ask, access, &Probe::new(name), &file)
+                .all(|rule| answered.contains(&rule))
         })
     }
 

@@ -117,6 +117,36 @@ fn grants_cover_what_was_approved() {
 }
 
 #[test]
+fn a_folders_approval_answers_only_what_asked_about_the_folder() {
+    let rules = policy("read.ask = ['/srv', '.env.*']");
+    let answers = |access, granted, real, typed: Option<&str>| {
+        let grant = Grant::path(access, &absolute(granted), true);
+        rules.is_answered_by(&grant, Access::Read, &absolute(real), typed.map(absolute).as_deref())
+    };
+    for (folder, file) in
+        [("../o", "../o/a/b"), ("/srv/x", "/srv/x/a"), ("~/.ssh", "~/.ssh/id"), (".env", ".env")]
+    {
+        assert!(answers(Access::Read, folder, file, None), "{file}");
+    }
+    for (folder, file) in
+        [("../o", "../o/.env"), ("/srv", "/srv/.env"), ("~", "~/.ssh/id"), ("../o", "../p")]
+    {
+        assert!(!answers(Access::Read, folder, file, None), "{file}");
+    }
+    assert!(!answers(Access::Read, "../o", "../o/a", Some(".env")));
+    assert!(answers(Access::Write, "../o", "../o/a", None));
+    assert!(!answers(Access::Write, "../o/.env", "../o/.env", None));
+}
+
+#[test]
+fn an_address_grant_covers_one_port_or_all() {
+    assert!(Grant::address("Example.com.", None).covers_address("example.com", 80));
+    let one = Grant::address("::1", Some(80));
+    assert!(one.covers_address("[::1]", 80) && !one.covers_address("::1", 81));
+    assert_eq!(one.rule_text(b"/w", None), r#"network.allow "[::1]:80""#);
+}
+
+#[test]
 fn grants_show_as_rules_and_are_stored_whole() {
     let text = |grant: Grant| grant.rule_text(WORKSPACE.as_bytes(), Some(b"/home/me"));
     let read = |path| text(Grant::path(Access::Read, &absolute(path), false));
