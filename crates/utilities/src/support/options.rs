@@ -64,6 +64,14 @@ impl<'a, T: PartialEq> Parsed<'a, T> {
         self.options.iter().any(|(given, _)| *given == option)
     }
 
+    /// Which of some options that override each other was given last.
+    pub fn last_of(&self, rivals: &[T]) -> Option<T>
+    where
+        T: Copy,
+    {
+        self.options.iter().rev().map(|(given, _)| *given).find(|given| rivals.contains(given))
+    }
+
     /// The last value given for an option.
     pub fn value(&self, option: T) -> Option<&'a [u8]> {
         self.options.iter().rev().find(|(given, _)| *given == option)?.1

@@ -51,6 +51,14 @@ impl Node {
     pub fn metadata(&self, caller: &Caller) -> belay_gate::Result<Metadata> {
         caller.metadata_of(self.at(), self.followed)
     }
+
+    /// Whether it is on another file system than the folder that the walk found it in.
+    pub fn is_mount_point(&self, caller: &Caller) -> bool {
+        let above = self.parent.as_ref().and_then(|parent| parent.metadata().ok());
+        above.is_some_and(|above| {
+            self.metadata(caller).is_ok_and(|own| own.id.device != above.id.device)
+        })
+    }
 }
 
 #[derive(Debug)]
@@ -67,10 +75,17 @@ pub enum Step {
     Cycle(Node, Vec<u8>),
 }
 
+#[derive(Clone, Copy)]
+enum Sequence {
+    AsListed,
+    ByName,
+    ByInode,
+}
+
 pub struct Walk<'a> {
     caller: &'a Caller,
     follow: Follow,
-    is_sorted: bool,
+    sequence: Sequence,
     start: Option<Vec<u8>>,
     /// The folder that was visited last, to be entered at the next step.
     to_enter: Option<Node>,
@@ -89,11 +104,23 @@ impl<'a> Walk<'a> {
     /// Entries come in the file system's order, as they do for GNU tools.
     pub fn new(caller: &'a Caller, start: &[u8], follow: Follow) -> Self {
         let start = Some(start.to_vec());
-        Self { caller, follow, is_sorted: false, start, to_enter: None, levels: Vec::new() }
+        Self {
+            caller,
+            follow,
+            sequence: Sequence::AsListed,
+            start,
+            to_enter: None,
+            levels: Vec::new(),
+        }
     }
 
     pub fn sorted(self) -> Self {
-        Self { is_sorted: true, ..self }
+        Self { sequence: Sequence::ByName, ..self }
+    }
+
+    /// The order in which GNU `cp` goes. It costs a look at every entry.
+    pub fn by_inode(self) -> Self {
+        Self { sequence: Sequence::ByInode, ..self }
     }
 
     /// Keeps out of the folder that was just visited.
@@ -167,8 +194,13 @@ impl<'a> Walk<'a> {
         let directory = self.caller.open_directory(node.at(), node.followed)?;
         let id = (self.follow == Follow::Always).then(|| directory.metadata()).transpose()?;
         let mut entries = directory.entries()?;
-        if self.is_sorted {
-            entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        match self.sequence {
+            Sequence::AsListed => {}
+            Sequence::ByName => entries.sort_unstable_by(|a, b| a.name.cmp(&b.name)),
+            Sequence::ByInode => entries.sort_by_cached_key(|entry| {
+                let metadata = self.caller.quietly().link_metadata(directory.at(&entry.name));
+                metadata.map_or(0, |metadata| metadata.id.inode)
+            }),
         }
         Ok((directory, id.map(|metadata| metadata.id), entries))
     }
