@@ -1,24 +1,123 @@
-//! One session's policy and what it remembers.
+//! One session's policy, and what the session remembers.
 
-use std::sync::Arc;
+use belay_host::{Folder, path};
+use belay_policy::{Access, Effect, Policy};
 
-use belay_host::{Folder, Place};
+use crate::judge::{Approvals, Approver, Audit, Refusals};
+use crate::scratch::Scratch;
+use crate::state::State;
+use crate::text::as_path;
+use crate::{Refusal, SetupError};
 
 pub struct Gate {
+    pub(crate) policy: Policy,
+    /// The real path.
+    pub(crate) workspace: Vec<u8>,
+    pub(crate) home: Option<Vec<u8>>,
     pub(crate) start: Folder,
     pub(crate) host_prefix: Option<Vec<u8>>,
+    pub(crate) proc_path: Vec<u8>,
+    pub(crate) state: State,
+    pub(crate) scratch: Scratch,
+    pub(crate) approver: Option<Approver>,
+    pub(crate) approvals: Approvals,
+    pub(crate) refusals: Refusals,
+    pub(crate) audit: Option<Audit>,
+    /// What is being run, for asks that no single command causes, such as a redirect's.
+    pub(crate) script: parking_lot::Mutex<Vec<u8>>,
+    pub(crate) passed_variables: Vec<(Vec<u8>, Vec<u8>)>,
+    pub(crate) notices: Vec<String>,
 }
 
 impl Gate {
-    /// A gate that may write only beneath the current folder.
-    pub fn here() -> crate::Result<Arc<Self>> {
-        Ok(Arc::new(Self { start: Folder::current()?, host_prefix: None }))
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    pub fn workspace(&self) -> &[u8] {
+        &self.workspace
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// What the user should hear about the set-up, such as a root that is missing.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
     }
 
     /// Whether some call of this command could be allowed, for `help`.
-    pub fn may_ever_run(&self, _name: &[u8]) -> bool {
-        true
+    pub fn may_ever_run(&self, name: &[u8]) -> bool {
+        self.policy.may_ever_run(name)
     }
 
-    pub(crate) fn note_created(&self, _place: &Place) {}
+    /// The variables that a shell starts with: the host's that pass the filter, then those given.
+    pub fn environment(&self) -> Vec<(Vec<u8>, Vec<u8>)> {
+        use std::os::unix::ffi::OsStringExt;
+        let host = std::env::vars_os().map(|(name, value)| (name.into_vec(), value.into_vec()));
+        let passes = |name: &[u8]| self.policy.decide_variable(name).effect == Effect::Allow;
+        let mut variables: Vec<_> = host.filter(|(name, _)| passes(name)).collect();
+        let temporary = self.temporary_folder().map(|folder| (b"TMPDIR".to_vec(), folder.to_vec()));
+        for (name, value) in temporary.into_iter().chain(self.passed_variables.iter().cloned()) {
+            variables.retain(|(other, _)| *other != name);
+            variables.push((name, value));
+        }
+        variables
+    }
+
+    /// The variables that were passed in by name.
+    pub fn passed_variables(&self) -> &[(Vec<u8>, Vec<u8>)] {
+        &self.passed_variables
+    }
+
+    /// The private `TMPDIR`, if the policy has one.
+    pub fn temporary_folder(&self) -> Option<&[u8]> {
+        Some(self.scratch.private()).filter(|folder| self.policy.is_scratch(folder))
+    }
+
+    /// The existing folders that the user granted, with patterns expanded and links as spelled.
+    pub fn roots(&self, access: Access) -> Vec<Vec<u8>> {
+        let list = |folder: &[u8]| {
+            let entries = std::fs::read_dir(as_path(folder)).into_iter().flatten().flatten();
+            let mut names: Vec<_> =
+                entries.map(|entry| entry.file_name().into_encoded_bytes()).collect();
+            names.sort();
+            names
+        };
+        let mut roots: Vec<Vec<u8>> = Vec::new();
+        for root in self.policy.roots(access).iter().flat_map(|root| root.expand(&list)) {
+            let root = path::tidy(b"/", &root);
+            if as_path(&root).is_dir() && !roots.contains(&root) {
+                roots.push(root);
+            }
+        }
+        roots
+    }
+
+    pub fn begin_run(&self, script: &[u8]) {
+        const SHOWN: usize = 4096;
+        let mut current = self.script.lock();
+        current.clear();
+        current.extend_from_slice(&script[..script.len().min(SHOWN)]);
+    }
+
+    /// The run's refusals, without repeats.
+    pub fn end_run(&self) -> Vec<Refusal> {
+        let refusals = self.refusals.take();
+        let awaits_approval = refusals.iter().any(|refusal| refusal.approval_id().is_some());
+        self.approvals.end_run(&self.state, &self.workspace, awaits_approval);
+        refusals
+    }
+
+    /// The approvals that "always" saved for this workspace, worded as rules.
+    pub fn saved_approvals(&self) -> Result<Vec<String>, SetupError> {
+        let saved = self.state.approvals(&self.workspace)?;
+        let lasting = saved.iter().filter(|approval| approval.expires.is_none());
+        Ok(lasting.map(|approval| self.rule_text(&approval.grant)).collect())
+    }
+
+    pub(crate) fn rule_text(&self, grant: &belay_policy::Grant) -> String {
+        grant.rule_text(&self.workspace, self.home.as_deref())
+    }
 }

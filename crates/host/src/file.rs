@@ -26,7 +26,7 @@ impl File {
         let file = Self::from_fd(fd)?;
         if file.can_block() {
             // Programs that inherit it expect an ordinary, blocking descriptor.
-            rustix::fs::fcntl_setfl(&file, flags & OpenFlags::APPEND)?;
+            rustix::fs::fcntl_setfl(&file, flags & (OpenFlags::APPEND | OpenFlags::NONBLOCK))?;
         }
         Ok(file)
     }
@@ -64,6 +64,13 @@ impl File {
 
     pub fn is_terminal(&self) -> bool {
         self.at_open.kind == FileKind::CharacterDevice && rustix::termios::isatty(self)
+    }
+
+    pub fn terminal_width(&self) -> Option<usize> {
+        rustix::termios::tcgetwinsize(self)
+            .ok()
+            .map(|size| size.ws_col.into())
+            .filter(|&width| width > 0)
     }
 
     /// Reads what is there. `EAGAIN` means that nothing is yet.

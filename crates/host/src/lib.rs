@@ -18,7 +18,7 @@ pub use file::{File, Whence};
 pub use folder::{Folder, OpenFlags, Permission, TimeChange};
 pub use listing::Entry;
 pub use metadata::{FileId, FileKind, Metadata, Timestamp};
-pub use resolve::{LastLink, Place, Resolved, Resolver, Trail, Unresolved};
+pub use resolve::{LastLink, Place, Resolved, Resolver, Trail, Unresolved, is_free_of_links};
 pub use rustix::io::Errno;
 pub use wait::{Bell, Readiness};
 

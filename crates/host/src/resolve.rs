@@ -119,6 +119,15 @@ impl Resolver<'_> {
     }
 }
 
+/// A quick test: true only if no link lies on the part of the absolute `path` that exists.
+pub fn is_free_of_links(path: &[u8]) -> bool {
+    // The kernel stops at the first link with `ELOOP`, so these errors come from before any.
+    matches!(
+        platform::open_without_links(rustix::fs::CWD, path),
+        Ok(_) | Err(Errno::NOENT | Errno::NOTDIR)
+    )
+}
+
 struct Walk<'a> {
     resolver: &'a Resolver<'a>,
     folder: Folder,

@@ -31,7 +31,10 @@ impl Parent for Host {
 }
 
 fn main() {
-    let mut caller = Caller::new(Gate::here().expect("a working folder"));
+    let mut caller = Caller::new(
+        Gate::new(&belay_gate::Config { finds_policy_files: true, ..Default::default() })
+            .expect("a working folder"),
+    );
     for number in 0..3 {
         caller.set_descriptor(number, Stream::standard(number));
     }

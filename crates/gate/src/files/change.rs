@@ -3,21 +3,24 @@
 use belay_host::{Errno, LastLink, Metadata, Place, TimeChange};
 
 use super::{At, Located, Target, following};
-use crate::judge::Access;
+use crate::judge::{Access, NewEntry};
 use crate::{Caller, Result};
 
 impl Caller {
     pub fn make_folder<'a>(&self, at: impl Into<At<'a>>, mode: u32) -> Result<()> {
         let located = self.locate_missing(at.into(), true)?;
         let Place { folder, name, .. } = &located.place;
-        self.create_entry(&located, || folder.make_folder(name, self.creation_mode(mode)))?;
+        let create = || folder.make_folder(name, self.creation_mode(mode));
+        self.create_entry(&located, NewEntry::Folder, create)?;
         self.correct_mode(&located.place, mode)
     }
 
     pub fn make_fifo<'a>(&self, at: impl Into<At<'a>>, mode: u32) -> Result<()> {
         let located = self.locate_missing(at.into(), false)?;
         let Place { folder, name, .. } = &located.place;
-        self.create_entry(&located, || folder.make_fifo(name, self.creation_mode(mode)))?;
+        self.create_entry(&located, NewEntry::File, || {
+            folder.make_fifo(name, self.creation_mode(mode))
+        })?;
         self.correct_mode(&located.place, mode)
     }
 
@@ -25,7 +28,7 @@ impl Caller {
     pub fn make_link<'a>(&self, target: &[u8], at: impl Into<At<'a>>) -> Result<()> {
         let located = self.locate_missing(at.into(), false)?;
         let Place { folder, name, .. } = &located.place;
-        self.create_entry(&located, || folder.make_link(name, target))
+        self.create_entry(&located, NewEntry::Link, || folder.make_link(name, target))
     }
 
     /// A second name gives full access to the file, so the first must give it already.
@@ -40,7 +43,8 @@ impl Caller {
         self.authorize(Access::Read, &existing)?;
         self.authorize(Access::Write, &existing)?;
         let (from, to) = (&existing.place, &new.place);
-        self.create_entry(&new, || from.folder.hard_link(&from.name, &to.folder, &to.name))
+        let create = || from.folder.hard_link(&from.name, &to.folder, &to.name);
+        self.create_entry(&new, existing.entry(), create)
     }
 
     /// `unlink`
@@ -50,7 +54,9 @@ impl Caller {
             return Err(Errno::ISDIR.into());
         }
         self.authorize_removal(&located)?;
-        Ok(located.place.folder.remove_file(&located.place.name)?)
+        located.place.folder.remove_file(&located.place.name)?;
+        self.gate.note_removed(&located.place);
+        Ok(())
     }
 
     /// `rmdir`
@@ -58,7 +64,9 @@ impl Caller {
         let located = self.locate_existing(at.into(), LastLink::Entry, Access::Write)?;
         located.place.metadata.filter(Metadata::is_folder).ok_or(Errno::NOTDIR)?;
         self.authorize_removal(&located)?;
-        Ok(located.place.folder.remove_folder(&located.place.name)?)
+        located.place.folder.remove_folder(&located.place.name)?;
+        self.gate.note_removed(&located.place);
+        Ok(())
     }
 
     /// Has a folder's removal judged before it is emptied, so that a refusal leaves it whole.
@@ -112,9 +120,10 @@ impl Caller {
     pub(super) fn create_entry<T>(
         &self,
         located: &Located,
+        entry: NewEntry,
         create: impl FnOnce() -> belay_host::Result<T>,
     ) -> Result<T> {
-        self.authorize(Access::Write, located)?;
+        self.authorize_new(located, entry)?;
         let created = create()?;
         self.gate.note_created(&located.place);
         Ok(created)

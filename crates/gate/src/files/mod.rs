@@ -9,8 +9,8 @@ use belay_host::{Errno, Folder, LastLink, Place, Resolved, Resolver, Trail, path
 pub use inspect::Directory;
 pub use open::{Create, Open};
 
-use crate::judge::Access;
-use crate::{Caller, Result, Stream};
+use crate::judge::{Access, NewEntry};
+use crate::{Caller, Result, Stream, Verdict};
 
 /// A path, and the folder that it starts from. Bytes convert to one from the working folder.
 #[derive(Clone, Copy)]
@@ -32,6 +32,13 @@ pub(crate) struct Located {
     pub(crate) typed: Option<Vec<u8>>,
 }
 
+impl Located {
+    /// What moving or linking this would put at its new place.
+    fn entry(&self) -> NewEntry {
+        self.place.metadata.map_or(NewEntry::File, |metadata| metadata.kind.into())
+    }
+}
+
 enum Target {
     Host(Located),
     /// `/dev/null` or one of the caller's own descriptors, which work under every policy.
@@ -47,6 +54,7 @@ impl Caller {
         {
             return stream.map(Target::Own);
         }
+        self.gate.prepare_scratch_for(at.path)?;
         let from = match at.from {
             Some(folder) => folder.clone(),
             None if path::is_absolute(at.path) => self.folder.clone(),
@@ -88,6 +96,17 @@ impl Caller {
         let located = self.locate(at, last_link, intent)?;
         located.place.metadata.ok_or(Errno::NOENT)?;
         Ok(located)
+    }
+
+    /// What would happen if a path were opened. Nothing is asked or done.
+    pub fn foresee_open(&self, path: &[u8], access: Access) -> Verdict {
+        let resolver = Resolver { host_prefix: self.gate.host_prefix.as_deref(), process: None };
+        let real = resolver.real_path(&self.folder, path, &mut Trail::default());
+        if real == b"/dev/null" || real.starts_with(b"/dev/fd/") {
+            let rule = "the session's own descriptors always work (built in)".into();
+            return Verdict { effect: belay_policy::Effect::Allow, rule };
+        }
+        self.foresee_path(access, &real, &path::tidy(self.folder.path(), path))
     }
 
     /// The usual names of the caller's own streams, which need neither `/dev` nor `/proc`.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use belay_host::{Errno, File, FileKind, LastLink, OpenFlags, Place};
 
 use super::{ATTEMPTS, At, Located, Target};
-use crate::judge::Access;
+use crate::judge::{Access, NewEntry};
 use crate::{Caller, Error, Result, Stream};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,8 @@ pub struct Open {
     pub create: Create,
     /// For a new file, before the umask.
     pub mode: u32,
+    /// Flags that do not change what the call may do, such as a program's `O_SYNC`.
+    pub extra: OpenFlags,
 }
 
 impl Open {
@@ -37,6 +39,7 @@ impl Open {
         truncate: false,
         create: Create::Never,
         mode: 0o666,
+        extra: OpenFlags::empty(),
     };
     /// `<>`
     pub const READ_WRITE: Self = Self { write: true, create: Create::IfMissing, ..Self::READ };
@@ -55,7 +58,7 @@ impl Open {
         };
         flags.set(OpenFlags::APPEND, self.append);
         flags.set(OpenFlags::TRUNC, self.truncate);
-        flags
+        flags | self.extra
     }
 }
 
@@ -140,7 +143,7 @@ impl Caller {
         }
         let flags = how.flags() | OpenFlags::CREATE | OpenFlags::EXCL;
         let create = || folder.open(name, flags, self.creation_mode(how.mode));
-        let file = self.create_entry(located, create)?;
+        let file = self.create_entry(located, NewEntry::File, create)?;
         if let Some(mode) = self.mode_correction(how.mode, file.at_open().mode) {
             file.set_mode(mode)?;
         }

@@ -38,17 +38,18 @@ impl Caller {
         }
         self.authorize_removal(&from)?;
         self.authorize(Access::Read, &from)?;
+        self.authorize_new(&to, from.entry())?;
         if new.metadata.is_some() {
             self.authorize_removal(&to)?;
         }
         if is_folder {
             self.authorize_contents(&from, &to)?;
         }
-        if new.metadata.is_none() {
-            return self
-                .create_entry(&to, || old.folder.rename_new(&old.name, &new.folder, &new.name));
+        match new.metadata {
+            Some(_) => old.folder.rename(&old.name, &new.folder, &new.name)?,
+            None => old.folder.rename_new(&old.name, &new.folder, &new.name)?,
         }
-        old.folder.rename(&old.name, &new.folder, &new.name)?;
+        self.gate.note_removed(old);
         self.gate.note_created(new);
         Ok(())
     }
@@ -66,7 +67,7 @@ impl Caller {
             }
             for entry in folder.entries()? {
                 let moved = path::join(&destination, &entry.name);
-                self.authorize_carried(&folder.path_of(&entry.name), &moved)?;
+                self.authorize_carried(&folder.path_of(&entry.name), &moved, entry.kind.into())?;
                 if entry.kind == FileKind::Folder {
                     pending.push((folder.clone(), entry.name, moved));
                 }

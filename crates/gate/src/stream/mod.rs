@@ -19,12 +19,17 @@ enum Kind {
     File(File),
     Reader(pipe::Reader),
     Writer(pipe::Writer),
+    Sink(Box<dyn Fn(&[u8]) + Send + Sync>),
 }
 
 /// Recognises a stream without keeping it open.
 pub(crate) struct StreamIdentity(Weak<Kind>);
 
 impl StreamIdentity {
+    pub(crate) fn is_open(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+
     pub(crate) fn is(&self, stream: &Stream) -> bool {
         self.0.as_ptr() == Arc::as_ptr(&stream.0)
     }
@@ -53,6 +58,11 @@ impl Stream {
         (Self(Arc::new(Kind::Writer(writer))), capture)
     }
 
+    /// A stream that hands whatever is written to `receive`.
+    pub fn sink(receive: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(Kind::Sink(Box::new(receive))))
+    }
+
     pub(crate) fn from_file(file: File) -> Self {
         Self(Arc::new(Kind::File(file)))
     }
@@ -69,7 +79,7 @@ impl Stream {
             Kind::Null => Ok(0),
             Kind::File(file) => file::read(file, buffer, task),
             Kind::Reader(reader) => reader.read(buffer, task),
-            Kind::Writer(_) => Err(Errno::BADF.into()),
+            Kind::Writer(_) | Kind::Sink(_) => Err(Errno::BADF.into()),
         }
     }
 
@@ -91,7 +101,7 @@ impl Stream {
                 Kind::Null => 0,
                 Kind::File(file) => file::read_towards(file, delimiter, room, line, task)?,
                 Kind::Reader(reader) => reader.read_towards(delimiter, room, line, task)?,
-                Kind::Writer(_) => return Err(Errno::BADF.into()),
+                Kind::Writer(_) | Kind::Sink(_) => return Err(Errno::BADF.into()),
             };
             if count == 0 || line.last() == Some(&delimiter) {
                 break;
@@ -123,6 +133,10 @@ impl Stream {
             Kind::Null => Ok(()),
             Kind::File(file) => file::write_all(file, bytes, task),
             Kind::Writer(writer) => writer.write_all(bytes, task),
+            Kind::Sink(receive) => {
+                receive(bytes);
+                Ok(())
+            }
             Kind::Reader(_) => Err(Errno::BADF.into()),
         }
     }
@@ -156,7 +170,7 @@ impl Stream {
         match &*self.0 {
             Kind::Null => Ok(0),
             Kind::File(file) => Ok(file.seek(to)?),
-            Kind::Reader(_) | Kind::Writer(_) => Err(Errno::SPIPE.into()),
+            Kind::Reader(_) | Kind::Writer(_) | Kind::Sink(_) => Err(Errno::SPIPE.into()),
         }
     }
 
@@ -170,7 +184,7 @@ impl Stream {
         match &*self.0 {
             Kind::Null => FileKind::CharacterDevice,
             Kind::File(file) => file.at_open().kind,
-            Kind::Reader(_) | Kind::Writer(_) => FileKind::Fifo,
+            Kind::Reader(_) | Kind::Writer(_) | Kind::Sink(_) => FileKind::Fifo,
         }
     }
 
@@ -183,7 +197,9 @@ impl Stream {
         Ok(match &*self.0 {
             Kind::File(file) => file.metadata()?,
             Kind::Null => Metadata::synthetic(self.kind(), 0o666),
-            Kind::Reader(_) | Kind::Writer(_) => Metadata::synthetic(self.kind(), 0o600),
+            Kind::Reader(_) | Kind::Writer(_) | Kind::Sink(_) => {
+                Metadata::synthetic(self.kind(), 0o600)
+            }
         })
     }
 
@@ -193,6 +209,10 @@ impl Stream {
 
     pub fn is_terminal(&self) -> bool {
         self.file().is_some_and(File::is_terminal)
+    }
+
+    pub fn terminal_width(&self) -> Option<usize> {
+        self.file()?.terminal_width()
     }
 
     pub(crate) fn identity(&self) -> StreamIdentity {

@@ -113,6 +113,11 @@ impl Task {
         self.scope.deadline.lift();
     }
 
+    /// Whether anything else still refers to this task, such as a job that it started.
+    pub fn is_in_use(&self) -> bool {
+        Arc::strong_count(&self.scope) > 1
+    }
+
     /// Runs `wait` with every deadline of the run standing still.
     pub(crate) fn off_the_clock<T>(&self, wait: impl FnOnce() -> T) -> T {
         self.before_blocking();

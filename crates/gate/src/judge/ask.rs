@@ -1,0 +1,235 @@
+//! Asking, and remembering the answers.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use belay_host::system;
+use belay_policy::{Decision, Grant};
+use parking_lot::Mutex;
+
+use super::{Action, Outcome, Request};
+use crate::state::{Approval, Pending, State};
+use crate::text::{as_path, shortened};
+use crate::{Caller, Monitor, Result, command_line, printable};
+
+/// An approver's answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Answer {
+    /// Allow it for this command.
+    Once,
+    /// Allow it until the session ends.
+    Session,
+    /// Allow it in this workspace from now on.
+    Always,
+    /// Refuse it.
+    Reject,
+}
+
+/// A request that the policy leaves to the user.
+///
+/// Its texts come from the script. Escape control characters before showing them on a terminal.
+#[derive(Clone, Debug)]
+pub struct Ask {
+    action: Action,
+    subject: Vec<u8>,
+    command: Vec<u8>,
+    rule: String,
+    always: String,
+    workspace: Vec<u8>,
+}
+
+impl Ask {
+    pub fn action(&self) -> Action {
+        self.action
+    }
+
+    /// The real path, the command line or the host.
+    pub fn subject(&self) -> &[u8] {
+        &self.subject
+    }
+
+    /// The command that wants it or, for a redirect, the script.
+    pub fn command(&self) -> &[u8] {
+        &self.command
+    }
+
+    /// The rule that asks, with its source.
+    pub fn rule(&self) -> &str {
+        &self.rule
+    }
+
+    /// The rule that [`Answer::Always`] would save.
+    pub fn always(&self) -> &str {
+        &self.always
+    }
+
+    pub fn workspace(&self) -> &Path {
+        as_path(&self.workspace)
+    }
+}
+
+/// Answers asks, or gives `None` when nobody can after all.
+pub type Approver = Arc<dyn Fn(&Ask) -> Option<Answer> + Send + Sync>;
+
+/// One running command, and the answers that last as long as it does.
+pub(crate) struct Command {
+    words: Vec<Vec<u8>>,
+    outer: Option<Arc<Command>>,
+    answers: Mutex<Vec<(Grant, Outcome)>>,
+}
+
+impl Command {
+    pub(crate) fn new(words: &[Vec<u8>], outer: Option<Arc<Command>>) -> Self {
+        // Enough to show: `xargs` and globs make very long commands.
+        let words =
+            words.iter().take(64).map(|word| word[..word.len().min(512)].to_vec()).collect();
+        Self { words, outer, answers: Mutex::default() }
+    }
+}
+
+/// The answers that outlast a command.
+#[derive(Default)]
+pub(crate) struct Approvals {
+    session: Mutex<Vec<Grant>>,
+    /// Read when a run first needs them, since `belay approve` adds to them between runs.
+    saved: Mutex<Option<Vec<Approval>>>,
+    /// The approvals for one retry that this run has used.
+    used: Mutex<Vec<Approval>>,
+    /// One ask at a time, so that a second can profit from the answer to the first.
+    is_asking: Monitor<bool>,
+}
+
+impl Approvals {
+    /// A retry that stopped at another ask will be retried again, so it uses nothing up.
+    pub(crate) fn end_run(&self, state: &State, workspace: &[u8], awaits_approval: bool) {
+        *self.saved.lock() = None;
+        let used = std::mem::take(&mut *self.used.lock());
+        if !used.is_empty() && !awaits_approval {
+            // If this fails they still expire.
+            let _ = state.change_approvals(workspace, |all| all.retain(|one| !used.contains(one)));
+        }
+    }
+}
+
+impl Caller {
+    pub(super) fn earlier_answer(&self, request: Request) -> Option<Outcome> {
+        let gate = &*self.gate;
+        let covers = |grant: &Grant| request.is_answered_by(grant, &gate.policy);
+        if gate.approvals.session.lock().iter().any(covers) || self.use_saved(covers) {
+            return Some(Outcome::ApprovedEarlier);
+        }
+        let mut commands =
+            std::iter::successors(self.command.as_deref(), |inner| inner.outer.as_deref());
+        commands.find_map(|command| {
+            let answers = command.answers.lock();
+            let (_, outcome) = answers.iter().find(|(grant, outcome)| match outcome.permits() {
+                true => covers(grant),
+                false => *grant == request.grant(),
+            })?;
+            Some(outcome.clone())
+        })
+    }
+
+    fn use_saved(&self, covers: impl Fn(&Grant) -> bool) -> bool {
+        let gate = &*self.gate;
+        let mut saved = gate.approvals.saved.lock();
+        // A store that cannot be read approves nothing. `belay approve` says what is wrong with it.
+        let saved =
+            saved.get_or_insert_with(|| gate.state.approvals(&gate.workspace).unwrap_or_default());
+        let matching = saved.iter().filter(|approval| covers(&approval.grant));
+        let Some(approval) = matching.min_by_key(|approval| approval.expires) else { return false };
+        let mut used = gate.approvals.used.lock();
+        if approval.expires.is_some() && !used.contains(approval) {
+            used.push(approval.clone());
+        }
+        true
+    }
+
+    pub(super) fn ask(&self, request: Request, decision: Decision) -> Result<Outcome> {
+        let is_asking = &self.gate.approvals.is_asking;
+        is_asking.wait(self.task(), |busy| (!std::mem::replace(busy, true)).then_some(()))?;
+        let _turn = Turn(is_asking);
+        if let Some(outcome) = self.earlier_answer(request) {
+            return Ok(outcome);
+        }
+        let (ask, grant) = (self.describe(request, decision), request.grant());
+        let outcome = match self.consult_approver(&ask)? {
+            Some(answer) => Outcome::Answered(answer),
+            None => Outcome::Unanswered(self.leave_pending(&ask, &grant)),
+        };
+        self.remember(grant, &outcome);
+        Ok(outcome)
+    }
+
+    /// The approver runs on a thread of its own, so that the wait for it can be cancelled.
+    fn consult_approver(&self, ask: &Ask) -> Result<Option<Answer>> {
+        let Some(approver) = self.gate.approver.clone() else { return Ok(None) };
+        let (task, ask) = (self.task(), ask.clone());
+        let asking = task.spawn(move |_| approver(&ask))?;
+        let answer = task.off_the_clock(|| asking.join(task));
+        task.check()?;
+        Ok(answer.unwrap_or(Some(Answer::Reject)))
+    }
+
+    fn describe(&self, request: Request, decision: Decision) -> Ask {
+        let command = match (request, &self.command) {
+            (Request::Run(words, _), _) => command_line(words),
+            (_, Some(command)) => command_line(&command.words),
+            (_, None) => self.gate.script.lock().clone(),
+        };
+        Ask {
+            action: request.action(),
+            subject: request.subject(),
+            command,
+            rule: decision.rule.to_string(),
+            always: self.gate.rule_text(&request.grant()),
+            workspace: self.gate.workspace.clone(),
+        }
+    }
+
+    fn leave_pending(&self, ask: &Ask, grant: &Grant) -> Option<String> {
+        let pending = Pending {
+            id: String::new(),
+            asked: system::now().seconds,
+            workspace: ask.workspace.clone(),
+            request: format!("{} {}", ask.action, printable(&ask.subject)),
+            command: shortened(printable(&ask.command), 300),
+            always: ask.always.clone(),
+            grant: grant.clone(),
+        };
+        self.gate.state.add_pending(pending).ok()
+    }
+
+    fn remember(&self, grant: Grant, outcome: &Outcome) {
+        let gate = &*self.gate;
+        if *outcome == Outcome::Answered(Answer::Always) {
+            let approval = Approval { grant: grant.clone(), expires: None };
+            if let Err(error) =
+                gate.state.change_approvals(&gate.workspace, |all| all.push(approval))
+            {
+                let note = format!("belay: the approval lasts only for this session: {error}\n");
+                let _ = self.write(2, note.as_bytes());
+            }
+        }
+        match (outcome, &self.command) {
+            (Outcome::Answered(Answer::Session | Answer::Always), _) => {
+                gate.approvals.session.lock().push(grant);
+            }
+            (_, Some(command)) => {
+                let later =
+                    if outcome.permits() { Outcome::ApprovedEarlier } else { outcome.clone() };
+                command.answers.lock().push((grant, later));
+            }
+            (_, None) => {}
+        }
+    }
+}
+
+struct Turn<'a>(&'a Monitor<bool>);
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.0.update(|busy| *busy = false);
+    }
+}

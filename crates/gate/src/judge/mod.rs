@@ -1,0 +1,100 @@
+//! From a request to its outcome: decide, then ask if need be, then record.
+
+mod ask;
+mod audit;
+mod paths;
+mod refusal;
+mod request;
+
+pub use ask::{Answer, Approver, Ask};
+pub(crate) use ask::{Approvals, Command};
+pub(crate) use audit::Audit;
+pub(crate) use belay_policy::Access;
+use belay_policy::{Address, CommandKind, Decision, Effect, Preset};
+pub(crate) use paths::NewEntry;
+pub use paths::Verdict;
+pub use refusal::Refusal;
+pub(crate) use refusal::Refusals;
+pub use request::Action;
+use request::Request;
+
+use crate::{Caller, Errno, Result};
+
+/// How a request ended.
+#[derive(Clone, Debug, PartialEq)]
+enum Outcome {
+    Allowed,
+    /// It lies in a folder like `/tmp`, and is new or this workspace's.
+    SharedScratch,
+    /// An earlier answer covers it.
+    ApprovedEarlier,
+    Answered(Answer),
+    /// Nobody was there to ask. The id is for `belay approve`, if the ask could be stored.
+    Unanswered(Option<String>),
+    Denied,
+}
+
+impl Outcome {
+    fn permits(&self) -> bool {
+        !matches!(self, Self::Answered(Answer::Reject) | Self::Unanswered(_) | Self::Denied)
+    }
+}
+
+impl Caller {
+    /// Judges a command after expansion. A refusal has been explained on stderr.
+    #[inline]
+    pub fn authorize_command(&self, words: &[Vec<u8>], kind: CommandKind) -> Result<()> {
+        self.settle(Request::Run(words, kind), self.gate.policy.decide_command(words, kind))
+    }
+
+    /// Under `locked` no address can be listed, so allowing the command is enough.
+    pub fn authorize_ping(&self, host: &[u8]) -> Result<()> {
+        let host = String::from_utf8_lossy(host);
+        let address = match host.parse() {
+            Ok(address) => Address::Ip { address, port: 0 },
+            Err(_) => Address::Host { name: &host, port: 0 },
+        };
+        let decision = self.gate.policy.decide_address(address);
+        if self.gate.policy.preset() == Preset::Locked && decision.rule.is_default() {
+            return Ok(());
+        }
+        self.settle(Request::Reach(&host), decision)
+    }
+
+    #[inline]
+    fn settle(&self, request: Request, decision: Decision) -> Result<()> {
+        if decision.effect == Effect::Allow && self.gate.audit.is_none() {
+            return Ok(());
+        }
+        self.settle_slowly(request, decision)
+    }
+
+    fn settle_slowly(&self, request: Request, decision: Decision) -> Result<()> {
+        let outcome = match self.outcome_without_asking(request, decision) {
+            Some(outcome) => outcome,
+            None if self.is_quiet => Outcome::Denied,
+            None => self.ask(request, decision)?,
+        };
+        if let Some(audit) = &self.gate.audit {
+            audit.record(request, decision, &outcome)?;
+        }
+        match outcome {
+            _ if outcome.permits() => Ok(()),
+            _ if self.is_quiet => Err(Errno::NOENT.into()),
+            _ => Err(self.refuse(request, decision, &outcome)),
+        }
+    }
+
+    fn outcome_without_asking(&self, request: Request, decision: Decision) -> Option<Outcome> {
+        match (decision.effect, request) {
+            (Effect::Allow, _) => Some(Outcome::Allowed),
+            (_, Request::Path { access, real, .. })
+                if decision.rule.is_default() && self.gate.shared_scratch_allows(access, real) =>
+            {
+                Some(Outcome::SharedScratch)
+            }
+            (Effect::Deny, _) => Some(Outcome::Denied),
+            (Effect::Ask, _) => self.earlier_answer(request),
+        }
+    }
+}

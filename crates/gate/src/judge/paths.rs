@@ -1,0 +1,188 @@
+//! The questions that file calls put to the policy.
+
+use belay_host::{Errno, FileKind, Folder};
+use belay_policy::{Access, CommandKind, Decision, Effect};
+
+use super::Request;
+use crate::files::Located;
+use crate::{Caller, Result};
+
+/// What would happen to a request, found without doing or asking anything.
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    pub effect: Effect,
+    pub rule: String,
+}
+
+/// What a call is about to put at a place.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum NewEntry {
+    File,
+    Folder,
+    Link,
+}
+
+impl From<FileKind> for NewEntry {
+    fn from(kind: FileKind) -> Self {
+        match kind {
+            FileKind::Folder => Self::Folder,
+            FileKind::Link => Self::Link,
+            _ => Self::File,
+        }
+    }
+}
+
+impl Located {
+    fn request(&self, access: Access) -> Request<'_> {
+        let is_folder = self.place.metadata.is_some_and(|metadata| metadata.is_folder());
+        Request::Path { access, real: &self.place.path, typed: self.typed.as_deref(), is_folder }
+    }
+}
+
+impl Caller {
+    pub(crate) fn authorize(&self, access: Access, located: &Located) -> Result<()> {
+        let Located { place, .. } = located;
+        let decision = self.decide(access, located);
+        if access == Access::Read {
+            if is_process_secret(&place.folder, &place.name) {
+                // Judged under its usual name, wherever this procfs is mounted.
+                let usual = [b"/proc/self/", &place.name[..]].concat();
+                return self.settle(located.request(access), self.decide_path(access, &usual));
+            }
+            if decision.effect != Effect::Allow && self.is_probe(located) {
+                return Err(Errno::NOENT.into());
+            }
+        }
+        self.settle(located.request(access), decision)
+    }
+
+    /// Whether it is one of the optional files that toolchains look for.
+    fn is_probe(&self, located: &Located) -> bool {
+        let request = located.request(Access::Read);
+        self.gate.policy.reads_as_absent(&located.place.path)
+            && self.earlier_answer(request).is_none()
+    }
+
+    /// Judges putting an entry at a place, whether or not something is there.
+    pub(crate) fn authorize_new(&self, located: &Located, entry: NewEntry) -> Result<()> {
+        let (access, real, typed) = (Access::Write, &located.place.path, located.typed.as_deref());
+        let mut decision = self.decide(access, located);
+        if entry == NewEntry::Link {
+            decision = stricter(decision, self.gate.policy.decide_new_link(real));
+        }
+        self.settle(
+            Request::Path { access, real, typed, is_folder: entry == NewEntry::Folder },
+            decision,
+        )
+    }
+
+    pub(crate) fn authorize_removal(&self, located: &Located) -> Result<()> {
+        self.authorize(Access::Write, located)?;
+        let decision = self.gate.policy.decide_remove(&located.place.path);
+        match decision.effect {
+            Effect::Allow => Ok(()),
+            _ => self.settle(Request::Remove(&located.place.path), decision),
+        }
+    }
+
+    /// Judges an entry that goes from `old` to `new` because a folder above it is renamed.
+    pub(crate) fn authorize_carried(&self, old: &[u8], new: &[u8], entry: NewEntry) -> Result<()> {
+        let is_folder = entry == NewEntry::Folder;
+        let settle = |access, real, decision: Decision| match decision.effect {
+            Effect::Allow => Ok(()),
+            _ => self.settle(Request::Path { access, real, typed: None, is_folder }, decision),
+        };
+        let (before, after) =
+            (self.decide_path(Access::Read, old), self.decide_path(Access::Read, new));
+        // A `default` is no cover: an approval of the new folder, or shared scratch, lifts it.
+        if after.effect < before.effect || (after.rule.is_default() && !before.rule.is_default()) {
+            settle(Access::Read, old, before)?;
+        }
+        let (before, mut after) =
+            (self.decide_path(Access::Write, old), self.decide_path(Access::Write, new));
+        if entry == NewEntry::Link {
+            after = stricter(after, self.gate.policy.decide_new_link(new));
+        }
+        // A guard that goes along with its file, as a git hook's does, has nothing to ask.
+        if before.effect == Effect::Ask && before == after && !before.rule.is_default() {
+            return Ok(());
+        }
+        settle(Access::Write, old, before)?;
+        settle(Access::Write, new, after)
+    }
+
+    pub(crate) fn rules_differ_below(&self, folder: &[u8]) -> bool {
+        self.gate.policy.may_differ_below(folder)
+    }
+
+    /// Whether a name may be read with nothing to ask or record, provided that it is no link.
+    pub(crate) fn plainly_reads(&self, folder: &Folder, name: &[u8]) -> bool {
+        self.gate.audit.is_none()
+            && self.decide_path(Access::Read, &folder.path_of(name)).effect == Effect::Allow
+            && !is_process_secret(folder, name)
+    }
+
+    pub(crate) fn denies(&self, access: Access, located: &Located) -> bool {
+        self.verdict(located.request(access), self.decide(access, located)).effect == Effect::Deny
+    }
+
+    /// Refuses where even a file's existence is hidden.
+    pub(crate) fn require_visible(&self, real: &[u8], access: Access) -> Result<()> {
+        if self.gate.policy.may_see(real) {
+            return Ok(());
+        }
+        let decision = Decision { effect: Effect::Deny, ..self.decide_path(access, real) };
+        self.settle(Request::Path { access, real, typed: None, is_folder: false }, decision)
+    }
+
+    /// What would happen to a command. With `is_whole` off more words follow, and may decide it.
+    pub fn foresee_command(
+        &self,
+        words: &[Vec<u8>],
+        kind: CommandKind,
+        is_whole: bool,
+    ) -> Option<Verdict> {
+        let policy = &self.gate.policy;
+        if is_whole {
+            return Some(
+                self.verdict(Request::Run(words, kind), policy.decide_command(words, kind)),
+            );
+        }
+        let decision = policy.decide_partial_command(words, kind)?;
+        Some(Verdict { effect: decision.effect, rule: decision.rule.to_string() })
+    }
+
+    pub(crate) fn foresee_path(&self, access: Access, real: &[u8], typed: &[u8]) -> Verdict {
+        let typed = (typed != real).then_some(typed);
+        let decision = self.gate.policy.decide_path(access, real, typed);
+        self.verdict(Request::Path { access, real, typed, is_folder: false }, decision)
+    }
+
+    fn verdict(&self, request: Request, decision: Decision) -> Verdict {
+        let rule = decision.rule;
+        match self.outcome_without_asking(request, decision) {
+            Some(outcome) if outcome.permits() && decision.effect != Effect::Allow => {
+                Verdict { effect: Effect::Allow, rule: format!("{}, over {rule}", outcome.name()) }
+            }
+            _ => Verdict { effect: decision.effect, rule: rule.to_string() },
+        }
+    }
+
+    fn decide(&self, access: Access, located: &Located) -> Decision<'_> {
+        self.gate.policy.decide_path(access, &located.place.path, located.typed.as_deref())
+    }
+
+    fn decide_path(&self, access: Access, real: &[u8]) -> Decision<'_> {
+        self.gate.policy.decide_path(access, real, None)
+    }
+}
+
+fn stricter<'p>(first: Decision<'p>, second: Decision<'p>) -> Decision<'p> {
+    let weight = |decision: &Decision| (decision.effect, !decision.rule.is_default());
+    if weight(&second) > weight(&first) { second } else { first }
+}
+
+/// These hold variables that the filter took out.
+fn is_process_secret(folder: &Folder, name: &[u8]) -> bool {
+    matches!(name, b"environ" | b"mem" | b"kcore") && folder.is_procfs()
+}

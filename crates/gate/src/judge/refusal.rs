@@ -1,0 +1,153 @@
+//! The one line that explains a refusal, and the run's list of them.
+
+use std::fmt;
+
+use belay_host::path;
+use belay_policy::{Access, CommandKind, Decision, Preset, Source};
+use parking_lot::Mutex;
+
+use super::{Action, Outcome, Request};
+use crate::stream::StreamIdentity;
+use crate::text::shortened;
+use crate::{Caller, Error, Stream, printable};
+
+/// Lines printed to one stream for one rule. A walk could otherwise bury the output.
+const LINES_PER_RULE: usize = 10;
+const MAX_LISTED: usize = 1000;
+
+/// Something that the policy did not let a script do. It displays as the line on stderr.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    action: Action,
+    subject: Vec<u8>,
+    rule: String,
+    approval_id: Option<String>,
+    message: String,
+}
+
+impl Refusal {
+    pub fn action(&self) -> Action {
+        self.action
+    }
+
+    /// The real path, the command line or the host.
+    pub fn subject(&self) -> &[u8] {
+        &self.subject
+    }
+
+    /// The deciding rule, with its source.
+    pub fn rule(&self) -> &str {
+        &self.rule
+    }
+
+    /// The id to give `belay approve`, when it was an ask that nobody answered.
+    pub fn approval_id(&self) -> Option<&str> {
+        self.approval_id.as_deref()
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Refusals(Mutex<Log>);
+
+#[derive(Default)]
+struct Log {
+    listed: Vec<Refusal>,
+    printed: Vec<(Refusal, StreamIdentity)>,
+}
+
+impl Refusals {
+    pub(crate) fn take(&self) -> Vec<Refusal> {
+        std::mem::take(&mut *self.0.lock()).listed
+    }
+
+    /// Lists a refusal, and gives the line to print on `stderr` unless it would be a repeat.
+    fn add(&self, refusal: Refusal, stderr: Option<&Stream>) -> Option<String> {
+        let mut log = self.0.lock();
+        if log.listed.len() < MAX_LISTED && !log.listed.contains(&refusal) {
+            log.listed.push(refusal.clone());
+        }
+        let stderr = stderr.filter(|stream| !stream.is_null())?;
+        log.printed.retain(|(_, stream)| stream.is_open());
+        let here = log.printed.iter().filter(|(_, stream)| stream.is(stderr));
+        let same_rule: Vec<_> = here.filter(|(other, _)| other.rule == refusal.rule).collect();
+        let line = match same_rule.len() {
+            _ if same_rule.iter().any(|(other, _)| *other == refusal) => return None,
+            ..LINES_PER_RULE => format!("belay: {refusal}\n"),
+            LINES_PER_RULE => {
+                format!("belay: further refusals by {} are not shown\n", refusal.rule)
+            }
+            _ => return None,
+        };
+        log.printed.push((refusal, stderr.identity()));
+        Some(line)
+    }
+}
+
+impl Caller {
+    pub(super) fn refuse(&self, request: Request, decision: Decision, outcome: &Outcome) -> Error {
+        let (action, subject) = (request.action(), request.subject());
+        let verb = if action == Action::Connect { "connect to" } else { action.name() };
+        let shown = shortened(printable(&subject), if action == Action::Run { 200 } else { 4096 });
+        let reason = self.reason(request, decision, outcome);
+        let approval_id = match outcome {
+            Outcome::Unanswered(id) => id.clone(),
+            _ => None,
+        };
+        let advice = match (outcome, &approval_id) {
+            (_, Some(id)) => format!("To allow it, the user can run: belay approve {id}"),
+            (Outcome::Answered(_), _) => "The user said no, so do without it.".into(),
+            _ if *decision.rule.source() == Source::BuiltIn => "Do without it.".into(),
+            _ => "Do without it, or ask the user to change the policy.".into(),
+        };
+        let message = format!("may not {verb} {shown}: {reason} {advice}");
+        let refusal =
+            Refusal { action, subject, rule: decision.rule.to_string(), approval_id, message };
+        let line = self.gate.refusals.add(refusal, self.descriptor(2));
+        match line.map(|line| self.write(2, line.as_bytes())) {
+            Some(Err(stopped @ Error::Stopped(_))) => stopped,
+            _ => Error::Refused,
+        }
+    }
+
+    fn reason(&self, request: Request, decision: Decision, outcome: &Outcome) -> String {
+        let rule = decision.rule;
+        let by_rule = match outcome {
+            Outcome::Denied if *rule.source() == Source::BuiltIn => format!("{}.", rule.pattern()),
+            Outcome::Denied => format!("denied by {rule}."),
+            _ => format!("{rule} asks first."),
+        };
+        match request {
+            Request::Path { access, real, .. } if rule.is_default() => {
+                let (roots, kind) = match access {
+                    Access::Read => ("Readable: $ALLOWED_PATHS", "allowed"),
+                    Access::Write => ("Writable: $WRITABLE_PATHS", "writable"),
+                };
+                if self.gate.policy.preset() == Preset::Locked {
+                    format!("outside the {kind} paths. {roots}.")
+                } else if path::beneath(&self.gate.workspace, real).is_none() {
+                    format!("outside the workspace. {roots}.")
+                } else {
+                    format!("{by_rule} {roots}.")
+                }
+            }
+            Request::Run(
+                _,
+                CommandKind::ShellState | CommandKind::InProcess | CommandKind::Program,
+            ) if rule.is_default() && *outcome == Outcome::Denied => {
+                let help = if self.gate.may_ever_run(b"help") {
+                    " `help` lists those that are."
+                } else {
+                    ""
+                };
+                format!("command not allowed by {rule}.{help}")
+            }
+            _ => by_rule,
+        }
+    }
+}

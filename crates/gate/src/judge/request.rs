@@ -1,0 +1,90 @@
+//! What is being asked for.
+
+use std::fmt;
+
+use belay_policy::{Access, CommandKind, Grant, Policy};
+
+use crate::command_line;
+
+/// What a refusal or an ask is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Action {
+    /// Reading a file, or listing or entering a folder.
+    Read,
+    /// Creating, changing or deleting a file.
+    Write,
+    /// Removing or renaming a guarded folder, such as the workspace's `.git`.
+    Remove,
+    /// Running a command.
+    Run,
+    /// Reaching a host on the network.
+    Connect,
+}
+
+impl Action {
+    /// Its name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Remove => "remove",
+            Self::Run => "run",
+            Self::Connect => "connect",
+        }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Request<'a> {
+    Path { access: Access, real: &'a [u8], typed: Option<&'a [u8]>, is_folder: bool },
+    Remove(&'a [u8]),
+    Run(&'a [Vec<u8>], CommandKind),
+    Reach(&'a str),
+}
+
+impl Request<'_> {
+    pub(super) fn action(self) -> Action {
+        match self {
+            Self::Path { access: Access::Read, .. } => Action::Read,
+            Self::Path { access: Access::Write, .. } => Action::Write,
+            Self::Remove(_) => Action::Remove,
+            Self::Run(..) => Action::Run,
+            Self::Reach(_) => Action::Connect,
+        }
+    }
+
+    /// The real path, the command line or the host.
+    pub(super) fn subject(self) -> Vec<u8> {
+        match self {
+            Self::Path { real, .. } | Self::Remove(real) => real.to_vec(),
+            Self::Run(words, _) => command_line(words),
+            Self::Reach(host) => host.into(),
+        }
+    }
+
+    /// What a yes would be remembered as.
+    pub(super) fn grant(self) -> Grant {
+        match self {
+            Self::Path { access, real, is_folder, .. } => Grant::path(access, real, is_folder),
+            Self::Remove(real) => Grant::remove(real),
+            Self::Run(words, _) => Grant::command(words),
+            Self::Reach(host) => Grant::address(host, None),
+        }
+    }
+
+    pub(super) fn is_answered_by(self, grant: &Grant, policy: &Policy) -> bool {
+        match self {
+            Self::Path { access, real, typed, .. } => {
+                policy.is_answered_by(grant, access, real, typed)
+            }
+            _ => *grant == self.grant(),
+        }
+    }
+}

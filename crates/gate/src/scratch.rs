@@ -1,0 +1,148 @@
+//! Temporary files: the workspace's private `TMPDIR`, and its own entries in folders like `/tmp`.
+
+use std::collections::HashMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use belay_host::{Errno, Folder, Place, TimeChange, path, system};
+use belay_policy::Access;
+use parking_lot::Mutex;
+
+use crate::state::key_of;
+use crate::text::as_path;
+use crate::{Gate, Result};
+
+/// A private folder that has not been used for this long is removed.
+const MAX_IDLE: Duration = Duration::from_secs(10 * 24 * 60 * 60);
+
+pub(crate) struct Scratch {
+    private: Vec<u8>,
+    prepared: OnceLock<belay_host::Result<()>>,
+    /// The fingerprints of shared entries that this session made, by path.
+    made: Mutex<HashMap<Vec<u8>, String>>,
+}
+
+impl Scratch {
+    /// `base` is the real path of the host's folder for temporary files.
+    pub(crate) fn new(base: &[u8], workspace: &[u8]) -> Self {
+        let name = format!("{}{}", name_prefix(), &key_of(workspace)[..12]);
+        let private = path::join(base, name.as_bytes());
+        Self { private, prepared: OnceLock::new(), made: Mutex::default() }
+    }
+
+    pub(crate) fn private(&self) -> &[u8] {
+        &self.private
+    }
+}
+
+fn name_prefix() -> String {
+    format!("belay-{}-", system::user_id())
+}
+
+impl Gate {
+    /// Makes the private folder if `path` lies in it, so that a run with no use for it makes none.
+    pub(crate) fn prepare_scratch_for(&self, path: &[u8]) -> Result<()> {
+        if path::beneath(&self.scratch.private, path).is_some() {
+            self.prepare_scratch()
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn prepare_scratch(&self) -> Result<()> {
+        let Scratch { private, prepared, .. } = &self.scratch;
+        let prepare =
+            || if self.policy.is_scratch(private) { make_private(private) } else { Ok(()) };
+        Ok((*prepared.get_or_init(prepare))?)
+    }
+
+    /// Whether a path that no rule names is open because it lies in a folder like `/tmp`.
+    pub(crate) fn shared_scratch_allows(&self, access: Access, real: &[u8]) -> bool {
+        let Some(entry) = self.shared_entry(real) else {
+            let is_shared_folder =
+                self.policy.shared_scratch(&path::join(real, b"any")) == Some(real);
+            return access == Access::Read && is_shared_folder;
+        };
+        if path::file_name(entry).starts_with(name_prefix().as_bytes()) {
+            return false;
+        }
+        match fs::symlink_metadata(as_path(entry)) {
+            Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+            Ok(loose) if access == Access::Read && loose.is_file() => true,
+            Ok(metadata) => self.recorded_fingerprint(entry) == Some(fingerprint(&metadata)),
+        }
+    }
+
+    /// Remembers a new entry of a shared folder as this workspace's.
+    pub(crate) fn note_created(&self, place: &Place) {
+        if self.shared_entry(&place.path) != Some(&place.path) {
+            return;
+        }
+        if let Ok(metadata) = fs::symlink_metadata(as_path(&place.path)) {
+            let fingerprint = fingerprint(&metadata);
+            // If this cannot be stored, a later session asks before using the entry.
+            let _ = self.state.record_shared_entry(&self.workspace, &place.path, &fingerprint);
+            self.scratch.made.lock().insert(place.path.clone(), fingerprint);
+        }
+    }
+
+    pub(crate) fn note_removed(&self, place: &Place) {
+        if self.shared_entry(&place.path) == Some(&place.path) {
+            self.scratch.made.lock().remove(&place.path);
+            self.state.forget_shared_entry(&self.workspace, &place.path);
+        }
+    }
+
+    /// The entry of a shared folder that `real` is, or lies beneath.
+    fn shared_entry<'a>(&self, real: &'a [u8]) -> Option<&'a [u8]> {
+        let shared = self.policy.shared_scratch(real)?;
+        path::ancestors(real).find(|entry| path::parent(entry) == Some(shared))
+    }
+
+    fn recorded_fingerprint(&self, entry: &[u8]) -> Option<String> {
+        let made = self.scratch.made.lock().get(entry).cloned();
+        made.or_else(|| self.state.shared_entry(&self.workspace, entry))
+    }
+}
+
+/// Tells an entry from a later one of the same name. Inode numbers alone are soon used again.
+fn fingerprint(metadata: &fs::Metadata) -> String {
+    let born =
+        metadata.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    format!("{}:{}:{}", metadata.ino(), metadata.uid(), born.unwrap_or_default().as_nanos())
+}
+
+fn make_private(private: &[u8]) -> belay_host::Result<()> {
+    let (base, name) = (path::parent(private).ok_or(Errno::INVAL)?, path::file_name(private));
+    let folder = Folder::at_real_path(base)?;
+    match folder.make_folder(name, 0o700) {
+        Ok(()) => remove_idle_folders(base),
+        Err(Errno::EXIST) => {}
+        Err(errno) => return Err(errno),
+    }
+    // Someone else may have taken the name first.
+    let metadata = folder.metadata(name)?;
+    if !metadata.is_folder() || metadata.user != system::user_id() {
+        return Err(Errno::ACCESS);
+    }
+    folder.set_times(name, TimeChange::Keep, TimeChange::Now)
+}
+
+fn remove_idle_folders(base: &[u8]) {
+    let prefix = name_prefix();
+    for entry in fs::read_dir(as_path(base)).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let key = name.as_encoded_bytes().strip_prefix(prefix.as_bytes());
+        let is_idle = |metadata: fs::Metadata| {
+            let age = metadata.modified().ok().and_then(|time| time.elapsed().ok());
+            metadata.is_dir() && metadata.uid() == system::user_id() && age > Some(MAX_IDLE)
+        };
+        if key.is_some_and(|key| key.len() == 12 && key.iter().all(u8::is_ascii_hexdigit))
+            && entry.metadata().is_ok_and(is_idle)
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}

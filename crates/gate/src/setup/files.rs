@@ -1,0 +1,91 @@
+//! Reading the policy files that apply, in their order.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use belay_host::path;
+use belay_policy::{Layer, Preset};
+
+use super::links::HostLinks;
+use super::{Config, PolicySource, Result, SetupError};
+use crate::printable;
+use crate::state::base_folder;
+use crate::text::as_bytes;
+
+const MAX_POLICY_SIZE: u64 = 4 << 20;
+
+#[derive(Default)]
+pub(super) struct Layers {
+    /// The user's file, then the project's, then those that were given.
+    pub(super) trusted: Vec<Layer>,
+    /// Where in `trusted` the project's file belongs.
+    pub(super) project_position: usize,
+    pub(super) untrusted: Option<Layer>,
+    /// The files that no script may change.
+    pub(super) protected: Vec<Vec<u8>>,
+    /// The workspace that a given file names.
+    pub(super) workspace: Option<Vec<u8>>,
+    pub(super) notices: Vec<String>,
+}
+
+impl Layers {
+    /// Reads the user's file and those that were given.
+    pub(super) fn read(config: &Config, host: &HostLinks, home: Option<&[u8]>) -> Result<Self> {
+        let mut layers = Self::default();
+        if let Some(folder) = base_folder("XDG_CONFIG_HOME", ".config") {
+            let file = folder.join("belay/policy.toml");
+            layers.protected.push(host.absolute(&folder.join("belay")));
+            if config.finds_policy_files && file.symlink_metadata().is_ok() {
+                layers.add_file(&file, host)?;
+            }
+        }
+        layers.project_position = layers.trusted.len();
+        for source in &config.policies {
+            match source {
+                PolicySource::File(file) => layers.add_file(file, host)?,
+                PolicySource::Text(text) => {
+                    let layer = layers.parse("policy", text.as_bytes())?;
+                    layers.trusted.push(layer);
+                }
+            }
+        }
+        let named = layers.trusted.iter().rev().find_map(Layer::workspace).map(str::as_bytes);
+        layers.workspace = named.map(|named| match (named.strip_prefix(b"~/"), home) {
+            (Some(rest), Some(home)) => path::join(home, rest),
+            _ => named.to_vec(),
+        });
+        Ok(layers)
+    }
+
+    pub(super) fn preset(&self, config: &Config) -> Preset {
+        let usual = if config.finds_policy_files { Preset::Workspace } else { Preset::Locked };
+        let named = || self.trusted.iter().rev().find_map(Layer::named_preset);
+        config.preset.or_else(named).unwrap_or(usual)
+    }
+
+    fn add_file(&mut self, file: &Path, host: &HostLinks) -> Result<()> {
+        let layer = self.parse(&printable(as_bytes(file)), &read_policy(file)?)?;
+        self.trusted.push(layer);
+        self.protected.push(host.absolute(file));
+        Ok(())
+    }
+
+    pub(super) fn parse(&mut self, name: &str, content: &[u8]) -> Result<Layer> {
+        let layer = Layer::parse(name, content).map_err(SetupError::new)?;
+        self.notices.extend(layer.warnings().iter().map(|warning| warning.summary()));
+        Ok(layer)
+    }
+}
+
+pub(super) fn read_policy(file: &Path) -> Result<Vec<u8>> {
+    let read = || -> io::Result<Vec<u8>> {
+        let mut content = Vec::new();
+        File::open(file)?.take(MAX_POLICY_SIZE + 1).read_to_end(&mut content)?;
+        match content.len() as u64 > MAX_POLICY_SIZE {
+            true => Err(io::Error::other("it is too large to be a policy")),
+            false => Ok(content),
+        }
+    };
+    read().map_err(|error| SetupError::at(file, error))
+}

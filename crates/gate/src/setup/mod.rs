@@ -1,0 +1,210 @@
+//! Making a gate: finding the workspace and the policy files, and stacking them.
+
+mod files;
+mod links;
+mod project;
+mod repository;
+
+use std::fmt::{self, Display};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use belay_host::{Folder, path};
+use belay_policy::{Access, Anchors, Effect, Layer, Policy, Preset};
+use files::Layers;
+use links::HostLinks;
+pub use project::trust;
+
+use crate::judge::{Approver, Audit};
+use crate::scratch::Scratch;
+use crate::state::{State, home_folder};
+use crate::text::{as_bytes, as_path};
+use crate::{Gate, printable};
+
+/// What the embedding code chose. Relative paths start at the host process's working folder.
+#[derive(Clone, Default)]
+pub struct Config {
+    pub preset: Option<Preset>,
+    /// Read the user's and the project's policy files, and fall back on `workspace`, not `locked`.
+    pub finds_policy_files: bool,
+    pub policies: Vec<PolicySource>,
+    pub workspace: Option<PathBuf>,
+    /// Where scripts start.
+    pub folder: Option<PathBuf>,
+    pub roots: Vec<(Access, PathBuf)>,
+    pub commands: Option<Commands>,
+    pub programs: Option<bool>,
+    /// Zero means none.
+    pub timeout: Option<Duration>,
+    pub host_prefix: Option<PathBuf>,
+    pub proc_path: Option<PathBuf>,
+    pub variables: Vec<(Vec<u8>, Vec<u8>)>,
+    pub approver: Option<Approver>,
+    /// Files that no script may change.
+    pub protected: Vec<PathBuf>,
+    pub audit: Option<PathBuf>,
+    pub state_folder: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub enum PolicySource {
+    File(PathBuf),
+    Text(String),
+}
+
+#[derive(Clone, Debug)]
+pub enum Commands {
+    All,
+    Only(Vec<String>),
+}
+
+/// Why a session could not be set up, or belay's stored state could not be used.
+#[derive(Clone, Debug)]
+pub struct SetupError(String);
+
+impl SetupError {
+    pub(crate) fn new(message: impl Display) -> Self {
+        Self(message.to_string())
+    }
+
+    pub(crate) fn at(path: &Path, problem: impl Display) -> Self {
+        let problem = problem.to_string();
+        let problem = problem.split(" (os error").next().unwrap_or_default();
+        Self(format!("{}: {problem}", printable(as_bytes(path))))
+    }
+}
+
+impl Display for SetupError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for SetupError {}
+
+type Result<T> = std::result::Result<T, SetupError>;
+
+impl Gate {
+    pub fn new(config: &Config) -> Result<Arc<Self>> {
+        let host = HostLinks::new(config.host_prefix.as_deref())?;
+        let state = State::new(config.state_folder.as_deref().map(|path| host.absolute_path(path)));
+        let home = home_folder().map(|home| host.absolute(&home));
+        let named = config.workspace.as_deref().map(|path| host.open(path)).transpose()?;
+        let mut layers = Layers::read(config, &host, home.as_deref())?;
+        let named = match (named, layers.workspace.take()) {
+            (None, Some(from_policy)) => Some(host.open(as_path(&from_policy))?),
+            (named, _) => named,
+        };
+        let start = start_folder(config, &host, named.as_ref())?;
+        let found = match config.finds_policy_files {
+            true => layers.add_project(&state, named.as_ref().unwrap_or(&start).path(), &host)?,
+            false => None,
+        };
+        let preset = layers.preset(config);
+        let real_home = home.as_deref().map(|home| host.real(home));
+        let workspace = named.as_ref().map(|folder| folder.path().to_vec()).or(found);
+        let workspace = workspace
+            .or_else(|| repository::top_level(start.path(), real_home.as_deref()))
+            .unwrap_or_else(|| start.path().to_vec());
+
+        let temporary = host.real(&host.absolute(&std::env::temp_dir()));
+        let scratch = Scratch::new(&temporary, &workspace);
+        let private: Vec<_> =
+            state.folder().map(|path| as_bytes(path).to_vec()).into_iter().collect();
+        let protected =
+            config.protected.iter().chain(&config.audit).map(|path| host.absolute(path));
+        let anchors = Anchors {
+            workspace_as_spelled: spelling(config, &host, &workspace),
+            workspace_read_only: named.is_none()
+                && (workspace == b"/" || Some(&workspace) == real_home.as_ref()),
+            home,
+            path_folders: path_folders(),
+            scratch: scratch.private().to_vec(),
+            protected: layers.protected.drain(..).chain(protected).chain(private.clone()).collect(),
+            private,
+            extra_writable: repository::linked_git_folder(&workspace).into_iter().collect(),
+            workspace: workspace.clone(),
+        };
+        let Layers { trusted, untrusted, mut notices, .. } = layers;
+        let flags = flag_layer(config, &host, &mut notices);
+        let stack = [Layer::preset(preset)].into_iter().chain(trusted).chain([flags]).collect();
+        Ok(Arc::new(Self {
+            workspace,
+            home: real_home,
+            start,
+            host_prefix: host.prefix.clone(),
+            proc_path: config
+                .proc_path
+                .as_deref()
+                .map_or(b"/proc".into(), |path| host.absolute(path)),
+            policy: Policy::new(stack, untrusted, &anchors, Arc::new(host)),
+            state,
+            scratch,
+            approver: config.approver.clone(),
+            approvals: Default::default(),
+            refusals: Default::default(),
+            audit: config.audit.as_deref().map(Audit::open).transpose()?,
+            script: Default::default(),
+            passed_variables: config.variables.clone(),
+            notices,
+        }))
+    }
+}
+
+/// The folder that was asked for, else the host's if it lies in the workspace, else the workspace.
+fn start_folder(config: &Config, host: &HostLinks, workspace: Option<&Folder>) -> Result<Folder> {
+    Ok(match (&config.folder, workspace) {
+        (Some(folder), _) => host.open(folder)?,
+        (None, Some(workspace))
+            if config.workspace.is_some()
+                && path::beneath(workspace.path(), host.current.path()).is_none() =>
+        {
+            workspace.clone()
+        }
+        (None, _) => host.current.clone(),
+    })
+}
+
+/// The workspace as the user knows it, which may be through a link.
+fn spelling(config: &Config, host: &HostLinks, workspace: &[u8]) -> Vec<u8> {
+    let known = config.workspace.clone().or_else(|| std::env::var_os("PWD").map(PathBuf::from));
+    let known = known.map(|path| host.absolute(&path)).unwrap_or_default();
+    let spelled = match path::beneath(workspace, &known) {
+        None if !known.is_empty() => {
+            path::ancestors(&known).find(|path| host.real(path) == workspace)
+        }
+        _ => None,
+    };
+    spelled.unwrap_or(workspace).to_vec()
+}
+
+fn path_folders() -> Vec<Vec<u8>> {
+    let variable = std::env::var_os("PATH").unwrap_or_default();
+    variable.as_encoded_bytes().split(|&byte| byte == b':').map(Vec::from).collect()
+}
+
+fn flag_layer(config: &Config, host: &HostLinks, notices: &mut Vec<String>) -> Layer {
+    let mut layer = Layer::new("an option");
+    for (access, root) in &config.roots {
+        match host.open(root) {
+            Ok(_) => layer.allow_folder(*access, &host.absolute(root)),
+            Err(error) => notices.push(format!("skipping the allowed path {error}")),
+        }
+    }
+    match &config.commands {
+        Some(Commands::All) => layer.set_command_default(Effect::Allow),
+        Some(Commands::Only(names)) => {
+            layer.set_command_default(Effect::Deny);
+            names.iter().for_each(|name| layer.allow_command(name));
+        }
+        None => {}
+    }
+    if let Some(programs) = config.programs {
+        layer.set_programs(programs);
+    }
+    if config.timeout.is_some() {
+        layer.set_timeout(config.timeout);
+    }
+    layer
+}

@@ -1,0 +1,69 @@
+//! Users' text in messages and prompts, where it must never act on a terminal.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+/// `bytes` on one line, with control characters, direction marks and stray bytes escaped.
+pub fn printable(bytes: impl AsRef<[u8]>) -> String {
+    let mut text = String::new();
+    for chunk in bytes.as_ref().utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match character {
+                '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' => {
+                    text.extend(character.escape_unicode());
+                }
+                '\n' | '\r' | '\t' => text.extend(character.escape_default()),
+                _ if character.is_control() => text += &format!("\\x{:02x}", u32::from(character)),
+                _ => text.push(character),
+            }
+        }
+        chunk.invalid().iter().for_each(|byte| text += &format!("\\x{byte:02x}"));
+    }
+    text
+}
+
+/// Words as one line, quoted so that a reader can tell where each ends.
+pub fn command_line(words: &[Vec<u8>]) -> Vec<u8> {
+    let is_plain = |byte: &u8| {
+        byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"%+,-./:=@_".contains(byte)
+    };
+    let quoted = words.iter().map(|word| match word.iter().all(is_plain) && !word.is_empty() {
+        true => word.clone(),
+        false => [b"'", &bstr::ByteSlice::replace(&word[..], "'", r"'\''")[..], b"'"].concat(),
+    });
+    quoted.collect::<Vec<_>>().join(&b' ')
+}
+
+/// `text` cut to about `limit` characters, saying how much is missing.
+pub(crate) fn shortened(text: String, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}… ({} more bytes)", &text[..end], text.len() - end),
+        None => text,
+    }
+}
+
+pub(crate) fn as_path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+pub(crate) fn as_bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_printable_moves_the_cursor_or_turns_the_text_round() {
+        let text = ["é\x1b[2J\r\n\u{202e}\u{9b}".as_bytes(), b"\xff"].concat();
+        assert_eq!(printable(text), r"é\x1b[2J\r\n\u{202e}\x9b\xff");
+    }
+
+    #[test]
+    fn words_keep_their_edges() {
+        let words = ["rm", "a b", "", "it's"].map(Vec::from);
+        assert_eq!(command_line(&words), br"rm 'a b' '' 'it'\''s'");
+    }
+}
