@@ -14,4 +14,5 @@ pub use long_double::LongDouble;
 pub use scan::{Scanned, is_space, scan_float, scan_integer};
 pub use sink::{Sink, decimal_digits};
 pub use spec::{MAX_WIDTH, Spec, take_count};
+pub(crate) use time::MONTHS;
 pub use time::{TimeDialect, strftime, zoned};

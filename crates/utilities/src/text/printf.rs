@@ -74,6 +74,22 @@ impl<'a> Printer<'a> {
         out.write(format)
     }
 
+    /// bash's output is buffered by line, so a warning comes before the unfinished line.
+    fn warn(&self, message: std::fmt::Arguments) -> Result {
+        let mut unfinished = Vec::new();
+        self.context.out.append(|text| {
+            unfinished = text.split_off(memchr::memrchr(b'\n', text).map_or(0, |at| at + 1));
+        })?;
+        self.context.warn(message)?;
+        self.context.out.write(&unfinished)
+    }
+
+    /// Fails, and prints no more.
+    fn give_up(&self, message: std::fmt::Arguments) -> Result {
+        self.context.set_status(1);
+        self.warn(message).and(Err(Failure::Done))
+    }
+
     fn decode(&self, escapes: Escapes, text: &mut &[u8], into: &mut Vec<u8>) -> Decoded {
         escapes.decode_next(text, into, || self.context.is_utf8())
     }
@@ -81,7 +97,7 @@ impl<'a> Printer<'a> {
     fn warn_of_missing_digit(&self, decoded: Decoded) -> Result {
         let Decoded::MissingDigit(letter) = decoded else { return Ok(()) };
         let kind = if letter == b'x' { "hex" } else { "unicode" };
-        self.context.warn(format_args!("missing {kind} digit for \\{}", char::from(letter)))
+        self.warn(format_args!("missing {kind} digit for \\{}", char::from(letter)))
     }
 
     /// Prints the conversion that starts `format`, and passes it.
@@ -91,7 +107,7 @@ impl<'a> Printer<'a> {
         let spec = Spec::take(format, || self.star())?;
         *format = format.trim_start_with(|modifier| "hjlLtz".contains(modifier));
         let Some(&letter) = format.split_off_first() else {
-            return Err(Failure::fatal(format!("`{}': missing format character", whole.as_bstr())));
+            return self.give_up(format_args!("`{}': missing format character", whole.as_bstr()));
         };
         match letter {
             b'd' | b'i' | b'o' | b'u' | b'x' | b'X' | b's' | b'c' | b'f' | b'F' | b'e' | b'E'
@@ -118,7 +134,7 @@ impl<'a> Printer<'a> {
             }
             b'(' => self.print_time(spec, whole, format),
             b'n' => Err(Failure::fatal("`%n' is not supported")),
-            _ => Err(Failure::fatal(format!("`{}': invalid format character", [letter].as_bstr()))),
+            _ => self.give_up(format_args!("`{}': invalid format character", [letter].as_bstr())),
         }
     }
 
@@ -222,7 +238,8 @@ impl<'a> Printer<'a> {
                 [b'0', b'x', ..] => "hex ",
                 _ => "",
             };
-            self.context.fail(format_args!("{}: invalid {kind}number", text.as_bstr()))?;
+            self.context.set_status(1);
+            self.warn(format_args!("{}: invalid {kind}number", text.as_bstr()))?;
         } else if scanned.is_out_of_range {
             self.warn_of_range(text)?;
         }
@@ -231,7 +248,7 @@ impl<'a> Printer<'a> {
 
     fn warn_of_range(&self, text: &[u8]) -> Result {
         let text = text.as_bstr();
-        self.context.warn(format_args!("warning: {text}: Numerical result out of range"))
+        self.warn(format_args!("warning: {text}: Numerical result out of range"))
     }
 }
 
