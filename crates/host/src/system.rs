@@ -29,6 +29,10 @@ pub fn process_id() -> u32 {
     std::process::id()
 }
 
+pub fn parent_process_id() -> u32 {
+    std::os::unix::process::parent_id()
+}
+
 pub fn user_id() -> u32 {
     rustix::process::geteuid().as_raw()
 }

@@ -52,6 +52,8 @@ pub struct Parser<'a> {
     /// Owned once an alias has been spliced in.
     input: Cow<'a, [u8]>,
     position: usize,
+    /// Where the text of the latest complete command starts.
+    command_start: usize,
     dialect: Dialect,
     depth: usize,
     /// A known offset and its line, from which other lines are counted.
@@ -69,6 +71,7 @@ impl<'a> Parser<'a> {
         Parser {
             input: Cow::Borrowed(input),
             position: 0,
+            command_start: 0,
             dialect: Dialect::default(),
             depth: 0,
             line_mark: (0, first_line),
@@ -82,11 +85,17 @@ impl<'a> Parser<'a> {
     /// The commands up to the next newline that ends one, or `None` at the end of the input.
     pub fn next_command(&mut self, dialect: Dialect) -> Parsed<Option<List>> {
         self.dialect = dialect;
+        self.command_start = self.position;
         self.skip_linebreaks()?;
         if self.peek().is_none() {
             return Ok(None);
         }
         self.line_of_commands().map(Some)
+    }
+
+    /// The text that the last call of [`Parser::next_command`] consumed.
+    pub fn last_command_text(&self) -> &[u8] {
+        &self.input[self.command_start..self.position]
     }
 
     /// What was accepted but looks like a mistake, since the last call.

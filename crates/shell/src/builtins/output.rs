@@ -1,0 +1,56 @@
+//! `echo` and `printf`, which are utilities that also act as builtins.
+
+use belay_gate::{Stop, Stream};
+use belay_utilities::Launched;
+
+use super::Call;
+use crate::interpreter::{Flow, Shell, split_subscript};
+use crate::state::Flag;
+
+fn run_utility(shell: &Shell, words: &[Vec<u8>]) -> Flow {
+    let launched =
+        belay_utilities::find(&words[0]).map(|utility| shell.run_utility(utility, words));
+    match launched.transpose() {
+        Ok(Some(Launched::Exited(status))) => Ok(status),
+        Ok(_) => Ok(127),
+        Err(Stop::BrokenPipe) => shell.on_broken_pipe(),
+        Err(stop) => Err(stop.into()),
+    }
+}
+
+pub(super) fn echo(shell: &mut Shell, call: &Call) -> Flow {
+    if shell.options.has(Flag::XpgEcho) {
+        return run_utility(shell, &[&["echo".into(), "-e".into()], call.arguments()].concat());
+    }
+    if call.arguments().first().is_some_and(|first| first.starts_with(b"-")) {
+        return run_utility(shell, call.words);
+    }
+    // With no option there is nothing to interpret, and this is the commonest command of all.
+    let mut line = Vec::with_capacity(call.words.iter().map(|word| word.len() + 1).sum());
+    for word in call.arguments() {
+        line.extend_from_slice(word);
+        line.push(b' ');
+    }
+    line.pop();
+    line.push(b'\n');
+    shell.print(line)
+}
+
+pub(super) fn printf(shell: &mut Shell, call: &Call) -> Flow {
+    if !call.arguments().first().is_some_and(|first| first.starts_with(b"-v")) {
+        return run_utility(shell, call.words);
+    }
+    let options = call.parse(shell, "v:")?;
+    let target = options.value(b'v').unwrap_or_default();
+    if split_subscript(target).is_none() {
+        return call
+            .misuse(shell, format_args!("`{}': not a valid identifier", bstr::BStr::new(target)));
+    }
+    let (stream, capture) = Stream::capture(shell.limits.text_size);
+    let output = shell.caller.set_descriptor(1, Some(stream));
+    let flow = run_utility(shell, &[&["printf".into(), "--".into()], options.operands].concat());
+    shell.caller.set_descriptor(1, output);
+    let (status, mut text) = (flow?, capture.take());
+    text.truncate(memchr::memchr(0, &text).unwrap_or(text.len()));
+    shell.assign(target, text).map(|()| status)
+}

@@ -1,0 +1,152 @@
+//! Pathname expansion. What the policy hides is simply absent.
+
+use belay_gate::{Caller, Entry, FileKind};
+use belay_utilities::matching::Wildcard;
+use bstr::ByteSlice;
+
+use super::fields::Candidate;
+use crate::interpreter::{Flow, Shell};
+use crate::state::{Flag, Limits};
+
+impl Shell {
+    /// Replaces each of the `candidates` among `words` by the paths that it matches.
+    pub(super) fn expand_globs(
+        &self,
+        words: &mut Vec<Vec<u8>>,
+        candidates: Vec<Candidate>,
+    ) -> Flow<()> {
+        let first = candidates.first().map_or(words.len(), |(position, _)| *position);
+        let mut candidates = candidates.into_iter().peekable();
+        for (position, word) in (first..).zip(words.split_off(first)) {
+            let candidate = candidates.next_if(|(wanted, _)| *wanted == position);
+            let Some((_, pattern)) = candidate.filter(|(_, pattern)| self.is_glob(pattern)) else {
+                words.push(word);
+                continue;
+            };
+            let paths = self.glob(&pattern)?;
+            if paths.is_empty() && self.options.has(Flag::FailGlob) {
+                return self.fail(format_args!("no match: {}", word.as_bstr()));
+            }
+            if paths.is_empty() && !self.options.has(Flag::NullGlob) {
+                words.push(word);
+            }
+            words.extend(paths);
+        }
+        Ok(())
+    }
+
+    fn is_glob(&self, pattern: &[u8]) -> bool {
+        Wildcard::has_magic(pattern, self.options.has(Flag::ExtGlob))
+    }
+
+    /// The paths that match, in order.
+    pub(crate) fn glob(&self, pattern: &[u8]) -> Flow<Vec<Vec<u8>>> {
+        let ignored = self.variables.text(b"GLOBIGNORE").unwrap_or_default();
+        let shows_hidden = self.options.has(Flag::DotGlob) || !ignored.is_empty();
+        let search = Search { shell: self, caller: self.caller.quietly(), shows_hidden };
+        let components = components(pattern);
+        let mut paths = vec![Vec::new()];
+        for (number, component) in components.iter().enumerate() {
+            paths = search.step(paths, component, number + 1 == components.len())?;
+        }
+        paths.retain(|path| !path.is_empty() && !self.is_ignored(path, ignored));
+        paths.sort_unstable();
+        paths.dedup();
+        Ok(paths)
+    }
+
+    fn is_ignored(&self, path: &[u8], patterns: &[u8]) -> bool {
+        let mut in_brackets = 0;
+        let mut patterns = patterns.split(|byte| {
+            in_brackets += i32::from(*byte == b'[') - i32::from(*byte == b']');
+            *byte == b':' && in_brackets <= 0
+        });
+        patterns.any(|pattern| {
+            !pattern.is_empty()
+                && self.wildcard(pattern, self.options.has(Flag::NoCaseGlob)).matches(path)
+                && (pattern.ends_with(b"*") || components(pattern).len() == components(path).len())
+        })
+    }
+}
+
+/// Splits at slashes, which separate even when they are quoted.
+fn components(pattern: &[u8]) -> Vec<&[u8]> {
+    let mut components: Vec<&[u8]> = pattern.split(|byte| *byte == b'/').collect();
+    for component in components.iter_mut().rev().skip(1) {
+        let backslashes = component.iter().rev().take_while(|byte| **byte == b'\\').count();
+        *component = &component[..component.len() - backslashes % 2];
+    }
+    components
+}
+
+struct Search<'a> {
+    shell: &'a Shell,
+    caller: Caller,
+    shows_hidden: bool,
+}
+
+impl Search<'_> {
+    /// Extends each of `folders`, which are empty or end in a slash, by one component.
+    fn step(&self, folders: Vec<Vec<u8>>, component: &[u8], is_last: bool) -> Flow<Vec<Vec<u8>>> {
+        let shell = self.shell;
+        let slash: &[u8] = if is_last { b"" } else { b"/" };
+        let mut paths = Vec::new();
+        if component == b"**" && shell.options.has(Flag::GlobStar) {
+            folders.into_iter().try_for_each(|folder| self.descend(folder, is_last, &mut paths))?;
+        } else if shell.is_glob(component) {
+            let wildcard = shell.wildcard(component, shell.options.has(Flag::NoCaseGlob));
+            for folder in folders {
+                for Entry { name, kind } in self.entries(&folder, wildcard.starts_with_dot())? {
+                    let may_lead_on = matches!(kind, FileKind::Folder | FileKind::Link);
+                    if (is_last || may_lead_on) && wildcard.matches(&name) {
+                        paths.push([&folder, &name, slash].concat());
+                    }
+                }
+                shell.within(paths.len(), shell.limits.words, Limits::WORDS)?;
+            }
+        } else {
+            let name = Wildcard::unescape(component);
+            paths.extend(folders.iter().map(|folder| [folder, &name, slash].concat()));
+            paths.retain(|path| !is_last || self.caller.link_metadata(path).is_ok());
+        }
+        Ok(paths)
+    }
+
+    /// Adds `top` and the folders beneath it, or with `everything` all that is beneath it.
+    fn descend(&self, top: Vec<u8>, everything: bool, paths: &mut Vec<Vec<u8>>) -> Flow<()> {
+        if top.is_empty() || self.caller.metadata(&top).is_ok() {
+            paths.push(top.clone());
+        }
+        let mut waiting = vec![top];
+        while let Some(folder) = waiting.pop() {
+            for Entry { name, kind } in self.entries(&folder, false)? {
+                let mut path = [folder.as_slice(), &name].concat();
+                if everything {
+                    paths.push(path.clone());
+                }
+                if kind == FileKind::Folder {
+                    path.push(b'/');
+                    paths.extend((!everything).then(|| path.clone()));
+                    waiting.push(path);
+                }
+            }
+            self.shell.within(paths.len(), self.shell.limits.words, Limits::WORDS)?;
+        }
+        Ok(())
+    }
+
+    fn entries(&self, folder: &[u8], dot_is_spelled: bool) -> Flow<Vec<Entry>> {
+        self.caller.task().check()?;
+        let path = if folder.is_empty() { b"." } else { folder };
+        let listing = self.caller.open_directory(path, true).and_then(|open| open.entries());
+        let Ok(mut entries) = listing else { return Ok(Vec::new()) };
+        if !dot_is_spelled && !self.shows_hidden {
+            entries.retain(|entry| !entry.name.starts_with(b"."));
+        } else if dot_is_spelled && !self.shell.options.has(Flag::GlobSkipDots) {
+            entries.extend(
+                [".", ".."].map(|name| Entry { name: name.into(), kind: FileKind::Folder }),
+            );
+        }
+        Ok(entries)
+    }
+}

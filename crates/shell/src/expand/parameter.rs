@@ -1,0 +1,316 @@
+//! Parameter expansion: finding the value, and the operators that choose another.
+
+use std::borrow::Cow;
+
+use belay_syntax::parse_reference;
+use belay_syntax::tree::{
+    Fallback, Operation, Parameter, ParameterName, Reference, Spread, Subscript, Word,
+};
+use bstr::ByteSlice;
+
+use super::Quoting;
+use super::fields::{Fields, Mode};
+use super::text::{characters, decimal};
+use crate::interpreter::{Flow, Location, Shell, Unwind};
+use crate::state::Flag;
+
+/// What a reference comes to once indirection, namerefs and subscripts are dealt with.
+pub(super) enum Subject<'a> {
+    Variable(Location<'a>),
+    Array(Cow<'a, [u8]>, Spread),
+    Arguments(Spread),
+    Positional(usize),
+    Special(u8),
+}
+
+impl Subject<'_> {
+    fn into_owned(self) -> Subject<'static> {
+        match self {
+            Subject::Variable(location) => Subject::Variable(location.into_owned()),
+            Subject::Array(name, spread) => Subject::Array(name.into_owned().into(), spread),
+            Subject::Arguments(spread) => Subject::Arguments(spread),
+            Subject::Positional(number) => Subject::Positional(number),
+            Subject::Special(sign) => Subject::Special(sign),
+        }
+    }
+
+    fn is_list(&self) -> bool {
+        matches!(self, Subject::Array(..) | Subject::Arguments(_))
+    }
+
+    /// Its name in messages.
+    fn spelling(&self) -> Vec<u8> {
+        match self {
+            Subject::Variable(location) => location.spelling(),
+            Subject::Array(name, _) => [name, b"[@]".as_slice()].concat(),
+            Subject::Arguments(_) => b"@".into(),
+            Subject::Positional(number) => format!("${number}").into(),
+            Subject::Special(sign) => vec![b'$', *sign],
+        }
+    }
+}
+
+pub(super) enum Values {
+    Unset,
+    One(Vec<u8>),
+    Many(Vec<Vec<u8>>, Spread),
+}
+
+impl Values {
+    pub fn map(self, mut change: impl FnMut(Vec<u8>) -> Flow<Vec<u8>>) -> Flow<Values> {
+        Ok(match self {
+            Values::Unset => Values::Unset,
+            Values::One(text) => Values::One(change(text)?),
+            Values::Many(all, spread) => {
+                Values::Many(all.into_iter().map(change).collect::<Flow<_>>()?, spread)
+            }
+        })
+    }
+}
+
+impl Shell {
+    pub(super) fn expand_parameter(
+        &mut self,
+        parameter: &Parameter,
+        quoting: Quoting,
+        fields: &mut Fields,
+    ) -> Flow<()> {
+        let Parameter { reference, indirect, operation } = parameter;
+        let values = match (operation, &reference.name) {
+            (Operation::NamesWithPrefix(spread), ParameterName::Variable(prefix)) => {
+                Values::Many(self.names_with_prefix(prefix), *spread)
+            }
+            (Operation::Value, _) if *indirect && let Some(target) = self.referent(reference) => {
+                Values::One(target)
+            }
+            _ => {
+                let subject = match indirect {
+                    true => self.indirect_subject(reference)?,
+                    false => self.subject(reference)?,
+                };
+                match (operation, &subject) {
+                    (Operation::Fallback { kind, colon, word }, _) => {
+                        return self.fall_back(&subject, (*kind, *colon, word), quoting, fields);
+                    }
+                    // The commonest case needs no copy.
+                    (Operation::Value, Subject::Variable(location)) => match self.fetch(location) {
+                        Some(text) => return Ok(self.push_value(&text, quoting, fields)),
+                        None => self.missing(&subject)?,
+                    },
+                    _ => self.operate(&subject, operation)?,
+                }
+            }
+        };
+        self.push_values(values, quoting, fields);
+        Ok(())
+    }
+
+    fn names_with_prefix(&self, prefix: &[u8]) -> Vec<Vec<u8>> {
+        let all = self.variables.sorted().into_iter();
+        let matching = all.filter(|(name, variable)| name.starts_with(prefix) && variable.is_set());
+        matching.map(|(name, _)| name.to_vec()).collect()
+    }
+
+    /// For a nameref, `${!name}` is the name at the end of its chain.
+    fn referent(&self, reference: &Reference) -> Option<Vec<u8>> {
+        match reference {
+            Reference { name: ParameterName::Variable(name), subscript: None } => {
+                self.variables.get(name)?.referent()?;
+                self.follow(name).map(Cow::into_owned)
+            }
+            _ => None,
+        }
+    }
+
+    fn subject<'a>(&mut self, reference: &'a Reference) -> Flow<Subject<'a>> {
+        let name = match &reference.name {
+            ParameterName::Variable(name) => name,
+            ParameterName::Positional(number) => return Ok(Subject::Positional(*number)),
+            ParameterName::Special(b'@') => return Ok(Subject::Arguments(Spread::Separate)),
+            ParameterName::Special(b'*') => return Ok(Subject::Arguments(Spread::Joined)),
+            ParameterName::Special(sign) => return Ok(Subject::Special(*sign)),
+        };
+        let Some(target) = self.follow(name) else {
+            self.warn(format_args!("warning: {}: circular name reference", name.as_bstr()));
+            return Ok(Subject::Variable(Location::whole(b"")));
+        };
+        match &reference.subscript {
+            None if target.ends_with(b"]") => self.subject_named(&target),
+            None => Ok(Subject::Variable(Location { name: target, key: None })),
+            Some(Subscript::All(spread)) => Ok(Subject::Array(target, *spread)),
+            Some(Subscript::Index(index)) => {
+                let key = Some(self.key(&target, index)?);
+                Ok(Subject::Variable(Location { name: target, key }))
+            }
+        }
+    }
+
+    fn subject_named(&mut self, text: &[u8]) -> Flow<Subject<'static>> {
+        match parse_reference(text) {
+            Some(reference) => {
+                self.descend(|shell| shell.subject(&reference).map(Subject::into_owned))
+            }
+            None => self.fail(format_args!("{}: invalid variable name", text.as_bstr())),
+        }
+    }
+
+    fn indirect_subject(&mut self, reference: &Reference) -> Flow<Subject<'static>> {
+        let pointer = self.subject(reference)?;
+        match (self.values(&pointer), &pointer) {
+            (Values::One(text), _) => self.subject_named(&text),
+            (Values::Many(all, _), _) if !all.is_empty() => self.subject_named(&all.join(&b' ')),
+            (_, Subject::Variable(Location { name, .. })) if self.lookup(name).is_none() => {
+                self.fail(format_args!("{}: invalid indirect expansion", name.as_bstr()))
+            }
+            _ => Ok(Subject::Variable(Location::whole(b""))),
+        }
+    }
+
+    /// Whether `text` names something that is set, for `test -v`.
+    pub(crate) fn is_set(&mut self, text: &[u8]) -> Flow<bool> {
+        let Some(reference) = parse_reference(text) else { return Ok(false) };
+        let subject = self.subject(&reference)?;
+        Ok(match self.values(&subject) {
+            Values::Unset => false,
+            Values::One(_) => true,
+            Values::Many(all, _) => !all.is_empty(),
+        })
+    }
+
+    pub(super) fn values(&self, subject: &Subject) -> Values {
+        let one = match subject {
+            Subject::Array(name, spread) => {
+                let all = self.lookup(name).map(|variable| variable.value.values());
+                return Values::Many(all.unwrap_or_default(), *spread);
+            }
+            Subject::Arguments(spread) => {
+                return Values::Many(self.arguments.iter().cloned().collect(), *spread);
+            }
+            Subject::Variable(location) => self.fetch(location).map(Cow::into_owned),
+            Subject::Positional(0) => Some(self.name.to_vec()),
+            Subject::Positional(number) => self.arguments.get(number - 1).cloned(),
+            Subject::Special(b'#') => Some(decimal(self.arguments.len())),
+            Subject::Special(b'?') => Some(decimal(self.status)),
+            Subject::Special(b'$') => Some(decimal(self.shell_id)),
+            Subject::Special(b'!') => self.last_job.map(decimal),
+            Subject::Special(_) => Some([&self.options.letters(), self.input_letter].concat()),
+        };
+        one.map_or(Values::Unset, Values::One)
+    }
+
+    /// The values, where `set -u` wants there to be one.
+    pub(super) fn required_values(&self, subject: &Subject) -> Flow<Values> {
+        match self.values(subject) {
+            Values::Unset => self.missing(subject),
+            values => Ok(values),
+        }
+    }
+
+    fn missing(&self, subject: &Subject) -> Flow<Values> {
+        match self.options.has(Flag::NoUnset) {
+            true => self.unbound(&subject.spelling()),
+            false => Ok(Values::Unset),
+        }
+    }
+
+    pub(super) fn unbound<T>(&self, name: &[u8]) -> Flow<T> {
+        self.warn(format_args!("{}: unbound variable", name.as_bstr()));
+        Err(Unwind::Fatal)
+    }
+
+    pub(super) fn length(&self, subject: &Subject) -> Flow<usize> {
+        Ok(match subject {
+            Subject::Array(name, _) => self.lookup(name).map_or(0, |array| array.value.len()),
+            Subject::Arguments(_) => self.arguments.len(),
+            // An element that is missing from an existing array has length 0, even under `set -u`.
+            Subject::Variable(location @ Location { name, key: Some(_) })
+                if self.lookup(name).is_some() && self.fetch(location).is_none() =>
+            {
+                0
+            }
+            _ => match self.required_values(subject)? {
+                Values::One(text) if text.is_ascii() => text.len(),
+                Values::One(text) => characters(&text, self.is_utf8()).count(),
+                _ => 0,
+            },
+        })
+    }
+
+    fn fall_back(
+        &mut self,
+        subject: &Subject,
+        (kind, colon, word): (Fallback, bool, &Word),
+        quoting: Quoting,
+        fields: &mut Fields,
+    ) -> Flow<()> {
+        let mut values = self.values(subject);
+        let is_missing = match &values {
+            Values::Unset => true,
+            Values::One(text) => colon && text.is_empty(),
+            Values::Many(all, spread) => {
+                let joins_tightly = (*spread, quoting) == (Spread::Joined, Quoting::Quoted)
+                    && self.separators().first().is_empty();
+                let is_blank = all.iter().all(Vec::is_empty) && (all.len() == 1 || joins_tightly);
+                all.is_empty() || (colon && is_blank)
+            }
+        };
+        match (kind, is_missing) {
+            (Fallback::Default, true) | (Fallback::Alternative, false) => {
+                let inner = if quoting == Quoting::Quoted { quoting } else { Quoting::Operand };
+                return self.expand_parts(&word.parts, inner, fields);
+            }
+            (Fallback::Assign, true) => values = self.assign_default(subject, word)?,
+            (Fallback::Fail, true) => {
+                let mut message = self.expand_text(word)?;
+                if word.parts.is_empty() {
+                    message = if colon { "parameter null or not set" } else { "parameter not set" }
+                        .into();
+                }
+                let name = subject.spelling();
+                let name = name.strip_prefix(b"$").unwrap_or(&name);
+                self.warn(format_args!("{}: {}", name.as_bstr(), message.as_bstr()));
+                return Err(Unwind::Fatal);
+            }
+            _ => {}
+        }
+        self.push_values(values, quoting, fields);
+        Ok(())
+    }
+
+    fn assign_default(&mut self, subject: &Subject, word: &Word) -> Flow<Values> {
+        let Subject::Variable(location) = subject else {
+            let name = subject.spelling();
+            let problem =
+                if subject.is_list() { "bad array subscript" } else { "cannot assign in this way" };
+            return self.fail(format_args!("{}: {problem}", name.as_bstr()));
+        };
+        let value = self.expand_text(word)?;
+        self.store(location, value, false)?;
+        Ok(self.values(subject))
+    }
+
+    fn push_values(&self, values: Values, quoting: Quoting, fields: &mut Fields) {
+        let (all, spread) = match values {
+            Values::Unset => return,
+            Values::One(text) => return self.push_value(&text, quoting, fields),
+            Values::Many(all, spread) => (all, spread),
+        };
+        let separator = self.separators().first();
+        let is_quoted = quoting == Quoting::Quoted;
+        let stay_apart = if is_quoted { spread == Spread::Separate } else { separator.is_empty() };
+        if fields.mode != Mode::Split || !stay_apart {
+            let uses_separator = spread == Spread::Joined || fields.mode == Mode::Split;
+            let joined = all.join(if uses_separator { separator } else { b" " });
+            return self.push_value(&joined, quoting, fields);
+        }
+        if all.is_empty() {
+            fields.note_empty_list();
+        }
+        for (number, text) in all.iter().enumerate() {
+            if number > 0 {
+                fields.end_field();
+            }
+            if is_quoted { fields.push_quoted(text) } else { fields.push_literal(text) }
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Prompt strings, for `PS4` and `${name@P}`.
+
+use belay_gate::{path, system};
+use belay_syntax::{decode_ansi_c, parse_template};
+
+use super::text::decimal;
+use crate::interpreter::{Flow, Shell};
+
+impl Shell {
+    pub(crate) fn expand_prompt(&mut self, prompt: &[u8]) -> Flow<Vec<u8>> {
+        let mut template = Vec::new();
+        let mut rest = prompt;
+        while let Some(&byte) = rest.split_off_first() {
+            if byte != b'\\' {
+                template.push(byte);
+                continue;
+            }
+            // What an escape yields, such as a folder's name, must not be expanded in turn.
+            for byte in self.prompt_escape(&mut rest)? {
+                template.extend(b"$`\\".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
+            }
+        }
+        match parse_template(&template) {
+            Ok(word) => self.descend(|shell| shell.expand_text(&word)),
+            Err(error) => self.fail(error.message),
+        }
+    }
+
+    /// Decodes what follows a backslash.
+    fn prompt_escape(&self, rest: &mut &[u8]) -> Flow<Vec<u8>> {
+        if let [b'0'..=b'7', b'0'..=b'7', b'0'..=b'7', ..] = rest {
+            return Ok(decode_ansi_c(&[b"\\", rest.split_off(..3).unwrap_or_default()].concat()));
+        }
+        let Some(&letter) = rest.split_off_first() else { return Ok(b"\\".into()) };
+        let folder = self.abbreviate_home(&self.folder);
+        Ok(match letter {
+            b'a' | b'e' | b'n' | b'r' | b'\\' => decode_ansi_c(&[b'\\', letter]),
+            b'[' | b']' => Vec::new(),
+            b'$' => if system::user_id() == 0 { "#" } else { "$" }.into(),
+            b'h' => system::uname().node.into_iter().take_while(|byte| *byte != b'.').collect(),
+            b'H' => system::uname().node,
+            b'j' => decimal(self.jobs.iter().filter(|job| job.number > 0).count()),
+            b's' => path::file_name(&self.name).to_vec(),
+            b'u' => system::user_by_id(system::user_id()).map(|user| user.name).unwrap_or_default(),
+            b'v' => b"5.2".into(),
+            b'V' => b"5.2.15".into(),
+            b'W' if folder != b"/" => path::file_name(&folder).to_vec(),
+            b'w' | b'W' => folder,
+            b'd' | b'D' | b't' | b'T' | b'@' | b'A' | b'l' | b'!' | b'#' => {
+                return self
+                    .fail(format_args!("\\{}: prompt escape not supported", char::from(letter)));
+            }
+            _ => vec![b'\\', letter],
+        })
+    }
+
+    /// `folder` with `~` for the home folder.
+    pub(crate) fn abbreviate_home(&self, folder: &[u8]) -> Vec<u8> {
+        let home = self.variables.text(b"HOME").filter(|home| home.len() > 1);
+        match home.and_then(|home| folder.strip_prefix(home)) {
+            Some(rest @ ([] | [b'/', ..])) => [b"~", rest].concat(),
+            _ => folder.to_vec(),
+        }
+    }
+}

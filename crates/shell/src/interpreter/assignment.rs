@@ -1,0 +1,139 @@
+//! Assignment statements, array literals, and the assignments before a command.
+
+use belay_syntax::tree::{AssignedValue, Assignment, Element};
+use bstr::ByteSlice;
+
+use super::{Flow, Location, Shell, recover};
+use crate::state::{Attributes, Key, Limits, Value, Variable};
+
+/// An element of an array literal, expanded.
+#[derive(Clone)]
+pub(crate) struct Item {
+    pub subscript: Option<Vec<u8>>,
+    pub append: bool,
+    pub value: Vec<u8>,
+}
+
+impl From<Vec<u8>> for Item {
+    fn from(value: Vec<u8>) -> Self {
+        Item { subscript: None, append: false, value }
+    }
+}
+
+impl Shell {
+    pub(super) fn run_assignment(&mut self, assignment: &Assignment) -> Flow<()> {
+        let Assignment { name, index, append, value, text } = assignment;
+        match value {
+            AssignedValue::Scalar(word) => {
+                let value = self.expand_text(word)?;
+                self.trace_assignment(&text[..text.len() - word.text.len()], &value)?;
+                let location = self.locate(name, index.as_deref())?;
+                self.store(&location, value, *append)
+            }
+            AssignedValue::Array(_) if index.is_some() => {
+                self.fail(format_args!("{}: cannot assign list to array member", name.as_bstr()))
+            }
+            AssignedValue::Array(elements) => {
+                self.trace(|| text.clone())?;
+                let items = self.expand_elements(elements)?;
+                self.assign_array(name, items, *append)
+            }
+        }
+    }
+
+    /// Binds a variable in the innermost scope, and exports it, for the length of one command.
+    pub(super) fn bind_temporary(&mut self, assignment: &Assignment) -> Flow<()> {
+        let Assignment { name, index, append, value, text } = assignment;
+        let (target, value) = match value {
+            AssignedValue::Scalar(word) => {
+                (&text[..text.len() - word.text.len()], self.expand_text(word)?)
+            }
+            AssignedValue::Array(_) => {
+                let (target, literal) = text.split_at(text.find_byte(b'(').unwrap_or(0));
+                (target, literal.to_vec())
+            }
+        };
+        self.trace_assignment(target, &value)?;
+        // The command runs even if the assignment is refused.
+        let refusal = match index {
+            Some(_) => self.refuse_name(&target[..target.len() - 1]),
+            None => self.require_writable(name),
+        };
+        if recover(refusal.map(|()| 0))? != 0 {
+            return Ok(());
+        }
+        let old = if *append { self.variable(name).unwrap_or_default() } else { Vec::new() };
+        let variable = Variable::new(Value::Text([old, value].concat()), Attributes::EXPORT);
+        let scope = self.variables.innermost_scope();
+        self.variables.lift(name, scope - 1);
+        self.variables.bind(name, scope, variable);
+        Ok(())
+    }
+
+    pub(crate) fn expand_elements(&mut self, elements: &[Element]) -> Flow<Vec<Item>> {
+        let mut items = Vec::with_capacity(elements.len());
+        for Element { index, append, value } in elements {
+            if let Some(index) = index {
+                let subscript = Some(self.expand_text(&index.word)?);
+                items.push(Item { subscript, append: *append, value: self.expand_text(value)? });
+            } else {
+                items.extend(
+                    self.expand_words(std::slice::from_ref(value))?.into_iter().map(Item::from),
+                );
+            }
+            self.within(items.len(), self.limits.array_length, Limits::ARRAY_LENGTH)?;
+        }
+        Ok(items)
+    }
+
+    pub(crate) fn assign_array(&mut self, name: &[u8], items: Vec<Item>, append: bool) -> Flow<()> {
+        let name = self.prepare_array(name, append)?;
+        if self.is_associative(&name) {
+            return self.fill_associative(&name, items);
+        }
+        let mut next = self.variables.get(&name).map_or(0, |array| array.value.end());
+        for Item { subscript, append, value } in items {
+            self.caller.task().check()?;
+            if let Some(subscript) = subscript {
+                let index = self.evaluate_text(&subscript)?;
+                if let Key::Index(index) = self.index_key(&name, index) {
+                    next = index;
+                }
+            }
+            self.store_element(&name, Key::Index(next), value, append)?;
+            next = next.wrapping_add(1);
+        }
+        Ok(())
+    }
+
+    /// Takes `[key]=value` items, or else keys and values in turn.
+    fn fill_associative(&mut self, name: &[u8], items: Vec<Item>) -> Flow<()> {
+        let alternates = items.first().is_some_and(|first| first.subscript.is_none());
+        let mut items = items.into_iter();
+        while let Some(Item { subscript, append, value }) = items.next() {
+            match subscript {
+                Some(key) => self.store_element(name, Key::Text(key), value, append)?,
+                None if alternates => {
+                    let partner = items.next().map(|item| item.value).unwrap_or_default();
+                    self.store_element(name, Key::Text(value), partner, false)?;
+                }
+                None => self.warn(format_args!(
+                    "{}: {}: must use subscript when assigning associative array",
+                    name.as_bstr(),
+                    value.as_bstr()
+                )),
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn store_element(
+        &mut self,
+        name: &[u8],
+        key: Key,
+        value: Vec<u8>,
+        append: bool,
+    ) -> Flow<()> {
+        self.store(&Location { name: name.into(), key: Some(key) }, value, append)
+    }
+}

@@ -1,0 +1,176 @@
+//! Finding what a command's name stands for, having it judged, and running it.
+
+use std::sync::Arc;
+
+use belay_gate::{CommandKind, Permission, Stop, path};
+use belay_utilities::{Finished, Launch, Launched, Parent, Utility};
+use bstr::ByteSlice;
+
+use super::program::{self, Declined, Program};
+use super::{Environment, Flow, Shell, Unwind, recover};
+use crate::builtins::{self, ArrayOperand, Builtin, Call};
+use crate::state::Variables;
+
+/// The status of a command that is not found or not allowed.
+const NOT_RUN: u8 = 127;
+
+impl Shell {
+    /// Runs a command whose words have been expanded.
+    pub(super) fn run_expanded(&mut self, words: &[Vec<u8>], arrays: &[ArrayOperand]) -> Flow {
+        match words.split_first() {
+            Some((name, arguments)) if let Some(definition) = self.functions.get(name) => {
+                self.call_function(definition.clone(), arguments)
+            }
+            _ => self.run_without_functions(words, arrays),
+        }
+    }
+
+    pub(crate) fn run_without_functions(
+        &mut self,
+        words: &[Vec<u8>],
+        arrays: &[ArrayOperand],
+    ) -> Flow {
+        let Some(name) = words.first() else { return Ok(0) };
+        let launched = match builtins::find(name) {
+            Some(builtin) => self.run_builtin(builtin, &Call { words, arrays })?,
+            None => self.run_outside(words)?,
+        };
+        match launched {
+            Launched::Exited(status) => Ok(status),
+            Launched::Refused => Ok(NOT_RUN),
+            Launched::NotFound => self.report_not_found(words),
+        }
+    }
+
+    fn report_not_found(&mut self, words: &[Vec<u8>]) -> Flow {
+        const HANDLER: &[u8] = b"command_not_found_handle";
+        let name = words[0].as_bstr();
+        if name.contains(&b'/') {
+            self.warn(format_args!("{name}: No such file or directory"));
+        } else if let Some(handler) = self.functions.get(HANDLER).cloned() {
+            return Ok(self.fork().run_to_exit(|child| child.call_function(handler, words))?);
+        } else {
+            self.warn(format_args!("{name}: command not found"));
+        }
+        Ok(NOT_RUN)
+    }
+
+    /// Says whether the policy lets the command run. A refusal has been explained.
+    fn is_authorized(&self, words: &[Vec<u8>], kind: CommandKind) -> Result<bool, Stop> {
+        match self.caller.authorize_command(words, kind) {
+            Ok(()) => Ok(true),
+            Err(error) => error.unless_stopped().map(|_| false),
+        }
+    }
+
+    fn run_builtin(&mut self, builtin: &Builtin, call: &Call) -> Flow<Launched> {
+        if !self.is_authorized(call.words, builtin.kind)? {
+            return Ok(Launched::Refused);
+        }
+        recover((builtin.run)(self, call)).map(Launched::Exited)
+    }
+
+    /// Runs a utility or a program.
+    fn run_outside(&self, words: &[Vec<u8>]) -> Result<Launched, Stop> {
+        let Some(utility) = belay_utilities::find(&words[0]) else {
+            return self.run_program(words, None);
+        };
+        if !self.is_authorized(words, CommandKind::InProcess)? {
+            return Ok(Launched::Refused);
+        }
+        match self.run_utility(utility, words) {
+            Err(stop @ Stop::BrokenPipe) => Ok(Launched::Exited(stop.status())),
+            other => other,
+        }
+    }
+
+    /// Runs a utility that has been authorized, or the real program if it declines.
+    pub(crate) fn run_utility(
+        &self,
+        utility: &'static Utility,
+        words: &[Vec<u8>],
+    ) -> Result<Launched, Stop> {
+        match utility.run(words, &self.caller, self)? {
+            Finished::Status(status) => Ok(Launched::Exited(status)),
+            Finished::Declined { message, status } => {
+                self.run_program(words, Some(Declined { message, status }))
+            }
+        }
+    }
+
+    fn run_program(&self, words: &[Vec<u8>], declined: Option<Declined>) -> Result<Launched, Stop> {
+        let file = self.hashed.get(&words[0]).cloned().or_else(|| self.find_program(&words[0]));
+        let environment = self.exported_environment();
+        program::run(Program { words, file, environment, caller: &self.caller, declined })
+    }
+
+    /// Runs a command as `execvp` would find it, so no function and no builtin that is only that.
+    pub(crate) fn run_as_program(&mut self, words: &[Vec<u8>]) -> Flow<Launched> {
+        let Some(name) = words.first() else { return Ok(Launched::NotFound) };
+        self.descend(|shell| {
+            match builtins::find(name).filter(|builtin| builtin.is_also_a_program()) {
+                Some(builtin) => match shell.run_builtin(builtin, &Call { words, arrays: &[] }) {
+                    Err(Unwind::Stop(stop @ Stop::BrokenPipe)) => {
+                        Ok(Launched::Exited(stop.status()))
+                    }
+                    other => other,
+                },
+                None => Ok(shell.run_outside(words)?),
+            }
+        })
+    }
+
+    /// Replaces the variables and functions by those of `environment`.
+    pub(crate) fn replace_environment(&mut self, environment: &Environment) {
+        (self.variables, self.functions, self.hashed) =
+            (Variables::default(), Arc::default(), Arc::default());
+        self.import(environment);
+    }
+
+    /// The regular files called `name` in the folders of `PATH`.
+    pub(crate) fn search_path<'a>(&'a self, name: &'a [u8]) -> impl Iterator<Item = Vec<u8>> + 'a {
+        let folders =
+            self.variables.text(b"PATH").unwrap_or(b"/usr/bin:/bin").split(|byte| *byte == b':');
+        let paths =
+            folders.map(|folder| path::join(if folder.is_empty() { b"." } else { folder }, name));
+        paths.filter(|path| self.probe(path, true).is_some_and(|file| file.is_file()))
+    }
+
+    pub(crate) fn is_executable(&self, path: &[u8]) -> bool {
+        self.caller.quietly().can(path, Permission::EXEC_OK)
+    }
+
+    /// The file that running `name` would try: as in bash, one that is not executable will do.
+    fn find_program(&self, name: &[u8]) -> Option<Vec<u8>> {
+        if name.contains(&b'/') {
+            return Some(name.to_vec());
+        }
+        self.search_path(name)
+            .find(|path| self.is_executable(path))
+            .or_else(|| self.search_path(name).next())
+    }
+}
+
+impl Parent for Shell {
+    fn variable(&self, name: &[u8]) -> Option<Vec<u8>> {
+        self.variables.get(name)?.exported().cloned()
+    }
+
+    fn environment(&self) -> Environment {
+        self.exported_environment()
+    }
+
+    fn launch(&self, launch: Launch) -> Result<Launched, Stop> {
+        let mut child = self.fork();
+        child.caller = launch.caller;
+        if let Some(environment) = &launch.environment {
+            child.replace_environment(environment);
+        }
+        let mut outcome = None;
+        let status = child.run_to_exit(|child| {
+            outcome = Some(child.run_as_program(launch.words)?);
+            Ok(0)
+        })?;
+        Ok(outcome.unwrap_or(Launched::Exited(status)))
+    }
+}

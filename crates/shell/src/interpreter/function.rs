@@ -1,0 +1,132 @@
+//! Defining and calling functions, and the call stack.
+
+use std::sync::Arc;
+
+use belay_syntax::tree::Function;
+use bstr::ByteSlice;
+
+use super::{Flow, Shell, Unwind};
+use crate::expand::text::parse_number;
+use crate::state::{Options, ScopeKind, signals};
+
+#[derive(Clone)]
+pub(crate) struct Definition {
+    pub function: Arc<Function>,
+    pub file: Arc<[u8]>,
+    pub exported: bool,
+    pub readonly: bool,
+}
+
+#[derive(Clone)]
+enum Callee {
+    Script,
+    SourcedFile,
+    Function(Arc<Function>),
+}
+
+/// A running script, sourced file or function.
+#[derive(Clone)]
+pub(crate) struct Frame {
+    callee: Callee,
+    pub file: Arc<[u8]>,
+    pub called_at: u32,
+    /// What `local -` saved.
+    pub saved_options: Option<Options>,
+}
+
+impl Frame {
+    pub fn script(file: Arc<[u8]>) -> Self {
+        Frame { callee: Callee::Script, file, called_at: 0, saved_options: None }
+    }
+
+    pub fn sourced_file(file: &[u8], called_at: u32) -> Self {
+        Frame { callee: Callee::SourcedFile, called_at, ..Frame::script(file.into()) }
+    }
+
+    /// Its entry in `FUNCNAME`.
+    pub fn name(&self) -> &[u8] {
+        match &self.callee {
+            Callee::Script => b"main",
+            Callee::SourcedFile => b"source",
+            Callee::Function(function) => &function.name.text,
+        }
+    }
+
+    pub fn can_return(&self) -> bool {
+        !matches!(self.callee, Callee::Script)
+    }
+}
+
+impl Shell {
+    pub(super) fn definition_of(&self, function: &Arc<Function>) -> Definition {
+        let file = self.frames.last().map_or_else(Arc::default, |frame| Arc::clone(&frame.file));
+        Definition { function: Arc::clone(function), file, exported: false, readonly: false }
+    }
+
+    pub(super) fn define_function(&mut self, function: &Arc<Function>) -> Flow {
+        let Some(name) = function.name.as_literal() else {
+            return self.refuse_name(&function.name.text);
+        };
+        let old = self.functions.get(name);
+        if old.is_some_and(|old| old.readonly) {
+            return self.fail(format_args!("{}: readonly function", name.as_bstr()));
+        }
+        let exported = old.is_some_and(|old| old.exported);
+        let definition = Definition { exported, ..self.definition_of(function) };
+        Arc::make_mut(&mut self.functions).insert(name.to_vec(), definition);
+        Ok(0)
+    }
+
+    pub(super) fn call_function(&mut self, definition: Definition, arguments: &[Vec<u8>]) -> Flow {
+        let Definition { function, file, .. } = definition;
+        if let Some(most @ 1..) = self.variables.text(b"FUNCNEST").and_then(parse_number::<usize>)
+            && self
+                .frames
+                .iter()
+                .filter(|frame| matches!(frame.callee, Callee::Function(_)))
+                .count()
+                >= most
+        {
+            let name = function.name.text.as_bstr();
+            return self
+                .fail(format_args!("{name}: maximum function nesting level exceeded ({most})"));
+        }
+        let callee = Callee::Function(Arc::clone(&function));
+        let frame = Frame { callee, called_at: self.line, ..Frame::script(file) };
+        let arguments = Arc::new(arguments.iter().cloned().collect());
+        let outer = (
+            std::mem::replace(&mut self.arguments, arguments),
+            std::mem::take(&mut self.loop_depth),
+        );
+        let suspended = [signals::DEBUG, signals::ERR, signals::RETURN].map(|signal| {
+            (!self.passes_on_trap(signal) && self.traps.disarm(signal).is_some()).then_some(signal)
+        });
+        self.variables.push_scope(ScopeKind::Function);
+        let flow = self
+            .in_frame(frame, |shell| shell.until_return(|shell| shell.run_command(&function.body)));
+        self.variables.pop_scope();
+        suspended.into_iter().flatten().for_each(|signal| self.traps.rearm(signal));
+        (self.arguments, self.loop_depth) = outer;
+        flow
+    }
+
+    pub(crate) fn in_frame(&mut self, frame: Frame, body: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let line = self.line;
+        Arc::make_mut(&mut self.frames).push(frame);
+        let flow = body(self);
+        let frame = Arc::make_mut(&mut self.frames).pop();
+        self.options = frame.and_then(|frame| frame.saved_options).unwrap_or(self.options);
+        self.line = line;
+        flow
+    }
+
+    /// Runs a function's body or a sourced file, and then the `RETURN` trap.
+    pub(crate) fn until_return(&mut self, body: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        match body(self) {
+            Ok(status) | Err(Unwind::Return(status)) => {
+                self.run_trap(signals::RETURN).map(|()| status)
+            }
+            unwinding => unwinding,
+        }
+    }
+}

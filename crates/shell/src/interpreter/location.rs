@@ -1,0 +1,235 @@
+//! Reading and writing variables, through namerefs and subscripts and according to attributes.
+
+use std::borrow::Cow;
+
+use belay_syntax::is_name;
+use belay_syntax::tree::{CaseChange, Index};
+use bstr::ByteSlice;
+
+use super::{Flow, Shell};
+use crate::expand::text::{change_case, decimal};
+use crate::state::{Attributes, Flag, Key, Limits, Value, Variable};
+
+/// A longer chain of namerefs is taken to be a circle, as in bash.
+const MAX_NAMEREFS: usize = 8;
+
+/// A variable or an element, with namerefs followed and the subscript evaluated.
+pub(crate) struct Location<'a> {
+    pub name: Cow<'a, [u8]>,
+    pub key: Option<Key>,
+}
+
+impl<'a> Location<'a> {
+    pub fn whole(name: &'a [u8]) -> Self {
+        Location { name: name.into(), key: None }
+    }
+
+    pub fn into_owned(self) -> Location<'static> {
+        Location { name: self.name.into_owned().into(), key: self.key }
+    }
+
+    pub fn spelling(&self) -> Vec<u8> {
+        match &self.key {
+            None => self.name.to_vec(),
+            Some(Key::Index(index)) => [&*self.name, b"[", &decimal(*index), b"]"].concat(),
+            Some(Key::Text(key)) => [&*self.name, b"[", key, b"]"].concat(),
+        }
+    }
+}
+
+/// Splits `name` or `name[subscript]`. Anything else is `None`.
+pub(crate) fn split_subscript(text: &[u8]) -> Option<(&[u8], Option<&[u8]>)> {
+    let (name, subscript) = match text.split_once_str("[") {
+        Some((name, rest)) => (name, Some(rest.strip_suffix(b"]")?)),
+        None => (text, None),
+    };
+    is_name(name).then_some((name, subscript))
+}
+
+impl Shell {
+    /// The variable itself, even if it is a nameref.
+    pub(crate) fn lookup(&self, name: &[u8]) -> Option<Cow<'_, Variable>> {
+        match self.variables.get(name) {
+            Some(variable) => Some(Cow::Borrowed(variable)),
+            None => self.dynamic_variable(name).map(Cow::Owned),
+        }
+    }
+
+    /// The value of `$name`.
+    pub(crate) fn variable(&self, name: &[u8]) -> Option<Vec<u8>> {
+        self.fetch(&Location { name: self.follow(name)?, key: None }).map(Cow::into_owned)
+    }
+
+    /// Where a chain of namerefs ends, which may be an element. A circle has no end.
+    pub(crate) fn follow<'a>(&self, name: &'a [u8]) -> Option<Cow<'a, [u8]>> {
+        let referent = |name: &[u8]| self.variables.get(name).and_then(Variable::referent);
+        let Some(mut target) = referent(name) else { return Some(name.into()) };
+        for _ in 0..MAX_NAMEREFS {
+            match referent(target) {
+                Some(next) => target = next,
+                None => return Some(target.to_vec().into()),
+            }
+        }
+        None
+    }
+
+    pub(crate) fn locate<'a>(
+        &mut self,
+        name: &'a [u8],
+        index: Option<&Index>,
+    ) -> Flow<Location<'a>> {
+        let Some(name) = self.follow(name) else {
+            return self.fail(format_args!("{}: circular name reference", name.as_bstr()));
+        };
+        match (name.ends_with(b"]"), index) {
+            (true, None) => self.locate_text(&name).map(Location::into_owned),
+            (true, Some(_)) => self.refuse_name(&name),
+            (false, None) => Ok(Location { name, key: None }),
+            (false, Some(index)) => Ok(Location { key: Some(self.key(&name, index)?), name }),
+        }
+    }
+
+    /// Locates a builtin's operand, such as `name` or `name[$i]`.
+    pub(crate) fn locate_text<'a>(&mut self, text: &'a [u8]) -> Flow<Location<'a>> {
+        let Some((name, subscript)) = split_subscript(text) else { return self.refuse_name(text) };
+        let mut location = self.descend(|shell| shell.locate(name, None))?;
+        if let Some(source) = subscript {
+            location.key = Some(self.key_from_source(&location.name, source)?);
+        }
+        Ok(location)
+    }
+
+    pub(crate) fn is_associative(&self, name: &[u8]) -> bool {
+        self.variables.get(name).is_some_and(|variable| variable.value.is_associative())
+    }
+
+    /// Evaluates a subscript of the array `name`.
+    pub(crate) fn key(&mut self, name: &[u8], index: &Index) -> Flow<Key> {
+        if self.is_associative(name) {
+            return self.expand_text(&index.word).map(Key::Text);
+        }
+        let index = self.evaluate_arithmetic(index)?;
+        Ok(self.index_key(name, index))
+    }
+
+    /// A negative index counts from the end. One that is out of range stays negative.
+    pub(crate) fn index_key(&self, name: &[u8], index: i64) -> Key {
+        let end =
+            || self.lookup(name).filter(|each| each.value.is_array()).map_or(0, |a| a.value.end());
+        Key::Index(if index < 0 { index + end() } else { index })
+    }
+
+    pub(crate) fn fetch(&self, location: &Location) -> Option<Cow<'_, [u8]>> {
+        let key = location.key.as_ref();
+        if let Some(Key::Index(..0)) = key {
+            self.warn(format_args!("{}: bad array subscript", location.name.as_bstr()));
+        }
+        match self.variables.get(&location.name) {
+            Some(variable) => variable.value.get(key).map(|text| text.as_slice().into()),
+            None => self.dynamic_variable(&location.name)?.value.get(key).cloned().map(Cow::Owned),
+        }
+    }
+
+    /// Assigns to a builtin's operand.
+    pub(crate) fn assign(&mut self, target: &[u8], value: impl Into<Vec<u8>>) -> Flow<()> {
+        let location = self.locate_text(target)?;
+        self.store(&location, value.into(), false)
+    }
+
+    pub(crate) fn store(
+        &mut self,
+        location: &Location,
+        mut value: Vec<u8>,
+        mut append: bool,
+    ) -> Flow<()> {
+        let name = &*location.name;
+        let mut attributes = match self.variables.get(name).map(|variable| variable.attributes) {
+            Some(attributes) => attributes,
+            None if self.assign_dynamic(name, &value)? => return Ok(()),
+            None => Attributes::NONE,
+        };
+        self.check_assignable(location, attributes)?;
+        if attributes.has(Attributes::NAMEREF) && !append && split_subscript(&value).is_none() {
+            return self.refuse_name(&value);
+        }
+        if attributes.has(Attributes::INTEGER) {
+            let old = if append && self.fetch(location).is_some() {
+                self.number_at(location)?
+            } else {
+                0
+            };
+            (value, append) = (decimal(old.wrapping_add(self.evaluate_text(&value)?)), false);
+        } else if attributes.has(Attributes::LOWER | Attributes::UPPER) {
+            let change = if attributes.has(Attributes::LOWER) {
+                CaseChange::Lower
+            } else {
+                CaseChange::Upper
+            };
+            value = change_case(&value, change, self.is_utf8(), |_, _| true);
+        }
+        if name == b"OPTIND" {
+            self.option_offset = 0;
+        }
+        if self.options.has(Flag::AllExport) && location.key.is_none() {
+            attributes = attributes | Attributes::EXPORT;
+        }
+        let variable = self.variables.entry(name);
+        variable.attributes = attributes.without(Attributes::UNASSIGNED);
+        let text = variable.value.entry(location.key.as_ref());
+        if append {
+            text.extend(value)
+        } else {
+            *text = value
+        }
+        let (size, length) = (text.len(), variable.value.len());
+        self.within(size, self.limits.text_size, Limits::TEXT_SIZE)?;
+        self.within(length, self.limits.array_length, Limits::ARRAY_LENGTH)
+    }
+
+    fn check_assignable(&self, location: &Location, attributes: Attributes) -> Flow<()> {
+        match &location.key {
+            _ if attributes.has(Attributes::READONLY) => {
+                return self.refuse_readonly(&location.name);
+            }
+            _ if location.name.is_empty() => return self.refuse_name(b""),
+            Some(Key::Index(..0)) => {}
+            Some(Key::Text(key)) if key.is_empty() => {}
+            _ => return Ok(()),
+        }
+        self.fail(format_args!("{}: bad array subscript", location.spelling().as_bstr()))
+    }
+
+    /// The array that `name` leads to, ready for new elements, and emptied unless `keep` is set.
+    pub(crate) fn prepare_array(&mut self, name: &[u8], keep: bool) -> Flow<Vec<u8>> {
+        let location = self.locate(name, None)?;
+        if location.key.is_some() || !is_name(name) {
+            return self.refuse_name(&location.spelling());
+        }
+        self.require_writable(&location.name)?;
+        let variable = self.variables.entry(&location.name);
+        let associative = variable.value.is_associative();
+        if !keep {
+            variable.value = Value::Unset;
+        }
+        variable.value.make_array(associative);
+        variable.attributes =
+            variable.attributes.without(Attributes::UNASSIGNED | Attributes::NAMEREF);
+        Ok(location.name.into_owned())
+    }
+
+    pub(crate) fn is_readonly(&self, name: &[u8]) -> bool {
+        self.lookup(name).is_some_and(|variable| variable.attributes.has(Attributes::READONLY))
+    }
+
+    pub(crate) fn require_writable(&self, name: &[u8]) -> Flow<()> {
+        if self.is_readonly(name) { self.refuse_readonly(name) } else { Ok(()) }
+    }
+
+    pub(super) fn refuse_readonly<T>(&self, name: &[u8]) -> Flow<T> {
+        self.fail(format_args!("{}: readonly variable", name.as_bstr()))
+    }
+
+    pub(crate) fn refuse_name<T>(&self, name: &[u8]) -> Flow<T> {
+        self.fail(format_args!("`{}': not a valid identifier", name.as_bstr()))
+    }
+}

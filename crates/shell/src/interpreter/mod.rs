@@ -1,0 +1,219 @@
+//! Runs the syntax tree.
+//!
+//! A [`Shell`] is all the state of one shell. A subshell is a copy-on-write clone of it, never a
+//! process, and reaches the host only through its [`Caller`].
+
+mod assignment;
+mod compound;
+mod condition;
+mod dispatch;
+mod dynamic;
+mod function;
+mod job;
+mod list;
+mod location;
+mod program;
+mod redirection;
+mod script;
+mod simple;
+mod startup;
+mod subshell;
+mod trace;
+mod trap;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt::Display;
+use std::sync::Arc;
+
+pub(crate) use assignment::Item;
+use belay_gate::{Caller, Errno, Error, Stop};
+use belay_syntax::Aliases;
+use belay_syntax::tree::Command;
+pub(crate) use function::{Definition, Frame};
+pub(crate) use location::{Location, split_subscript};
+use rustc_hash::FxHashMap;
+pub(crate) use script::Ending;
+pub(crate) use startup::{Environment, Setup, VERSION};
+
+use crate::state::{Job, Limits, Options, Process, Processes, Traps, Variables, signals};
+
+/// Why commands stop being run in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unwind {
+    /// The number of loops to leave, and the status to leave them with.
+    Break(usize, u8),
+    Continue(usize),
+    Return(u8),
+    Exit(u8),
+    /// A reported error. It fails a builtin with this status, and elsewhere abandons the line.
+    Abort(u8),
+    /// A reported error that ends the shell, such as an unset variable under `set -u`.
+    Fatal,
+    Stop(Stop),
+}
+
+impl From<Stop> for Unwind {
+    fn from(stop: Stop) -> Self {
+        Unwind::Stop(stop)
+    }
+}
+
+/// An exit status, or another result, unless something unwinds.
+pub(crate) type Flow<T = u8> = Result<T, Unwind>;
+
+/// Turns an error that has been reported into a failing status.
+pub(crate) fn recover(flow: Flow) -> Flow {
+    match flow {
+        Err(Unwind::Abort(status)) => Ok(status),
+        other => other,
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Shell {
+    pub(crate) caller: Caller,
+    pub(crate) limits: Limits,
+    pub(crate) options: Options,
+    pub(crate) variables: Variables,
+    pub(crate) functions: Arc<FxHashMap<Vec<u8>, Definition>>,
+    pub(crate) aliases: Arc<Aliases>,
+    pub(crate) traps: Traps,
+    /// `$0`
+    pub(crate) name: Arc<[u8]>,
+    pub(crate) arguments: Arc<VecDeque<Vec<u8>>>,
+    /// What `$-` says of where commands come from: `c`, `s` or nothing.
+    pub(crate) input_letter: &'static [u8],
+    /// The working folder as it was reached, links and all.
+    pub(crate) folder: Arc<[u8]>,
+    /// What `pushd` has saved, newest first.
+    pub(crate) saved_folders: Vec<Vec<u8>>,
+    /// What `hash` has been told.
+    pub(crate) hashed: Arc<BTreeMap<Vec<u8>, Vec<u8>>>,
+    /// How far `getopts` is into the current cluster of options.
+    pub(crate) option_offset: usize,
+
+    /// `$?`
+    pub(crate) status: u8,
+    pipe_status: Vec<u8>,
+    /// The status of the running command's last command substitution.
+    pub(crate) substitution_status: Option<u8>,
+    /// `$_`
+    last_argument: Vec<u8>,
+    pub(crate) line: u32,
+    /// `BASH_COMMAND`, which is kept only while a trap could ask for it.
+    traced_command: Option<Arc<Command>>,
+    generators: dynamic::Generators,
+
+    /// Running functions and sourced files, outermost first.
+    pub(crate) frames: Arc<Vec<Frame>>,
+    pub(crate) loop_depth: usize,
+    /// A failure is being tested, so it triggers neither `set -e` nor the `ERR` trap.
+    testing: bool,
+    /// While a trap runs, the status from before it.
+    pub(crate) status_before_trap: Option<u8>,
+    /// Set by `exec`, so that the running command's redirections stay.
+    pub(crate) keeps_redirections: bool,
+    /// The pipes of the running commands' process substitutions.
+    pub(crate) substitution_descriptors: Vec<u32>,
+    nesting: usize,
+    /// How many variables' values are being evaluated as arithmetic, each within the last.
+    pub(crate) indirections: usize,
+    subshell_depth: usize,
+    /// How many times `set -x` repeats its mark.
+    pub(crate) trace_depth: usize,
+
+    /// `$$`
+    pub(crate) shell_id: u32,
+    pub(crate) process: Arc<Process>,
+    pub(crate) processes: Arc<Processes>,
+    pub(crate) jobs: Arc<Vec<Job>>,
+    /// `$!`
+    pub(crate) last_job: Option<u32>,
+}
+
+impl Shell {
+    pub(crate) fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    pub(crate) fn caller_mut(&mut self) -> &mut Caller {
+        &mut self.caller
+    }
+
+    /// Characters are UTF-8 unless the locale is `C`.
+    pub(crate) fn is_utf8(&self) -> bool {
+        let setting = |name: &str| self.variables.text(name.as_bytes()).filter(|v| !v.is_empty());
+        !matches!(
+            ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(setting),
+            Some(b"C" | b"POSIX")
+        )
+    }
+
+    /// Writes to stderr. A broken stderr leaves nowhere to say so.
+    pub(crate) fn write_error(&self, bytes: &[u8]) {
+        let _ = self.caller.write(2, bytes);
+    }
+
+    pub(crate) fn warn(&self, message: impl Display) {
+        self.write_error(format!("belay: {message}\n").as_bytes());
+    }
+
+    /// Reports an error, and unwinds with status 1.
+    pub(crate) fn fail<T>(&self, message: impl Display) -> Flow<T> {
+        self.fail_with(1, message)
+    }
+
+    pub(crate) fn fail_with<T>(&self, status: u8, message: impl Display) -> Flow<T> {
+        self.warn(message);
+        Err(Unwind::Abort(status))
+    }
+
+    /// Fails with `subject: reason`, unless `error` is a stop.
+    pub(crate) fn fail_on<T>(&self, subject: impl Display, error: Error) -> Flow<T> {
+        self.fail(format_args!("{subject}: {}", error.unless_stopped()?))
+    }
+
+    /// Writes a builtin's output.
+    pub(crate) fn print(&self, bytes: impl AsRef<[u8]>) -> Flow {
+        match self.caller.write(1, bytes.as_ref()) {
+            Ok(()) => Ok(0),
+            Err(Error::Stopped(Stop::BrokenPipe)) => self.on_broken_pipe(),
+            Err(error) => self.fail_on("write error", error),
+        }
+    }
+
+    /// A builtin's write to a closed pipe ends the shell, unless it has a trap for that.
+    pub(crate) fn on_broken_pipe(&self) -> Flow {
+        if !self.traps.is_armed(signals::PIPE) && !self.process.ignores(signals::PIPE) {
+            return Err(Stop::BrokenPipe.into());
+        }
+        self.processes.signal(&self.process, signals::PIPE);
+        self.fail_on("write error", Errno::PIPE.into())
+    }
+
+    /// Stops the run if `amount` is past the limit called `name`.
+    pub(crate) fn within(&self, amount: usize, limit: usize, name: &'static str) -> Flow<()> {
+        if amount > limit { Err(self.caller.task().exceed(name).into()) } else { Ok(()) }
+    }
+
+    /// Runs `inner` one level deeper, on a new stretch of stack if this one is running out.
+    pub(crate) fn descend<T>(&mut self, inner: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        // Finding the stack's end is slow the first time, so shallow scripts never ask.
+        const SHALLOW: usize = 24;
+        // Enough to parse and expand the most deeply nested word that the parser accepts.
+        const RESERVE: usize = 1 << 20;
+        self.within(self.nesting, self.limits.nesting, Limits::NESTING)?;
+        self.nesting += 1;
+        let result = match self.nesting {
+            ..SHALLOW => inner(self),
+            _ => stacker::maybe_grow(RESERVE, 8 * RESERVE, || inner(self)),
+        };
+        self.nesting -= 1;
+        result
+    }
+
+    /// The working folder, and then those that `pushd` saved.
+    pub(crate) fn folders(&self) -> Vec<Vec<u8>> {
+        std::iter::once(self.folder.to_vec()).chain(self.saved_folders.iter().cloned()).collect()
+    }
+}

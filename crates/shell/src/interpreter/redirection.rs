@@ -1,0 +1,185 @@
+//! Redirections.
+
+use belay_gate::{Errno, Error, Open, Stream};
+use belay_syntax::tree::{Descriptor, FileMode, Redirect, Redirection, Word};
+use bstr::ByteSlice;
+
+use super::{Flow, Shell, Unwind};
+use crate::expand::text::{decimal, parse_number};
+use crate::state::Flag;
+
+/// Where the numbers that the shell picks, as for `{name}>file`, start.
+pub(super) const FIRST_SPARE_DESCRIPTOR: u32 = 10;
+
+/// A script can hold no more descriptors than a process usually can.
+const DESCRIPTOR_LIMIT: u32 = 1024;
+
+/// Descriptors and what they were, oldest change first.
+type Saved = Vec<(u32, Option<Stream>)>;
+
+fn descriptor_number(text: &[u8]) -> Option<u32> {
+    text.iter().all(u8::is_ascii_digit).then(|| parse_number(text))?
+}
+
+impl Shell {
+    /// Runs `body` with the redirections in force. If one fails, it does not run, and fails.
+    pub(crate) fn redirected(
+        &mut self,
+        redirections: &[Redirection],
+        body: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
+        let mut saved = Saved::new();
+        let flow = match redirections.iter().try_for_each(|each| self.redirect(each, &mut saved)) {
+            Ok(()) => body(self),
+            Err(Unwind::Abort(status)) => Ok(status),
+            Err(other) => Err(other),
+        };
+        if !std::mem::take(&mut self.keeps_redirections) {
+            saved
+                .into_iter()
+                .rev()
+                .for_each(|(number, old)| drop(self.caller.set_descriptor(number, old)));
+        }
+        flow
+    }
+
+    fn redirect(&mut self, redirection: &Redirection, saved: &mut Saved) -> Flow<()> {
+        let descriptor = &redirection.descriptor;
+        let (default, stream) = match &redirection.action {
+            Redirect::File(mode, word) => {
+                let path = self.redirection_target(word)?;
+                return self.redirect_to_file(descriptor, *mode, &path, saved);
+            }
+            Redirect::DuplicateInput(word) => return self.duplicate(descriptor, 0, word, saved),
+            Redirect::DuplicateOutput(word) => return self.duplicate(descriptor, 1, word, saved),
+            Redirect::HereString(word) => {
+                let mut text = self.expand_text(word)?;
+                text.push(b'\n');
+                (0, Stream::from_bytes(text))
+            }
+            Redirect::HereDocument(document) => {
+                (0, Stream::from_bytes(self.expand_text(document.body())?))
+            }
+        };
+        self.install(descriptor, default, Some(stream), saved)
+    }
+
+    fn redirection_target(&mut self, word: &Word) -> Flow<Vec<u8>> {
+        match <[Vec<u8>; 1]>::try_from(self.expand_words(std::slice::from_ref(word))?) {
+            Ok([target]) => Ok(target),
+            Err(_) => self.fail(format_args!("{}: ambiguous redirect", word.text.as_bstr())),
+        }
+    }
+
+    fn redirect_to_file(
+        &mut self,
+        descriptor: &Descriptor,
+        mode: FileMode,
+        path: &[u8],
+        saved: &mut Saved,
+    ) -> Flow<()> {
+        let stream = self.open_for(mode, path)?;
+        if matches!(mode, FileMode::WriteBoth | FileMode::AppendBoth) {
+            self.install(&Descriptor::Default, 2, Some(stream.clone()), saved)?;
+        }
+        let default = u32::from(!matches!(mode, FileMode::Read | FileMode::ReadWrite));
+        self.install(descriptor, default, Some(stream), saved)
+    }
+
+    fn open_for(&self, mode: FileMode, path: &[u8]) -> Flow<Stream> {
+        if path.starts_with(b"/dev/tcp/") || path.starts_with(b"/dev/udp/") {
+            return self
+                .fail(format_args!("{}: network redirections are not supported", path.as_bstr()));
+        }
+        let is_protected = self.options.has(Flag::NoClobber)
+            && matches!(mode, FileMode::Write | FileMode::WriteBoth)
+            && self.probe(path, true).is_none_or(|file| file.is_file());
+        let how = match mode {
+            FileMode::Read => Open::READ,
+            FileMode::ReadWrite => Open::READ_WRITE,
+            FileMode::Append | FileMode::AppendBoth => Open::APPEND,
+            _ if is_protected => Open::NEW,
+            FileMode::Write | FileMode::WriteBoth | FileMode::Clobber => Open::REPLACE,
+        };
+        self.caller.open(path, how).or_else(|error| match error {
+            Error::Os(Errno::EXIST) => {
+                self.fail(format_args!("{}: cannot overwrite existing file", path.as_bstr()))
+            }
+            _ => self.fail_on(path.as_bstr(), error),
+        })
+    }
+
+    /// `n>&m`, `n>&-`, `n>&m-` and `>&file`, and the same with `<`.
+    fn duplicate(
+        &mut self,
+        descriptor: &Descriptor,
+        default: u32,
+        word: &Word,
+        saved: &mut Saved,
+    ) -> Flow<()> {
+        let target = self.redirection_target(word)?;
+        if target == b"-" {
+            return self.install(descriptor, default, None, saved);
+        }
+        let (digits, moves) =
+            target.strip_suffix(b"-").map_or((&*target, false), |digits| (digits, true));
+        let Some(source) = descriptor_number(digits) else {
+            if default == 1 && matches!(descriptor, Descriptor::Default | Descriptor::Number(1)) {
+                return self.redirect_to_file(descriptor, FileMode::WriteBoth, &target, saved);
+            }
+            return self.fail(format_args!("{}: ambiguous redirect", word.text.as_bstr()));
+        };
+        if *descriptor == Descriptor::Number(source)
+            || (*descriptor == Descriptor::Default && source == default)
+        {
+            return Ok(());
+        }
+        let Some(stream) = self.caller.descriptor(source).cloned() else {
+            return self.fail_on(source, Errno::BADF.into());
+        };
+        if moves {
+            self.install(&Descriptor::Number(source), source, None, saved)?;
+        }
+        self.install(descriptor, default, Some(stream), saved)
+    }
+
+    fn install(
+        &mut self,
+        descriptor: &Descriptor,
+        default: u32,
+        stream: Option<Stream>,
+        saved: &mut Saved,
+    ) -> Flow<()> {
+        let number = match descriptor {
+            Descriptor::Default => default,
+            Descriptor::Number(number) => *number,
+            Descriptor::Variable(name) => return self.install_named(name, stream),
+        };
+        if number >= DESCRIPTOR_LIMIT {
+            return self.fail_on(number, Errno::BADF.into());
+        }
+        saved.push((number, self.caller.set_descriptor(number, stream)));
+        Ok(())
+    }
+
+    /// A descriptor named by a variable outlasts its command.
+    fn install_named(&mut self, name: &[u8], stream: Option<Stream>) -> Flow<()> {
+        let number = if stream.is_some() {
+            let number = self.caller.free_descriptor(FIRST_SPARE_DESCRIPTOR);
+            if number >= DESCRIPTOR_LIMIT {
+                return self.fail_on(name.as_bstr(), Errno::MFILE.into());
+            }
+            self.assign(name, decimal(number))?;
+            number
+        } else {
+            let location = self.locate_text(name)?;
+            let Some(number) = self.fetch(&location).and_then(|text| descriptor_number(&text))
+            else {
+                return self.fail(format_args!("{}: ambiguous redirect", name.as_bstr()));
+            };
+            number
+        };
+        self.caller.set_descriptor(number, stream);
+        Ok(())
+    }
+}

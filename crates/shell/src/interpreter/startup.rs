@@ -1,0 +1,172 @@
+//! Making a fresh shell, and the environment that passes between shells.
+
+use std::sync::Arc;
+
+use belay_gate::{Caller, path, system};
+use belay_syntax::tree::{CommandKind, List};
+use belay_syntax::{parse_script, print};
+
+use super::{Definition, Shell};
+use crate::expand::text::{decimal, parse_number};
+use crate::state::{Attributes, Limits, Options, Process, Processes, Traps, Value, Variables};
+
+/// The version of bash whose language this is.
+pub(crate) const VERSION: &str = "5.2.15(1)-release";
+
+const DEFAULT_PATH: &str = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin";
+
+/// An exported function travels as a variable whose name has these around it.
+const FUNCTION_AFFIXES: (&[u8], &[u8]) = (b"BASH_FUNC_", b"%%");
+
+/// Names and values.
+pub(crate) type Environment = Vec<(Vec<u8>, Vec<u8>)>;
+
+#[derive(Clone, Default)]
+pub(crate) struct Setup {
+    /// Already filtered. All of it is exported.
+    pub environment: Environment,
+    /// `$0`
+    pub name: Vec<u8>,
+    pub arguments: Vec<Vec<u8>>,
+    pub readable_roots: Vec<Vec<u8>>,
+    pub writable_roots: Vec<Vec<u8>>,
+}
+
+impl Shell {
+    pub(crate) fn new(caller: Caller, setup: &Setup) -> Shell {
+        let process = Process::new(system::process_id(), None);
+        let mut shell = Shell::blank(caller, process, Arc::new(Processes::new()));
+        shell.start(&setup.environment, &setup.name, &setup.arguments);
+        for (name, roots) in
+            [("ALLOWED_PATHS", &setup.readable_roots), ("WRITABLE_PATHS", &setup.writable_roots)]
+        {
+            shell.variables.set(name.as_bytes(), roots.join(&b':')).attributes = Attributes::EXPORT;
+        }
+        let folders = shell.variables.entry(b"ALLOWED_DIRS");
+        folders.value = Value::list(setup.readable_roots.iter().cloned());
+        folders.attributes = Attributes::NONE;
+        shell
+    }
+
+    /// The shell that `bash` starts: it shares nothing with this one but what is exported.
+    pub(crate) fn nested_shell(&self, name: &[u8], arguments: &[Vec<u8>]) -> Shell {
+        let process = self.processes.child_of(&self.process);
+        let mut shell = Shell::blank(self.caller.clone(), process, Arc::clone(&self.processes));
+        (shell.limits, shell.nesting) = (self.limits, self.nesting);
+        shell.start(&self.exported_environment(), name, arguments);
+        shell.variables.set(b"PPID", decimal(self.process.id)).attributes = Attributes::READONLY;
+        if let Some(folders) = self.variables.get(b"ALLOWED_DIRS") {
+            shell.variables.entry(b"ALLOWED_DIRS").value = folders.value.clone();
+        }
+        shell
+    }
+
+    fn blank(caller: Caller, process: Arc<Process>, processes: Arc<Processes>) -> Shell {
+        Shell {
+            folder: caller.working_folder().into(),
+            caller,
+            limits: Limits::default(),
+            options: Options::default(),
+            variables: Variables::default(),
+            functions: Arc::default(),
+            aliases: Arc::default(),
+            traps: Traps::default(),
+            name: Arc::default(),
+            arguments: Arc::default(),
+            input_letter: b"c",
+            saved_folders: Vec::new(),
+            hashed: Arc::default(),
+            option_offset: 0,
+            status: 0,
+            pipe_status: Vec::new(),
+            substitution_status: None,
+            last_argument: Vec::new(),
+            line: 0,
+            traced_command: None,
+            generators: super::dynamic::Generators::new(),
+            frames: Arc::default(),
+            loop_depth: 0,
+            testing: false,
+            status_before_trap: None,
+            keeps_redirections: false,
+            substitution_descriptors: Vec::new(),
+            nesting: 0,
+            indirections: 0,
+            subshell_depth: 0,
+            trace_depth: 1,
+            shell_id: process.id,
+            process,
+            processes,
+            jobs: Arc::default(),
+            last_job: None,
+        }
+    }
+
+    fn start(&mut self, environment: &Environment, name: &[u8], arguments: &[Vec<u8>]) {
+        self.name = name.into();
+        self.last_argument = name.to_vec();
+        self.arguments = Arc::new(arguments.iter().cloned().collect());
+        self.import(environment);
+        if let Some(inherited) = self.variables.text(b"PWD").filter(|pwd| self.is_here(pwd)) {
+            self.folder = inherited.into();
+        }
+        let level = self.variables.text(b"SHLVL").and_then(parse_number::<u16>).unwrap_or(0);
+        let variables = &mut self.variables;
+        variables.set(b"PWD", &*self.folder).attributes = Attributes::EXPORT;
+        variables.entry(b"OLDPWD").attributes = Attributes::EXPORT;
+        variables.set(b"SHLVL", decimal(u32::from(level) + 1)).attributes = Attributes::EXPORT;
+        variables.set(b"OPTIND", "1").attributes = Attributes::INTEGER;
+        variables.set(b"IFS", " \t\n");
+        variables.set(b"BASH_VERSION", VERSION);
+        variables.unset(b"_");
+        let defaults = [("PATH", DEFAULT_PATH), ("PS4", "+ "), ("OPTERR", "1"), ("BASH", "bash")];
+        for (name, value) in defaults {
+            if variables.get(name.as_bytes()).is_none() {
+                variables.set(name.as_bytes(), value);
+            }
+        }
+    }
+
+    /// Whether `folder` is a tidy, absolute name for the working folder.
+    pub(crate) fn is_here(&self, folder: &[u8]) -> bool {
+        let real = self.caller.working_folder();
+        folder == real
+            || (path::tidy(b"/", folder) == folder
+                && self.caller.quietly().real_path(folder).is_ok_and(|path| path == real))
+    }
+
+    /// Adds exported variables and functions.
+    pub(super) fn import(&mut self, environment: &Environment) {
+        let (prefix, suffix) = FUNCTION_AFFIXES;
+        for (name, value) in environment {
+            match name.strip_prefix(prefix).and_then(|name| name.strip_suffix(suffix)) {
+                Some(function) => drop(self.import_function(function, value)),
+                None => self.variables.set(name, value.clone()).attributes = Attributes::EXPORT,
+            }
+        }
+    }
+
+    /// Only the definition is taken: nothing in the text is run.
+    fn import_function(&mut self, name: &[u8], text: &[u8]) -> Option<()> {
+        let List { items } = parse_script(&[name, b" ", text].concat()).ok()?;
+        let command = items.first()?.and_or().first.commands.first()?;
+        let CommandKind::Function(function) = &command.kind else { return None };
+        let definition = Definition { exported: true, ..self.definition_of(function) };
+        Arc::make_mut(&mut self.functions).insert(name.to_vec(), definition);
+        Some(())
+    }
+
+    /// What a program is given.
+    pub(crate) fn exported_environment(&self) -> Environment {
+        let (prefix, suffix) = FUNCTION_AFFIXES;
+        let variables = self.variables.sorted().into_iter();
+        let variables =
+            variables.filter_map(|(name, each)| Some((name.to_vec(), each.exported()?.clone())));
+        let functions = self.functions.iter().filter(|(_, definition)| definition.exported);
+        let functions = functions.map(|(name, definition)| {
+            let body = print::function_body(&definition.function);
+            ([prefix, name, suffix].concat(), [b"() ", body.as_slice()].concat())
+        });
+        variables.chain(functions).collect()
+    }
+}

@@ -1,0 +1,93 @@
+//! What `set -x` and `time` print.
+
+use std::time::Duration;
+
+use super::{Flow, Shell, Unwind};
+use crate::expand::quote;
+use crate::expand::text::{characters, parse_number};
+use crate::state::Flag;
+
+impl Shell {
+    /// Shows a line under `set -x`.
+    pub(crate) fn trace(&mut self, line: impl FnOnce() -> Vec<u8>) -> Flow<()> {
+        if !self.options.has(Flag::XTrace) {
+            return Ok(());
+        }
+        let prefix = self.trace_prefix()?;
+        let mark = characters(&prefix, true).next().unwrap_or_default();
+        let text =
+            [&mark.repeat(self.trace_depth - 1), &prefix, &line(), b"\n".as_slice()].concat();
+        let chosen = self.variables.text(b"BASH_XTRACEFD").and_then(parse_number);
+        if self.caller.write(chosen.unwrap_or(2), &text).is_err() && chosen.is_some() {
+            self.write_error(&text);
+        }
+        Ok(())
+    }
+
+    /// `PS4`, whose expansion is not itself traced and leaves `$?` alone.
+    fn trace_prefix(&mut self) -> Flow<Vec<u8>> {
+        let prompt = self.variable(b"PS4").unwrap_or_default();
+        let statuses = (self.status, self.substitution_status);
+        self.options.set(Flag::XTrace, false);
+        let prefix = self.expand_prompt(&prompt);
+        self.options.set(Flag::XTrace, true);
+        (self.status, self.substitution_status) = statuses;
+        match prefix {
+            Err(Unwind::Abort(_) | Unwind::Fatal) => Ok(prompt),
+            other => other,
+        }
+    }
+
+    pub(super) fn trace_words(&mut self, words: &[Vec<u8>]) -> Flow<()> {
+        let utf8 = self.options.has(Flag::XTrace) && self.is_utf8();
+        self.trace(|| {
+            words.iter().map(|word| quote::for_trace(word, utf8)).collect::<Vec<_>>().join(&b' ')
+        })
+    }
+
+    /// `target` ends with the operator.
+    pub(super) fn trace_assignment(&mut self, target: &[u8], value: &[u8]) -> Flow<()> {
+        let utf8 = self.options.has(Flag::XTrace) && self.is_utf8();
+        self.trace(|| match value {
+            [] => target.to_vec(),
+            _ => [target, &quote::for_trace(value, utf8)].concat(),
+        })
+    }
+}
+
+/// Fills in a `TIMEFORMAT`, and ends the line.
+pub(super) fn format_times(mut format: &[u8], real: Duration, user: Duration) -> Vec<u8> {
+    let mut text = Vec::new();
+    while let Some(&byte) = format.split_off_first() {
+        if byte != b'%' {
+            text.push(byte);
+            continue;
+        }
+        let mut take = |wanted: fn(&u8) -> bool| {
+            format.first().is_some_and(wanted).then(|| format.split_off_first().copied()).flatten()
+        };
+        let digits = take(u8::is_ascii_digit).map_or(3, |digit| usize::from(digit - b'0').min(3));
+        let is_long = take(|byte| *byte == b'l').is_some();
+        let seconds = match take(|byte| b"RUSP%".contains(byte)) {
+            Some(b'R') => real.as_secs_f64(),
+            Some(b'U') => user.as_secs_f64(),
+            Some(b'S') => 0.0,
+            Some(b'P') => {
+                let share = user.as_secs_f64() / real.as_secs_f64().max(f64::MIN_POSITIVE);
+                text.extend(format!("{:.2}", 100.0 * share).bytes());
+                continue;
+            }
+            _ => {
+                text.push(b'%');
+                continue;
+            }
+        };
+        let shown = match is_long {
+            true => format!("{}m{:.digits$}s", (seconds / 60.0).floor(), seconds % 60.0),
+            false => format!("{seconds:.digits$}"),
+        };
+        text.extend(shown.bytes());
+    }
+    text.push(b'\n');
+    text
+}

@@ -1,0 +1,152 @@
+//! Shells, subshells and jobs as `kill` and `wait` see them. None is a process of the host.
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use belay_gate::{Monitor, Stop, Task, system};
+use parking_lot::Mutex;
+
+use super::signals;
+
+/// Above every real process id, so that the two kinds are never confused.
+const FIRST_ID: u32 = 1 << 23;
+
+pub(crate) struct Process {
+    pub id: u32,
+    pub parent: Option<Arc<Process>>,
+    /// Present if it can be stopped alone. Otherwise a signal waits for its next command.
+    task: Mutex<Option<Task>>,
+    // Sets of signals, in which signal 1 is the lowest bit.
+    trapped: AtomicU64,
+    ignored: AtomicU64,
+    pending: AtomicU64,
+    status: OnceLock<u8>,
+}
+
+fn bit(signal: u8) -> u64 {
+    signal.checked_sub(1).and_then(|shift| 1u64.checked_shl(shift.into())).unwrap_or(0)
+}
+
+impl Process {
+    pub fn new(id: u32, parent: Option<&Arc<Process>>) -> Arc<Self> {
+        Arc::new(Process {
+            id,
+            parent: parent.cloned(),
+            task: Mutex::new(None),
+            trapped: AtomicU64::new(0),
+            ignored: AtomicU64::new(parent.map_or(0, |parent| parent.ignored.load(Relaxed))),
+            pending: AtomicU64::new(0),
+            status: OnceLock::new(),
+        })
+    }
+
+    pub fn run_under(&self, task: &Task) {
+        *self.task.lock() = Some(task.clone());
+    }
+
+    /// Records what `trap` set for a signal.
+    pub fn set_action(&self, signal: u8, action: Option<&[u8]>) {
+        for (set, wanted) in [(&self.trapped, false), (&self.ignored, true)] {
+            match action.map(<[u8]>::is_empty) == Some(wanted) && signal != signals::KILL {
+                true => set.fetch_or(bit(signal), Relaxed),
+                false => set.fetch_and(!bit(signal), Relaxed),
+            };
+        }
+    }
+
+    pub fn ignores(&self, signal: u8) -> bool {
+        self.ignored.load(Relaxed) & bit(signal) != 0
+    }
+
+    fn deliver(&self, signal: u8) {
+        let trapped = self.trapped.load(Relaxed) & bit(signal) != 0;
+        if self.ignores(signal) || (!trapped && signals::is_harmless(signal)) {
+            return;
+        }
+        match &*self.task.lock() {
+            Some(task) if !trapped => task.stop(Stop::Signal(signal)),
+            _ => drop(self.pending.fetch_or(bit(signal), Relaxed)),
+        }
+    }
+
+    /// The lowest signal that has arrived and not been dealt with.
+    pub fn pending_signal(&self) -> Option<u8> {
+        let pending = self.pending.load(Relaxed);
+        (pending != 0).then(|| pending.trailing_zeros() as u8 + 1)
+    }
+
+    pub fn acknowledge(&self, signal: u8) {
+        self.pending.fetch_and(!bit(signal), Relaxed);
+    }
+
+    /// The exit status of a job that has ended.
+    pub fn status(&self) -> Option<u8> {
+        self.status.get().copied()
+    }
+}
+
+/// Why something runs on a thread of its own, which decides its fate when the session ends.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    /// Ended, with a notice.
+    Job,
+    /// `<(…)`: ended silently, since nobody is left to read it.
+    Producer,
+    /// `>(…)`: waited for.
+    Consumer,
+}
+
+/// Something that runs in the background.
+#[derive(Clone)]
+pub(crate) struct Job {
+    /// The `n` of `%n`. Zero for what `jobs` does not list.
+    pub number: usize,
+    pub process: Arc<Process>,
+    pub role: Role,
+    pub text: Arc<[u8]>,
+}
+
+/// What runs in the background of one session, whichever subshell started it.
+pub(crate) struct Processes {
+    next_id: AtomicU32,
+    running: Monitor<Vec<Job>>,
+}
+
+impl Processes {
+    pub fn new() -> Self {
+        // Scripts name temporary files after these ids, so other hosts' sessions get other ones.
+        let next_id = AtomicU32::new(FIRST_ID + system::process_id() % FIRST_ID * 128);
+        Processes { next_id, running: Monitor::new(Vec::new()) }
+    }
+
+    pub fn child_of(&self, parent: &Arc<Process>) -> Arc<Process> {
+        Process::new(self.next_id.fetch_add(1, Relaxed), Some(parent))
+    }
+
+    /// Says whether there was room for it.
+    pub fn register(&self, job: &Job, most: usize) -> bool {
+        self.running
+            .update(|running| (running.len() < most).then(|| running.push(job.clone())))
+            .is_some()
+    }
+
+    pub fn retire(&self, process: &Process, status: u8) {
+        self.running.update(|running| {
+            process.status.get_or_init(|| status);
+            running.retain(|job| job.process.id != process.id);
+        });
+    }
+
+    pub fn running(&self) -> Vec<Job> {
+        self.running.read(Vec::clone)
+    }
+
+    pub fn signal(&self, process: &Process, signal: u8) {
+        self.running.update(|_| process.deliver(signal));
+    }
+
+    /// Tries `attempt` again whenever a job ends or a signal is sent.
+    pub fn wait_until<T>(&self, task: &Task, attempt: impl Fn() -> Option<T>) -> Result<T, Stop> {
+        self.running.wait(task, |_| attempt())
+    }
+}

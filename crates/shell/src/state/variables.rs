@@ -1,0 +1,345 @@
+//! Variables and their dynamic scopes.
+//!
+//! The table holds each name's innermost binding, which links to those that it hides. A lookup
+//! therefore costs the same at any call depth.
+
+use std::collections::BTreeMap;
+use std::ops::BitOr;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Associative;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Attributes(u8);
+
+impl Attributes {
+    pub const NONE: Self = Self(0);
+    pub const INTEGER: Self = Self(1);
+    pub const NAMEREF: Self = Self(1 << 1);
+    pub const READONLY: Self = Self(1 << 2);
+    pub const TRACE: Self = Self(1 << 3);
+    pub const EXPORT: Self = Self(1 << 4);
+    pub const LOWER: Self = Self(1 << 5);
+    pub const UPPER: Self = Self(1 << 6);
+    /// An array that was declared but never assigned.
+    pub const UNASSIGNED: Self = Self(1 << 7);
+
+    /// The letters of `declare`, in the order in which it prints them.
+    pub const LETTERS: [(u8, Self); 7] = [
+        (b'i', Self::INTEGER),
+        (b'n', Self::NAMEREF),
+        (b'r', Self::READONLY),
+        (b't', Self::TRACE),
+        (b'x', Self::EXPORT),
+        (b'l', Self::LOWER),
+        (b'u', Self::UPPER),
+    ];
+
+    /// Whether any of `others` is set.
+    pub fn has(self, others: Self) -> bool {
+        self.0 & others.0 != 0
+    }
+
+    pub fn without(self, others: Self) -> Self {
+        Self(self.0 & !others.0)
+    }
+}
+
+impl BitOr for Attributes {
+    type Output = Self;
+
+    fn bitor(self, others: Self) -> Self {
+        Self(self.0 | others.0)
+    }
+}
+
+/// An evaluated subscript.
+#[derive(Clone)]
+pub(crate) enum Key {
+    Index(i64),
+    Text(Vec<u8>),
+}
+
+#[derive(Clone, Default)]
+pub(crate) enum Value {
+    #[default]
+    Unset,
+    Text(Vec<u8>),
+    Indexed(BTreeMap<i64, Vec<u8>>),
+    Associative(Box<Associative>),
+}
+
+impl Value {
+    pub fn list(items: impl IntoIterator<Item = Vec<u8>>) -> Self {
+        Value::Indexed((0..).zip(items).collect())
+    }
+
+    pub fn is_array(&self) -> bool {
+        matches!(self, Value::Indexed(_) | Value::Associative(_))
+    }
+
+    pub fn is_associative(&self) -> bool {
+        matches!(self, Value::Associative(_))
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Value::Unset => 0,
+            Value::Text(_) => 1,
+            Value::Indexed(items) => items.len(),
+            Value::Associative(items) => items.len(),
+        }
+    }
+
+    /// One past the highest index.
+    pub fn end(&self) -> i64 {
+        match self {
+            Value::Indexed(items) => items.last_key_value().map_or(0, |(i, _)| i.saturating_add(1)),
+            other => i64::from(other.len() > 0),
+        }
+    }
+
+    /// With no key, an array stands for its element 0.
+    pub fn get(&self, key: Option<&Key>) -> Option<&Vec<u8>> {
+        match (self, key) {
+            (Value::Text(text), None | Some(Key::Index(0))) => Some(text),
+            (Value::Indexed(items), None) => items.get(&0),
+            (Value::Indexed(items), Some(Key::Index(index))) => items.get(index),
+            (Value::Associative(items), None) => items.get(b"0"),
+            (Value::Associative(items), Some(Key::Text(key))) => items.get(key),
+            _ => None,
+        }
+    }
+
+    /// The text at `key`, made empty if it is missing. A subscript turns a scalar into an array.
+    pub fn entry(&mut self, key: Option<&Key>) -> &mut Vec<u8> {
+        if key.is_some() {
+            self.make_array(false);
+        } else if matches!(self, Value::Unset) {
+            *self = Value::Text(Vec::new());
+        }
+        match (self, key) {
+            (Value::Text(text), _) => text,
+            (Value::Indexed(items), Some(Key::Index(index))) => items.entry(*index).or_default(),
+            (Value::Indexed(items), _) => items.entry(0).or_default(),
+            (Value::Associative(items), Some(Key::Text(key))) => items.entry(key.clone()),
+            (Value::Associative(items), _) => items.entry(b"0".into()),
+            (Value::Unset, _) => unreachable!("it was given a value above"),
+        }
+    }
+
+    /// Turns a scalar into element 0 of an array. An array stays as it is.
+    pub fn make_array(&mut self, associative: bool) {
+        if self.is_array() {
+            return;
+        }
+        let empty = if associative { Value::Associative(Box::default()) } else { Value::list([]) };
+        if let Value::Text(text) = std::mem::replace(self, empty) {
+            *self.entry(None) = text;
+        }
+    }
+
+    pub fn remove(&mut self, key: &Key) {
+        match (self, key) {
+            (Value::Indexed(items), Key::Index(index)) => drop(items.remove(index)),
+            (Value::Associative(items), Key::Text(key)) => items.remove(key),
+            _ => {}
+        }
+    }
+
+    pub fn keys(&self) -> Vec<Vec<u8>> {
+        match self {
+            Value::Unset => Vec::new(),
+            Value::Text(_) => vec![b"0".into()],
+            Value::Indexed(items) => items.keys().map(|index| index.to_string().into()).collect(),
+            Value::Associative(items) => {
+                items.ordered().iter().map(|item| item.0.clone()).collect()
+            }
+        }
+    }
+
+    pub fn values(&self) -> Vec<Vec<u8>> {
+        match self {
+            Value::Unset => Vec::new(),
+            Value::Text(text) => vec![text.clone()],
+            Value::Indexed(items) => items.values().cloned().collect(),
+            Value::Associative(items) => {
+                items.ordered().iter().map(|item| item.1.clone()).collect()
+            }
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Variable {
+    pub value: Value,
+    pub attributes: Attributes,
+    /// Zero is global.
+    scope: usize,
+    hidden: Option<Arc<Variable>>,
+}
+
+impl Variable {
+    pub fn new(value: Value, attributes: Attributes) -> Self {
+        Variable { value, attributes, ..Variable::default() }
+    }
+
+    pub fn scope(&self) -> usize {
+        self.scope
+    }
+
+    pub fn is_set(&self) -> bool {
+        !matches!(self.value, Value::Unset) && !self.attributes.has(Attributes::UNASSIGNED)
+    }
+
+    /// The name that a nameref stands for.
+    pub fn referent(&self) -> Option<&[u8]> {
+        match &self.value {
+            Value::Text(target) if self.attributes.has(Attributes::NAMEREF) => Some(target),
+            _ => None,
+        }
+    }
+
+    /// What programs see: the innermost exported scalar.
+    pub fn exported(&self) -> Option<&Vec<u8>> {
+        let mut bindings = std::iter::successors(Some(self), |binding| binding.hidden.as_deref());
+        bindings.find_map(|binding| match &binding.value {
+            Value::Text(text) if binding.attributes.has(Attributes::EXPORT) => Some(text),
+            _ => None,
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum ScopeKind {
+    Function,
+    /// The assignments before a command.
+    Temporary,
+}
+
+#[derive(Clone)]
+struct Scope {
+    kind: ScopeKind,
+    names: Vec<Arc<[u8]>>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Variables {
+    table: Arc<FxHashMap<Arc<[u8]>, Arc<Variable>>>,
+    /// Scope `n` is at index `n - 1`.
+    scopes: Arc<Vec<Scope>>,
+}
+
+impl Variables {
+    pub fn get(&self, name: &[u8]) -> Option<&Variable> {
+        self.table.get(name).map(Arc::as_ref)
+    }
+
+    /// A scalar's value, with no regard for namerefs.
+    pub fn text(&self, name: &[u8]) -> Option<&[u8]> {
+        self.get(name)?.value.get(None).map(Vec::as_slice)
+    }
+
+    /// The innermost binding, or a new global one.
+    pub fn entry(&mut self, name: &[u8]) -> &mut Variable {
+        let table = Arc::make_mut(&mut self.table);
+        if !table.contains_key(name) {
+            table.insert(name.into(), Arc::default());
+        }
+        Arc::make_mut(table.get_mut(name).expect("it was inserted above"))
+    }
+
+    /// Sets a value that the shell itself keeps, whatever the variable's attributes.
+    pub fn set(&mut self, name: &[u8], text: impl Into<Vec<u8>>) -> &mut Variable {
+        let variable = self.entry(name);
+        variable.value = Value::Text(text.into());
+        variable
+    }
+
+    /// Every visible variable, by name.
+    pub fn sorted(&self) -> Vec<(&[u8], &Variable)> {
+        let mut all: Vec<_> = self.table.iter().map(|(name, each)| (&**name, &**each)).collect();
+        all.sort_unstable_by_key(|(name, _)| *name);
+        all
+    }
+
+    pub fn innermost_scope(&self) -> usize {
+        self.scopes.len()
+    }
+
+    /// The scope of the running function, or the global one.
+    pub fn function_scope(&self) -> usize {
+        self.scopes.iter().rposition(|scope| scope.kind == ScopeKind::Function).map_or(0, |i| i + 1)
+    }
+
+    pub fn is_temporary(&self, scope: usize) -> bool {
+        scope > 0 && self.scopes[scope - 1].kind == ScopeKind::Temporary
+    }
+
+    pub fn push_scope(&mut self, kind: ScopeKind) {
+        Arc::make_mut(&mut self.scopes).push(Scope { kind, names: Vec::new() });
+    }
+
+    pub fn pop_scope(&mut self) {
+        let number = self.scopes.len();
+        for name in Arc::make_mut(&mut self.scopes).pop().into_iter().flat_map(|top| top.names) {
+            if self.get(&name).is_some_and(|variable| variable.scope == number) {
+                self.unbind(&name);
+            }
+        }
+    }
+
+    /// Puts `variable` in front of any other binding of `name`, until `scope` ends.
+    pub fn bind(&mut self, name: &[u8], scope: usize, variable: Variable) {
+        let name: Arc<[u8]> = name.into();
+        if scope > 0 {
+            Arc::make_mut(&mut self.scopes)[scope - 1].names.push(Arc::clone(&name));
+        }
+        self.push_binding(name, Variable { scope, ..variable });
+    }
+
+    fn push_binding(&mut self, name: Arc<[u8]>, variable: Variable) {
+        let table = Arc::make_mut(&mut self.table);
+        let hidden = table.remove(&name);
+        table.insert(name, Arc::new(Variable { hidden, ..variable }));
+    }
+
+    /// Removes the innermost binding, which uncovers the next.
+    fn unbind(&mut self, name: &[u8]) -> Option<Arc<Variable>> {
+        let table = Arc::make_mut(&mut self.table);
+        let (name, variable) = table.remove_entry(name)?;
+        if let Some(hidden) = &variable.hidden {
+            table.insert(name, Arc::clone(hidden));
+        }
+        Some(variable)
+    }
+
+    /// A local of the running function stays local. Any other binding goes.
+    pub fn unset(&mut self, name: &[u8]) {
+        let scope = self.function_scope();
+        if scope > 0 && self.get(name).is_some_and(|variable| variable.scope == scope) {
+            let variable = self.entry(name);
+            (variable.value, variable.attributes) = (Value::Unset, Attributes::NONE);
+        } else {
+            self.unbind(name);
+        }
+    }
+
+    /// Takes away the bindings inside `scope`, so that it can be changed. Innermost first.
+    pub fn lift(&mut self, name: &[u8], scope: usize) -> Vec<Arc<Variable>> {
+        let next = || {
+            self.get(name).filter(|variable| variable.scope > scope)?;
+            self.unbind(name)
+        };
+        std::iter::from_fn(next).collect()
+    }
+
+    /// Puts back what [`Variables::lift`] took.
+    pub fn restore(&mut self, name: &[u8], lifted: Vec<Arc<Variable>>) {
+        for variable in lifted.into_iter().rev() {
+            self.push_binding(name.into(), Arc::unwrap_or_clone(variable));
+        }
+    }
+}
