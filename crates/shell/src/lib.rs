@@ -1,4 +1,23 @@
-//! The interpreter and the public API.
+//! A bash interpreter for AI agents. Every command, file and variable is subject to one
+//! allow / ask / deny policy.
+//!
+//! ```
+//! use belay_shell::Session;
+//!
+//! // With nothing allowed, nothing runs and nothing is readable.
+//! let mut session = Session::builder().allow_commands(["echo", "wc", "cat"]).build()?;
+//!
+//! session.run("greeting='hello there'");
+//! assert_eq!(session.run("echo $greeting | wc -w").stdout, b"2\n");
+//!
+//! let refused = session.run("cat /etc/passwd");
+//! assert_eq!(refused.status, 1);
+//! assert_eq!(refused.refusals.len(), 1);
+//! # Ok::<(), belay_shell::Error>(())
+//! ```
+//!
+//! Nothing is process-wide: the folder, variables, umask and descriptors belong to a [`Session`],
+//! so many can run side by side in one process.
 
 #![forbid(unsafe_code)]
 #![forbid(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
@@ -6,4 +25,9 @@
 mod builtins;
 mod expand;
 mod interpreter;
+mod session;
 mod state;
+
+pub use belay_gate::{Action, Answer, Ask, Refusal};
+pub use session::{Builder, Canceller, Error, Output, Preset, RunOptions, Session};
+pub use session::{Check, Effect, Finding};

@@ -1,0 +1,57 @@
+//! `belay check`
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use belay_gate::printable;
+use belay_shell::{Effect, Finding};
+use serde_json::{Value, json};
+
+use super::run::read_script;
+use super::{file_error, print};
+use crate::arguments::Arguments;
+use crate::flags::Flag;
+use crate::{Result, json};
+
+pub(super) fn run(arguments: &Arguments) -> Result<u8> {
+    let given = arguments.value(Flag::Command);
+    arguments.limit_operands(usize::from(given.is_none()))?;
+    let file = arguments.operands.first().map_or(OsStr::new("/dev/stdin"), |file| file);
+    let script = match given {
+        Some(script) => script.as_bytes().to_vec(),
+        None => read_script(file).map_err(|error| file_error(file, &error))?,
+    };
+    let check = arguments.session()?.check(script)?;
+    if arguments.has(Flag::Json) {
+        let findings: Value = check.findings.iter().map(as_json).collect();
+        json::print(&json!({ "status": check.status(), "findings": findings }))?;
+    } else {
+        print(&check.findings.iter().map(as_line).collect::<String>())?;
+    }
+    Ok(check.status())
+}
+
+fn decision(finding: &Finding) -> &'static str {
+    match finding.effect {
+        Some(Effect::Allow) => "allow",
+        Some(Effect::Ask) => "ask",
+        Some(Effect::Deny) => "deny",
+        None => "unknown",
+    }
+}
+
+fn as_line(finding: &Finding) -> String {
+    let Finding { line, action, subject, rule, .. } = finding;
+    let rule = rule.as_deref().unwrap_or("only known at run time");
+    format!("{:<7} line {line}: {action} {}  [{rule}]\n", decision(finding), printable(subject))
+}
+
+fn as_json(finding: &Finding) -> Value {
+    json!({
+        "line": finding.line,
+        "action": finding.action.name(),
+        "subject": json::text(&finding.subject),
+        "decision": decision(finding),
+        "rule": finding.rule,
+    })
+}

@@ -1,0 +1,51 @@
+//! `belay init`
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use belay_gate::printable;
+use belay_policy::Layer;
+use belay_shell::Session;
+
+use super::run::read_script;
+use super::{file_error, print, trust};
+use crate::arguments::Arguments;
+use crate::flags::Flag;
+use crate::{Result, warn};
+
+pub(super) fn run(arguments: &Arguments) -> Result<u8> {
+    arguments.limit_operands(0)?;
+    let source = arguments.value(Flag::From);
+    let text = source.map_or_else(|| Ok(belay_policy::starter_policy().into()), convert)?;
+    let builder = arguments
+        .values(Flag::Workspace)
+        .fold(Session::builder(), |builder, folder| builder.workspace(folder));
+    let session = builder.build()?;
+    let workspace = Path::new(OsStr::from_bytes(session.gate().workspace()));
+    let file = workspace.join("belay.toml");
+    let name = printable(file.as_os_str().as_bytes());
+    match File::create_new(&file).and_then(|mut new| new.write_all(text.as_bytes())) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            return Err(format!("{name} exists already, and was left as it is").into());
+        }
+        written => written.map_err(|error| file_error(&file, &error))?,
+    }
+    // Nobody has read a converted file yet, and its source may have come with the repository.
+    if source.is_some() {
+        return print(&format!("Wrote {name}. Read it, then run: belay trust\n"));
+    }
+    if let Err(error) = belay_gate::trust(&trust::config(Some(workspace.as_os_str())), false) {
+        warn(error);
+    }
+    print(&format!("Wrote {name}. After you change it, run: belay trust\n"))
+}
+
+fn convert(file: &OsStr) -> Result<String> {
+    let content = read_script(file).map_err(|error| file_error(file, &error))?;
+    let layer = Layer::parse(&printable(file.as_bytes()), &content)?;
+    layer.warnings().iter().for_each(|warning| warn(warning.summary()));
+    Ok(layer.to_toml())
+}

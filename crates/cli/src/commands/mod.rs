@@ -1,0 +1,47 @@
+//! One file for each subcommand.
+
+mod approve;
+mod check;
+mod exec;
+mod init;
+mod policy;
+mod run;
+mod trust;
+
+use std::io::{self, Write};
+
+use crate::Result;
+use crate::arguments::Arguments;
+use crate::flags::{self, Flag, Subcommand};
+
+/// Returns the exit status.
+pub fn run(arguments: &Arguments) -> Result<u8> {
+    if arguments.has(Flag::Help) {
+        return print(&flags::help(arguments.subcommand));
+    }
+    if arguments.has(Flag::Version) {
+        return print(concat!("belay ", env!("CARGO_PKG_VERSION"), "\n"));
+    }
+    match arguments.subcommand {
+        Subcommand::Run => run::run(arguments),
+        Subcommand::Exec => exec::run(arguments),
+        Subcommand::Check => check::run(arguments),
+        Subcommand::Policy => policy::run(arguments),
+        Subcommand::Init => init::run(arguments),
+        Subcommand::Trust => trust::run(arguments),
+        Subcommand::Approve => approve::run(arguments),
+    }
+}
+
+/// Prints a subcommand's whole answer, and gives the status for success.
+fn print(text: &str) -> Result<u8> {
+    io::stdout().write_all(text.as_bytes())?;
+    Ok(0)
+}
+
+/// An I/O error with the name of its file, worded as the utilities word it.
+fn file_error(file: impl AsRef<std::ffi::OsStr>, error: &io::Error) -> String {
+    let reason = error.to_string();
+    let reason = reason.split(" (os error").next().unwrap_or_default();
+    format!("{}: {reason}", belay_gate::printable(file.as_ref().as_encoded_bytes()))
+}

@@ -1,0 +1,64 @@
+//! `belay policy`
+
+use std::time::Duration;
+
+use belay_gate::{Gate, printable};
+use belay_policy::Rule;
+use serde_json::{Value, json};
+
+use super::print;
+use crate::arguments::Arguments;
+use crate::flags::Flag;
+use crate::{Result, json};
+
+pub(super) fn run(arguments: &Arguments) -> Result<u8> {
+    arguments.limit_operands(0)?;
+    let session = arguments.session()?;
+    let gate = session.gate();
+    if arguments.has(Flag::Source) {
+        return print(gate.policy().preset().text());
+    }
+    let mut rules: Vec<&Rule> = gate.policy().rules().collect();
+    rules.sort_by_key(|rule| rule.list());
+    let (settings, approvals) = (settings(gate), gate.saved_approvals()?);
+    if arguments.has(Flag::Json) {
+        let rule = |rule: &&Rule| {
+            let (list, source) = (rule.list().to_string(), rule.source().to_string());
+            json!({ "list": list, "pattern": rule.pattern(), "source": source })
+        };
+        let rules: Value = rules.iter().map(rule).collect();
+        json::print(&json!({ "settings": settings, "rules": rules, "approvals": approvals }))?;
+        return Ok(0);
+    }
+    let mut text = String::new();
+    for (name, value) in settings.as_object().into_iter().flatten() {
+        text += &format!("{name} = {value}\n");
+    }
+    for list in rules.chunk_by(|a, b| a.list() == b.list()) {
+        text += &format!("\n{}\n", list[0].list());
+        for rule in list {
+            let (pattern, source) = (printable(rule.pattern()), rule.source().to_string());
+            text += &format!("  {pattern:<50}  # {}\n", printable(source));
+        }
+    }
+    if !approvals.is_empty() {
+        text += &format!("\nsaved approvals\n  {}\n", approvals.join("\n  "));
+    }
+    print(&text)
+}
+
+fn settings(gate: &Gate) -> Value {
+    let policy = gate.policy();
+    let time = |time: Option<Duration>| time.map_or_else(|| "0".into(), |time| format!("{time:?}"));
+    let exec = policy.exec();
+    json!({
+        "preset": policy.preset().name(),
+        "workspace": json::text(gate.workspace()),
+        "timeout": time(policy.timeout()),
+        "programs": policy.programs(),
+        "exec.max_args": exec.max_args,
+        "exec.strict_args": exec.strict_args,
+        "exec.no_shell": exec.no_shell,
+        "exec.timeout": time(exec.timeout),
+    })
+}

@@ -1,0 +1,65 @@
+//! Running a script from `-c`, a file or stdin.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+
+use belay_shell::{Output, RunOptions};
+
+use super::file_error;
+use crate::arguments::{self, Arguments};
+use crate::flags::Flag;
+use crate::{Result, json, warn};
+
+const MAX_SCRIPT_SIZE: u64 = 64 << 20;
+
+pub(super) fn run(arguments: &Arguments) -> Result<u8> {
+    let mut builder = arguments.builder()?;
+    if let Some((name, rest)) = arguments.operands.split_first() {
+        builder = builder.arguments(name.as_bytes(), rest.iter().map(|word| word.as_bytes()));
+    }
+    let script = match (arguments.value(Flag::Command), arguments.operands.first()) {
+        (Some(script), _) => Some(script.as_bytes().to_vec()),
+        (None, Some(file)) if file != "-" => match read_script(file) {
+            Ok(script) => Some(script),
+            Err(error) => {
+                warn(file_error(file, &error));
+                // The statuses are bash's.
+                return Ok(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 });
+            }
+        },
+        (None, _) => None,
+    };
+    let mut session = arguments::start(&builder)?;
+    let options = output_options(arguments).inherit_input().then_exit();
+    let output = match script {
+        Some(script) if arguments.has(Flag::Command) => session.run_with(script, &options),
+        Some(script) => session.run_with(script, &options.as_file()),
+        None => session.run_input(&options),
+    };
+    // The process is about to end, so freeing the session would be wasted time.
+    std::mem::forget(session);
+    report(arguments, &output)
+}
+
+/// The user named this file, so the policy has no say in reading it.
+pub(super) fn read_script(file: &OsStr) -> io::Result<Vec<u8>> {
+    let mut script = Vec::new();
+    File::open(file)?.take(MAX_SCRIPT_SIZE + 1).read_to_end(&mut script)?;
+    match script.len() as u64 > MAX_SCRIPT_SIZE {
+        true => Err(io::Error::other("it is too large to be a script")),
+        false => Ok(script),
+    }
+}
+
+pub(super) fn output_options(arguments: &Arguments) -> RunOptions {
+    if arguments.has(Flag::Json) { RunOptions::new() } else { RunOptions::new().inherit_output() }
+}
+
+pub(super) fn report(arguments: &Arguments, output: &Output) -> Result<u8> {
+    if arguments.has(Flag::Json) {
+        json::print(&json::output(output))?;
+    }
+    Ok(output.status)
+}

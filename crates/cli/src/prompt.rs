@@ -1,0 +1,53 @@
+//! Asking the person at the terminal.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
+
+use belay_gate::printable;
+use belay_shell::{Action, Answer, Ask};
+use rustix::termios::{self, QueueSelector};
+
+/// `None` when nobody is there.
+pub fn ask(ask: &Ask) -> Option<Answer> {
+    converse(&terminal()?, ask).ok()
+}
+
+/// The terminal, if it is belay's to use. One that an agent's own interface is drawn on is not.
+fn terminal() -> Option<File> {
+    if !io::stdin().is_terminal() && !io::stderr().is_terminal() {
+        return None;
+    }
+    let terminal = File::options().read(true).write(true).open("/dev/tty").ok()?;
+    (termios::tcgetpgrp(&terminal).ok()? == rustix::process::getpgrp()).then_some(terminal)
+}
+
+fn converse(mut terminal: &File, ask: &Ask) -> io::Result<Answer> {
+    // What was typed, or provoked from the terminal, before the question is no answer to it.
+    termios::tcflush(terminal, QueueSelector::IFlush)?;
+    terminal.write_all(question(ask).as_bytes())?;
+    let mut reader = BufReader::new(terminal);
+    loop {
+        terminal.write_all(b"Allow it? [o]nce, [s]ession, [a]lways, [r]eject: ")?;
+        let mut line = Vec::new();
+        reader.read_until(b'\n', &mut line)?;
+        match &line.trim_ascii().to_ascii_lowercase()[..] {
+            b"o" | b"once" | b"y" | b"yes" => return Ok(Answer::Once),
+            b"s" | b"session" => return Ok(Answer::Session),
+            b"a" | b"always" => return Ok(Answer::Always),
+            b"r" | b"reject" | b"n" | b"no" | b"" => return Ok(Answer::Reject),
+            _ => {}
+        }
+    }
+}
+
+fn question(ask: &Ask) -> String {
+    let mut text = format!("\nbelay: asks to {} {}\n", ask.action(), printable(ask.subject()));
+    if ask.action() != Action::Run {
+        text += &format!("  command:  {}\n", printable(ask.command()));
+    }
+    text + &format!(
+        "  rule:     {}\n  always:   {}\n",
+        printable(ask.rule()),
+        printable(ask.always())
+    )
+}

@@ -1,0 +1,214 @@
+//! Judging a script without running it.
+
+use belay_gate::{Access, Action, Caller, Verdict, command_line, path};
+use belay_syntax::tree::{
+    Argument, Command, FileMode, Function, Part, Redirect, Redirection, SimpleCommand, Word,
+};
+use belay_syntax::visit::{self, Visitor};
+
+use super::wrappers::{Inner, Words, kind_of};
+use super::{Error, Session};
+
+/// How deeply wrappers are looked through, and how many folders a script is followed into.
+const MAX_DEPTH: usize = 16;
+const MAX_FOLDERS: usize = 32;
+
+/// What the policy says to a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Allow,
+    Ask,
+    Deny,
+}
+
+/// One command or redirect that a script shows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    pub line: u32,
+    pub action: Action,
+    /// The command or the path, as written.
+    pub subject: Vec<u8>,
+    /// `None` when it is only known at run time.
+    pub effect: Option<Effect>,
+    /// The deciding rule, with its source.
+    pub rule: Option<String>,
+}
+
+/// What a script would be allowed to do. The files that its commands open are judged when it runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Check {
+    pub findings: Vec<Finding>,
+}
+
+impl Check {
+    /// 0 when all is allowed, 1 when anything is denied, and otherwise 3.
+    pub fn status(&self) -> u8 {
+        let effects = || self.findings.iter().map(|finding| finding.effect);
+        if effects().any(|effect| effect == Some(Effect::Deny)) {
+            1
+        } else if effects().all(|effect| effect == Some(Effect::Allow)) {
+            0
+        } else {
+            3
+        }
+    }
+}
+
+impl Session {
+    /// Lists each command and redirect that can be seen in a script. Nothing runs and nobody is asked.
+    pub fn check(&self, script: impl AsRef<[u8]>) -> Result<Check, Error> {
+        let tree = belay_syntax::parse_script(script.as_ref())
+            .map_err(|error| Error::new(format!("{error}\n{}", error.excerpt())))?;
+        let caller = self.shell.caller().quietly();
+        let mut checker = Checker {
+            folders: Some(vec![caller.working_folder()]),
+            caller,
+            home: self.shell.variable(b"HOME"),
+            functions: Vec::new(),
+            outer_lines: Vec::new(),
+            findings: Vec::new(),
+        };
+        visit::walk(&tree, &mut checker);
+        Ok(Check { findings: checker.findings })
+    }
+}
+
+struct Checker {
+    caller: Caller,
+    home: Option<Vec<u8>>,
+    /// Every folder that the script may be in by now, if that is known.
+    folders: Option<Vec<Vec<u8>>>,
+    functions: Vec<Vec<u8>>,
+    /// The lines of the wrappers that are being looked through.
+    outer_lines: Vec<u32>,
+    findings: Vec<Finding>,
+}
+
+impl Visitor for Checker {
+    fn simple_command(&mut self, simple: &SimpleCommand, command: &Command) {
+        let constant = |argument: &Argument| match argument {
+            Argument::Word(word) => self.constant(word),
+            Argument::Assignment(_) => None,
+        };
+        let known: Vec<_> = simple.arguments.iter().map_while(constant).collect();
+        let is_function = known.first().is_some_and(|name| self.functions.contains(name));
+        if !simple.arguments.is_empty() && !is_function {
+            let text: Vec<_> = simple.arguments.iter().map(Argument::text).collect();
+            let words = Words { known: &known, is_whole: known.len() == text.len() };
+            self.command(command.line, words, text.join(&b' '));
+        }
+    }
+
+    fn redirection(&mut self, redirection: &Redirection) {
+        let (accesses, word): (&[Access], _) = match &redirection.action {
+            Redirect::File(FileMode::Read, word) => (&[Access::Read], word),
+            Redirect::File(FileMode::ReadWrite, word) => (&[Access::Read, Access::Write], word),
+            Redirect::File(_, word) => (&[Access::Write], word),
+            Redirect::DuplicateOutput(word)
+                if !word.text.iter().all(|byte| b"-0123456789".contains(byte)) =>
+            {
+                (&[Access::Write], word)
+            }
+            _ => return,
+        };
+        if !matches!(word.parts[..], [Part::Process(..)]) {
+            for &access in accesses {
+                self.path(redirection.line, access, self.constant(word).as_deref(), &word.text);
+            }
+        }
+    }
+
+    fn function(&mut self, function: &Function) {
+        self.functions.push(function.name.text.clone());
+    }
+}
+
+impl Checker {
+    fn constant(&self, word: &Word) -> Option<Vec<u8>> {
+        match &word.parts[..] {
+            [Part::Tilde(user)] if user.is_empty() => self.home.clone(),
+            [Part::Tilde(user), Part::Literal(rest)]
+                if user.is_empty() && word.braces.is_none() =>
+            {
+                let is_plain = !belay_syntax::tree::may_be_pattern(rest);
+                is_plain.then_some([self.home.as_deref()?, rest].concat())
+            }
+            _ => word.constant(),
+        }
+    }
+
+    fn command(&mut self, line: u32, words: Words, text: Vec<u8>) {
+        let name = words.known.first();
+        let verdict = name.and_then(|name| {
+            self.caller.foresee_command(words.known, kind_of(name), words.is_whole)
+        });
+        self.add(line, Action::Run, text.clone(), verdict);
+        if name.is_some_and(|name| matches!(&name[..], b"cd" | b"pushd")) {
+            self.change_folder(line, words);
+        }
+        let is_too_deep = self.outer_lines.len() == MAX_DEPTH;
+        self.outer_lines.push(line);
+        for inner in words.inner() {
+            match inner {
+                Inner::Command(words) if !is_too_deep => {
+                    let more: &[u8] = if words.is_whole { b"" } else { b" ..." };
+                    self.command(line, words, [&command_line(words.known), more].concat());
+                }
+                Inner::Script(script)
+                    if !is_too_deep && let Ok(tree) = belay_syntax::parse_script(&script) =>
+                {
+                    visit::walk(&tree, self);
+                }
+                _ => self.add(line, Action::Run, [b"the commands of: ", &text[..]].concat(), None),
+            }
+        }
+        self.outer_lines.pop();
+    }
+
+    /// The change may be in a subshell or a branch, so the old folders stay possible too.
+    fn change_folder(&mut self, line: u32, words: Words) {
+        let target = match words {
+            Words { known: [_, target], is_whole: true } if !target.starts_with(b"-") => target,
+            _ => return self.folders = None,
+        };
+        self.path(line, Access::Read, Some(target), target);
+        if let Some(folders) = &mut self.folders {
+            let moved: Vec<_> = folders.iter().map(|folder| path::tidy(folder, target)).collect();
+            folders.extend(moved);
+        }
+        self.folders.take_if(|folders| folders.len() > MAX_FOLDERS);
+    }
+
+    fn path(&mut self, line: u32, access: Access, target: Option<&[u8]>, text: &[u8]) {
+        let spellings = match (target, &self.folders) {
+            (Some(target), _) if path::is_absolute(target) => vec![target.to_vec()],
+            (Some(target), Some(folders)) => {
+                folders.iter().map(|folder| path::join(folder, target)).collect()
+            }
+            _ => Vec::new(),
+        };
+        let mut verdicts = spellings.iter().map(|path| self.caller.foresee_open(path, access));
+        let verdict =
+            verdicts.next_back().filter(|last| verdicts.all(|other| other.effect == last.effect));
+        let action = if access == Access::Read { Action::Read } else { Action::Write };
+        self.add(line, action, text.to_vec(), verdict);
+    }
+
+    fn add(&mut self, line: u32, action: Action, subject: Vec<u8>, verdict: Option<Verdict>) {
+        let effect = verdict.as_ref().map(|verdict| match verdict.effect {
+            belay_policy::Effect::Allow => Effect::Allow,
+            belay_policy::Effect::Ask => Effect::Ask,
+            belay_policy::Effect::Deny => Effect::Deny,
+        });
+        let line = self.outer_lines.first().copied().unwrap_or(line);
+        self.findings.push(Finding {
+            line,
+            action,
+            subject,
+            effect,
+            rule: verdict.map(|verdict| verdict.rule),
+        });
+    }
+}

@@ -1,0 +1,151 @@
+//! The public API: one shell, with its policy, whose state lasts between runs.
+
+mod builder;
+mod check;
+mod error;
+mod exec;
+mod kept;
+mod options;
+mod output;
+mod run;
+mod wrappers;
+
+use std::fmt;
+use std::sync::Arc;
+
+use belay_gate::{Caller, Gate, Stop, Task};
+pub use builder::{Builder, Preset};
+pub use check::{Check, Effect, Finding};
+pub use error::Error;
+pub use options::RunOptions;
+pub use output::Output;
+use parking_lot::Mutex;
+
+use crate::interpreter::{Setup, Shell};
+
+/// A shell under a policy. Variables, functions and the working folder last from run to run.
+///
+/// Dropping it ends its background jobs.
+pub struct Session {
+    gate: Arc<Gate>,
+    shell: Shell,
+    name: Vec<u8>,
+    arguments: Vec<Vec<u8>>,
+    canceller: Canceller,
+    /// Earlier runs whose jobs are still going.
+    lingering: Vec<Task>,
+}
+
+/// Cancels a session's current run from another thread.
+#[derive(Clone, Default)]
+pub struct Canceller(Arc<Mutex<Option<Task>>>);
+
+impl Canceller {
+    /// Ends the run in progress, which then has status 130. Between runs it does nothing.
+    pub fn cancel(&self) {
+        if let Some(task) = &*self.0.lock() {
+            task.stop(Stop::Cancelled);
+        }
+    }
+}
+
+impl Session {
+    /// Starts from the `locked` preset, in which nothing is allowed.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    fn new(gate: Arc<Gate>, name: Vec<u8>, arguments: Vec<Vec<u8>>) -> Self {
+        let shell = new_shell(&gate, &name, &arguments);
+        Self {
+            gate,
+            shell,
+            name,
+            arguments,
+            canceller: Canceller::default(),
+            lingering: Vec::new(),
+        }
+    }
+
+    /// Runs a script with no input, and captures its output.
+    ///
+    /// Whatever goes wrong, a syntax error included, is a status and a message on stderr.
+    pub fn run(&mut self, script: impl AsRef<[u8]>) -> Output {
+        self.run_with(script, &RunOptions::new())
+    }
+
+    /// Runs a script with the given input, output and deadline.
+    pub fn run_with(&mut self, script: impl AsRef<[u8]>, options: &RunOptions) -> Output {
+        let script = script.as_ref();
+        let run = if options.is_file { Shell::run_file } else { Shell::run_script };
+        self.perform(script, options, self.gate.policy().timeout(), |shell| run(shell, script))
+    }
+
+    /// Runs the script that arrives as the input, a command at a time, as `bash -s` does.
+    pub fn run_input(&mut self, options: &RunOptions) -> Output {
+        let timeout = self.gate.policy().timeout();
+        self.perform(b"(a script on standard input)", options, timeout, Shell::run_stdin)
+    }
+
+    /// Goes back to the state of a new session, and ends its jobs. Approvals are kept.
+    pub fn reset(&mut self) {
+        self.end_jobs();
+        self.shell = new_shell(&self.gate, &self.name, &self.arguments);
+    }
+
+    pub fn canceller(&self) -> Canceller {
+        self.canceller.clone()
+    }
+
+    /// The value of a shell variable.
+    pub fn variable(&self, name: impl AsRef<[u8]>) -> Option<Vec<u8>> {
+        self.shell.variable(name.as_ref())
+    }
+
+    /// What the user should hear about the set-up, such as an allowed folder that is missing.
+    pub fn notices(&self) -> &[String] {
+        self.gate.notices()
+    }
+
+    /// For belay's own command line. It is not part of the stable API.
+    #[doc(hidden)]
+    pub fn gate(&self) -> &Arc<Gate> {
+        &self.gate
+    }
+
+    fn end_jobs(&mut self) {
+        self.lingering.drain(..).for_each(|task| task.stop(Stop::Cancelled));
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.end_jobs();
+    }
+}
+
+fn new_shell(gate: &Arc<Gate>, name: &[u8], arguments: &[Vec<u8>]) -> Shell {
+    Shell::new(Caller::new(Arc::clone(gate)), &setup(gate, name, arguments))
+}
+
+fn setup(gate: &Gate, name: &[u8], arguments: &[Vec<u8>]) -> Setup {
+    Setup {
+        environment: gate.environment(),
+        name: name.to_vec(),
+        arguments: arguments.to_vec(),
+        readable_roots: gate.roots(belay_gate::Access::Read),
+        writable_roots: gate.roots(belay_gate::Access::Write),
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Session").field("policy", self.gate.policy()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Canceller {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Canceller").finish_non_exhaustive()
+    }
+}
