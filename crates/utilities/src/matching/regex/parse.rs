@@ -139,7 +139,11 @@ impl<'a> Parser<'a> {
         }
         loop {
             let operator = self.rest.first().copied();
-            let Some(Repetition { min, max }) = self.repetition()? else { return Ok(node) };
+            let Repetition { min, max } = match self.repetition() {
+                Ok(Some(repetition)) => repetition,
+                Err(error) if !is_anchor => return Err(error),
+                _ => return Ok(node),
+            };
             if at_start {
                 self.warn_of_leading(operator);
                 at_start = operator != Some(b'{');

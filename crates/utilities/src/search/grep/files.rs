@@ -102,15 +102,7 @@ impl<'a> Files<'a> {
                     walk.skip();
                     (is_wanted && is_read(settings, &node)).then_some(Target::File(node))
                 }
-                Some(Step::Leave(_)) => None,
-                Some(Step::Unreadable(node, error)) => {
-                    Target::failed_in_walk(node.path, error, node.depth == 0)
-                }
-                Some(Step::Missing(path, error)) => {
-                    let is_operand = path == *start;
-                    Target::failed_in_walk(path, error, is_operand)
-                }
-                Some(Step::Cycle(node, above)) => Some(Target::Cycle(node.path, above)),
+                Some(step) => Target::for_trouble(step, start),
                 None => {
                     self.walk = None;
                     None

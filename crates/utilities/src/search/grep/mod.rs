@@ -43,7 +43,11 @@ fn main(context: &Context, syntax: Option<Flag>) -> Result {
         return Ok(());
     };
     let mut files = Files::new(&context.caller, &settings);
-    let plan = Plan { in_parallel: settings.is_recursive(), ends_at_match: settings.ends_at_match };
+    let plan = Plan {
+        in_parallel: settings.is_recursive(),
+        only_lists: false,
+        ends_at_match: settings.ends_at_match,
+    };
     let outcome = workers::run(
         context,
         plan,
@@ -67,7 +71,7 @@ fn search(settings: &Settings, target: Target, worker: &mut Worker) -> Result {
         Target::Failed(path, error) => {
             return complain(settings, worker, settings.name_of(path), *error);
         }
-        Target::Cycle(path, _) => {
+        Target::Cycle(path) => {
             if !settings.hides_errors {
                 worker.report.warn(format_args!(
                     "{}: warning: recursive directory loop",

@@ -8,7 +8,7 @@ use crate::matching::{Bounds, Dialect, Regex, RegexOptions};
 use crate::search::scan::lines::Selection;
 use crate::search::scan::matcher::Matcher;
 use crate::search::scan::perl::Perl;
-use crate::search::scan::{count, pattern_file};
+use crate::search::scan::{count, last, patterns};
 use crate::support::options::{Parsed, choice};
 use crate::{Context, Failure, Result, options};
 
@@ -112,12 +112,6 @@ pub(super) struct Settings<'a> {
     pub utf8: bool,
 }
 
-/// The last of `flags` to be given, with its value.
-fn last<'a>(parsed: &Parsed<'a, Flag>, flags: &[Flag]) -> Option<(Flag, &'a [u8])> {
-    let (flag, value) = parsed.options.iter().rfind(|(flag, _)| flags.contains(flag))?;
-    Some((*flag, value.unwrap_or_default()))
-}
-
 impl<'a> Settings<'a> {
     /// `None` means that no line can be selected, so that no file need be read.
     pub fn new(context: &Context<'a>, syntax: Option<Flag>) -> Result<Option<Self>> {
@@ -126,7 +120,7 @@ impl<'a> Settings<'a> {
         let (utf8, colour) = (context.is_utf8(), colour(context, &parsed)?);
         let mode = mode(&parsed, context.out.stream().is_some_and(Stream::is_null));
         let (selection, has_context) = selection(&parsed, mode)?;
-        let patterns = patterns(context, &mut parsed)?;
+        let patterns = patterns(context, &mut parsed, Flag::Pattern, Flag::PatternFile)?;
         let matches_all = patterns.iter().all(Vec::is_empty) && bounds(&parsed) == Bounds::Anything;
         let selects_none =
             if patterns.is_empty() { !selection.invert } else { matches_all && selection.invert };
@@ -212,24 +206,6 @@ fn selection(parsed: &Parsed<Flag>, mode: Mode) -> Result<(Selection, bool)> {
         whole: false,
     };
     Ok((selection, before.or(after).is_some()))
-}
-
-fn patterns(context: &Context, parsed: &mut Parsed<Flag>) -> Result<Vec<Vec<u8>>> {
-    if !parsed.has(Flag::Pattern) && !parsed.has(Flag::PatternFile) {
-        if parsed.operands.is_empty() {
-            return Err(Failure::usage("no pattern was given"));
-        }
-        return Ok(vec![parsed.operands.remove(0).to_vec()]);
-    }
-    let mut patterns = Vec::new();
-    for option in &parsed.options {
-        match option {
-            (Flag::Pattern, Some(pattern)) => patterns.push(pattern.to_vec()),
-            (Flag::PatternFile, Some(name)) => patterns.extend(pattern_file(context, name)?),
-            _ => {}
-        }
-    }
-    Ok(patterns)
 }
 
 fn bounds(parsed: &Parsed<Flag>) -> Bounds {

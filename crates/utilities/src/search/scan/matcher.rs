@@ -24,8 +24,8 @@ pub(in crate::search) fn line_around(lines: &[u8], at: usize, line_end: u8) -> R
 }
 
 impl Matcher {
-    /// The first line that matches, from the one that starts at `from`, or all the lines that a
-    /// match spans. The last of `lines` comes without its terminator.
+    /// The first line that matches, from the one that starts at `from`.
+    /// The last of `lines` comes without its terminator.
     pub fn find_lines(
         &self,
         lines: &[u8],

@@ -12,7 +12,8 @@ use bstr::ByteSlice;
 
 use crate::matching::RegexError;
 use crate::support::input::chomp;
-use crate::support::walk::Node;
+use crate::support::options::Parsed;
+use crate::support::walk::{Node, Step};
 use crate::{Context, Failure, Result};
 
 /// One thing to do, in the order of the output.
@@ -21,14 +22,22 @@ pub(super) enum Target {
     File(Node),
     /// A path that could not be looked at or listed.
     Failed(Vec<u8>, Error),
-    /// A link that leads back to the folder above it with the second path.
-    Cycle(Vec<u8>, Vec<u8>),
+    /// A link that leads back to the folder above it.
+    Cycle(Vec<u8>),
 }
 
 impl Target {
+    /// The trouble, if any, that a step of the walk from `start` stands for.
+    ///
     /// What the policy keeps from a walk is as good as absent. The gate has already said so.
-    pub fn failed_in_walk(path: Vec<u8>, error: Error, is_operand: bool) -> Option<Self> {
-        (is_operand || error != Error::Refused).then_some(Self::Failed(path, error))
+    pub fn for_trouble(step: Step, start: &[u8]) -> Option<Self> {
+        match step {
+            Step::Visit(_) | Step::Leave(_) => None,
+            Step::Unreadable(Node { path, .. }, error) | Step::Missing(path, error) => {
+                (path == start || error != Error::Refused).then_some(Self::Failed(path, error))
+            }
+            Step::Cycle(node, _) => Some(Self::Cycle(node.path)),
+        }
     }
 }
 
@@ -76,4 +85,37 @@ pub(super) fn pattern_file(context: &Context, name: &[u8]) -> Result<Vec<Vec<u8>
         .split_inclusive(|&byte| byte == b'\n')
         .map(|line| chomp(line, b'\n').to_vec())
         .collect())
+}
+
+/// The patterns that the options give, or else the first operand, which is then taken away.
+pub(super) fn patterns<T: PartialEq + Copy>(
+    context: &Context,
+    parsed: &mut Parsed<T>,
+    inline: T,
+    from_file: T,
+) -> Result<Vec<Vec<u8>>> {
+    if !parsed.has(inline) && !parsed.has(from_file) {
+        if parsed.operands.is_empty() {
+            return Err(Failure::usage("no pattern was given"));
+        }
+        return Ok(vec![parsed.operands.remove(0).to_vec()]);
+    }
+    let mut patterns = Vec::new();
+    for &(flag, value) in &parsed.options {
+        match value {
+            Some(pattern) if flag == inline => patterns.push(pattern.to_vec()),
+            Some(name) if flag == from_file => patterns.extend(pattern_file(context, name)?),
+            _ => {}
+        }
+    }
+    Ok(patterns)
+}
+
+/// The last of `flags` to be given, with its value.
+pub(super) fn last<'a, T: PartialEq + Copy>(
+    parsed: &Parsed<'a, T>,
+    flags: &[T],
+) -> Option<(T, &'a [u8])> {
+    let (flag, value) = parsed.options.iter().rfind(|(flag, _)| flags.contains(flag))?;
+    Some((*flag, value.unwrap_or_default()))
 }

@@ -124,6 +124,31 @@ impl RustRegex {
         None
     }
 
+    pub fn matches_from(&self, text: &[u8], from: usize) -> impl Iterator<Item = Range<usize>> {
+        let find = |from| (from < text.len()).then(|| self.find_at(text, from))?;
+        let all = std::iter::successors(find(from), move |found| {
+            find(found.end + usize::from(found.is_empty()))
+        });
+        all.take_while(|found| found.start < text.len() || !text.ends_with(b"\n"))
+    }
+
+    /// The lines that the next match touches, joined with those of later matches that adjoin them.
+    pub fn find_spanned_lines(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
+        let last_byte = |found: &Range<usize>| found.end - usize::from(!found.is_empty());
+        let mut matches = self.matches_from(text, from);
+        let first = matches.next()?;
+        let mut end = line_around(text, last_byte(&first), b'\n').end;
+        for found in matches {
+            if text.get(end + 1..found.start).is_some_and(|gap| gap.contains(&b'\n')) {
+                break;
+            }
+            if last_byte(&found) > end {
+                end = line_around(text, last_byte(&found), b'\n').end;
+            }
+        }
+        Some(line_around(text, first.start, b'\n').start..end)
+    }
+
     /// Appends `template`, with `$1` and `$name` filled in from the match at `start`.
     pub fn expand(&self, text: &[u8], start: usize, template: &[u8], into: &mut Vec<u8>) {
         match &self.exact {

@@ -29,6 +29,8 @@ pub(in crate::search) struct Worker<'a> {
 
 pub(in crate::search) struct Plan {
     pub in_parallel: bool,
+    /// No file is read, so no output need be hurried out before a wait.
+    pub only_lists: bool,
     /// Nothing is left to do after the first match. Such a search has one worker.
     pub ends_at_match: bool,
 }
@@ -54,7 +56,7 @@ pub(in crate::search) fn run(
     let crew =
         &Crew { utility, plan, dealer: Mutex::new((next, 0)), turns: Monitor::default(), search };
     if is_alone {
-        return crew.work(caller, 1);
+        return crew.work(caller, if crew.plan.only_lists { HAND } else { 1 });
     }
     let stages = (0..context.task().parallelism().min(MAX_WORKERS))
         .map(|_| -> Stage<_> { Box::new(move |task| crew.work(&caller.with_task(task), HAND)) });

@@ -221,8 +221,10 @@ impl Parser<'_> {
 
     fn selection(&mut self) -> Parsed<Selection> {
         if matches!(self.cursor.peek(), Some(b'+' | b'~')) {
-            self.range_end()?;
-            return Err("invalid usage of +N or ~N as first address".into());
+            return match self.range_end()? {
+                RangeEnd::After(0) | RangeEnd::MultipleOf(0) => Ok(Selection::All),
+                _ => Err("invalid usage of +N or ~N as first address".into()),
+            };
         }
         let Some(first) = self.address()? else { return Ok(Selection::All) };
         if !self.cursor.skip_blanks().take(b',') {

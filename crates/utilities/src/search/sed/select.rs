@@ -109,7 +109,7 @@ impl<'a> Selector<'a> {
             self.ranges[index] = RangeState::Open(match *end {
                 RangeEnd::After(count) => number.saturating_add(count),
                 RangeEnd::MultipleOf(step) => {
-                    number.checked_next_multiple_of(step).unwrap_or(number)
+                    (number + 1).checked_next_multiple_of(step).unwrap_or(number)
                 }
                 RangeEnd::At(_) => 0,
             });

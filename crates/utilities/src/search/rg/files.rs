@@ -1,0 +1,159 @@
+//! Which files rg searches.
+
+use belay_gate::{Caller, Errno, FileKind, path};
+use bstr::ByteSlice;
+use ignore::overrides::{Override, OverrideBuilder};
+use ignore::types::{Types, TypesBuilder};
+
+use super::flags::Flag;
+use super::ignore_files::{IgnoreFiles, as_path};
+use super::settings::{Settings, number, switch, unrestricted};
+use crate::search::scan::Target;
+use crate::support::options::Parsed;
+use crate::support::walk::{Follow, Node, Step, Walk};
+use crate::{Context, Failure, Result};
+
+pub(super) struct Files<'a> {
+    caller: &'a Caller,
+    paths: std::slice::Iter<'a, &'a [u8]>,
+    follow: Follow,
+    is_sorted: bool,
+    max_depth: u64,
+    shows_hidden: bool,
+    globs: Override,
+    types: Types,
+    ignore_files: IgnoreFiles,
+    /// The path that the current walk began at, as typed and as it really is.
+    start: &'a [u8],
+    real_start: Vec<u8>,
+    walk: Option<Walk<'a>>,
+}
+
+fn globs(caller: &Caller, parsed: &Parsed<Flag>) -> std::result::Result<Override, ignore::Error> {
+    let mut builder = OverrideBuilder::new(as_path(&caller.working_folder()));
+    for wanted in [Flag::Glob, Flag::CaselessGlob] {
+        builder.case_insensitive(wanted == Flag::CaselessGlob)?;
+        for (_, glob) in parsed.options.iter().filter(|(flag, _)| *flag == wanted) {
+            builder.add(&glob.unwrap_or_default().to_str_lossy())?;
+        }
+    }
+    builder.build()
+}
+
+fn types(parsed: &Parsed<Flag>) -> std::result::Result<Types, ignore::Error> {
+    if !parsed.has(Flag::Type) && !parsed.has(Flag::NotType) {
+        return Ok(Types::empty());
+    }
+    let mut builder = TypesBuilder::new();
+    builder.add_defaults();
+    let values = |wanted| {
+        let given = parsed.options.iter().filter(move |(flag, _)| *flag == wanted);
+        given.map(|(_, value)| value.unwrap_or_default().to_str_lossy())
+    };
+    values(Flag::AddType).try_for_each(|definition| builder.add_def(&definition))?;
+    values(Flag::Type).for_each(|name| _ = builder.select(&name));
+    values(Flag::NotType).for_each(|name| _ = builder.negate(&name));
+    builder.build()
+}
+
+impl<'a> Files<'a> {
+    pub fn new(
+        context: &'a Context,
+        parsed: &Parsed<Flag>,
+        settings: &'a Settings,
+    ) -> Result<Self> {
+        Ok(Self {
+            caller: &context.caller,
+            paths: settings.paths.iter(),
+            follow: if parsed.has(Flag::Follow) { Follow::Always } else { Follow::Start },
+            is_sorted: parsed.has(Flag::SortFiles) || parsed.value(Flag::Sort) == Some(b"path"),
+            max_depth: number(parsed, &[Flag::MaxDepth])?.unwrap_or(u64::MAX),
+            shows_hidden: switch(parsed, Flag::Hidden, Flag::NoHidden) == Some(true)
+                || unrestricted(parsed) >= 2,
+            globs: globs(&context.caller, parsed).map_err(Failure::fatal)?,
+            types: types(parsed).map_err(Failure::fatal)?,
+            ignore_files: IgnoreFiles::new(context, parsed, settings.has_folder)?,
+            start: b"",
+            real_start: Vec::new(),
+            walk: None,
+        })
+    }
+
+    pub fn next(&mut self) -> Result<Option<Target>> {
+        loop {
+            let Some(mut walk) = self.walk.take() else {
+                self.start = match self.paths.next() {
+                    None => return Ok(None),
+                    Some(&b"-") => return Ok(Some(Target::Stdin)),
+                    Some(start) => start,
+                };
+                let walk = Walk::new(self.caller, self.start, self.follow);
+                self.walk = Some(if self.is_sorted { walk.sorted() } else { walk });
+                continue;
+            };
+            let target = match walk.step()? {
+                None => continue,
+                Some(Step::Visit(node)) => self.visit(node, &mut walk)?,
+                Some(Step::Leave(_)) => {
+                    self.ignore_files.leave();
+                    None
+                }
+                Some(step) => Target::for_trouble(step, self.start),
+            };
+            self.walk = Some(walk);
+            if target.is_some() {
+                return Ok(target);
+            }
+        }
+    }
+
+    fn visit(&mut self, node: Node, walk: &mut Walk) -> Result<Option<Target>> {
+        let absolute = path::join(
+            &self.real_start,
+            node.path[self.start.len()..].trim_start_with(|first| first == '/'),
+        );
+        let is_too_deep = node.is_folder() && node.depth as u64 >= self.max_depth;
+        if is_too_deep || node.depth > 0 && !self.admits(&node, &absolute) {
+            walk.skip();
+            return Ok(None);
+        }
+        match node.kind {
+            FileKind::Folder => {}
+            FileKind::Link if self.follow == Follow::Always => {
+                return Ok(Some(Target::Failed(node.path, Errno::NOENT.into())));
+            }
+            kind => {
+                return Ok((kind == FileKind::File || node.depth == 0).then_some(Target::File(node)));
+            }
+        }
+        if let Some(unreadable) = walk.enter()? {
+            return Ok(Target::for_trouble(unreadable, self.start));
+        }
+        if let Some((directory, entries)) = walk.current() {
+            if node.depth == 0 {
+                self.real_start = directory.real_path().to_vec();
+                self.ignore_files.start(&self.real_start);
+            }
+            self.ignore_files.enter(
+                if node.depth == 0 { &self.real_start } else { &absolute },
+                directory,
+                entries,
+            );
+        }
+        Ok(None)
+    }
+
+    /// A glob has the last word. Then any rule may leave an entry out, or let a hidden one in.
+    fn admits(&self, node: &Node, absolute: &[u8]) -> bool {
+        let by_glob = self.globs.matched(as_path(&node.path), node.is_folder());
+        if !by_glob.is_none() {
+            return by_glob.is_whitelist();
+        }
+        let is_ignored = self.ignore_files.ignores(absolute, &node.path, node.is_folder());
+        let by_type = self.types.matched(as_path(&node.path), node.is_folder());
+        let is_let_in = is_ignored == Some(false) || by_type.is_whitelist();
+        is_ignored != Some(true)
+            && !by_type.is_ignore()
+            && (is_let_in || self.shows_hidden || !node.name().starts_with(b"."))
+    }
+}
