@@ -7,5 +7,5 @@ mod regex;
 mod wildcard;
 
 pub use character::{Case, append_in_case, character_length};
-pub use regex::{Bounds, Captures, Dialect, Regex, RegexError, RegexOptions};
+pub use regex::{Bounds, Captures, Dialect, Matches, Regex, RegexError, RegexOptions};
 pub use wildcard::{Wildcard, WildcardOptions};

@@ -1,5 +1,6 @@
 //! Utilities that are driven by regular expressions.
 
+mod awk;
 mod grep;
 mod rg;
 mod scan;
@@ -9,7 +10,7 @@ use crate::support::input::MAX_HELD;
 use crate::{Context, Utility};
 
 pub(crate) const UTILITIES: &[&Utility] =
-    &[&grep::GREP, &grep::EGREP, &grep::FGREP, &rg::RG, &sed::SED];
+    &[&awk::AWK, &grep::GREP, &grep::EGREP, &grep::FGREP, &rg::RG, &sed::SED];
 
 /// The whole of a script or a file of patterns. `-` is stdin.
 fn read_script(context: &Context, name: &[u8]) -> belay_gate::Result<Vec<u8>> {

@@ -22,6 +22,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memchr::memmem::Finder;
 
+use super::character_length;
 use automaton::Automata;
 use backtrack::{Goal, OutOfSteps};
 pub use error::RegexError;
@@ -118,6 +119,7 @@ pub struct Regex(Arc<Compiled>);
 struct Compiled {
     engine: Engine,
     groups: usize,
+    utf8: bool,
     warnings: Vec<&'static str>,
 }
 
@@ -179,7 +181,7 @@ impl Regex {
                 warm_up_steps: AtomicUsize::new(warm_up_steps),
             })),
         };
-        Ok(Self(Arc::new(Compiled { engine, groups, warnings })))
+        Ok(Self(Arc::new(Compiled { engine, groups, utf8: options.utf8, warnings })))
     }
 
     /// Appends an extended pattern that matches only `text`.
@@ -239,6 +241,16 @@ impl Regex {
         Ok(Some(found))
     }
 
+    /// The matches in `text`, from left to right.
+    pub fn matches<'a>(&'a self, text: &'a [u8]) -> Matches<'a> {
+        Matches { regex: self, text, from: 0, previous_end: None }
+    }
+
+    /// Whether the pattern is the empty one.
+    pub fn is_empty(&self) -> bool {
+        matches!(&self.0.engine, Engine::Literal(finder) if finder.needle().is_empty())
+    }
+
     /// An offset inside the first of `lines` that matches, for a pattern in one of grep's dialects.
     /// The last line comes without its `line_end`.
     pub fn find_line(&self, lines: &[u8], line_end: u8) -> Result<Option<usize>, RegexError> {
@@ -246,6 +258,33 @@ impl Regex {
             Engine::Literal(finder) => Ok(finder.find(lines)),
             Engine::General(general) => general.find_line(lines, line_end),
         }
+    }
+}
+
+pub struct Matches<'a> {
+    regex: &'a Regex,
+    text: &'a [u8],
+    from: usize,
+    previous_end: Option<usize>,
+}
+
+impl Matches<'_> {
+    /// The next match, passing over an empty one that touches the one before.
+    #[inline]
+    pub fn next_with(
+        &mut self,
+        captures: &mut Captures,
+    ) -> Result<Option<Range<usize>>, RegexError> {
+        while let Some(found) = self.regex.captures_at(self.text, self.from, captures)? {
+            self.from = found.end;
+            if found.is_empty() {
+                self.from += character_length(&self.text[found.end..], self.regex.0.utf8);
+            }
+            if self.previous_end.replace(found.end) != Some(found.end) {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
     }
 }
 

@@ -123,7 +123,9 @@ impl<'a> Files<'a> {
                 return Ok(Some(Target::Failed(node.path, Errno::NOENT.into())));
             }
             kind => {
-                return Ok((kind == FileKind::File || node.depth == 0).then_some(Target::File(node)));
+                return Ok(
+                    (kind == FileKind::File || node.depth == 0).then_some(Target::File(node))
+                );
             }
         }
         if let Some(unreadable) = walk.enter()? {

@@ -29,17 +29,8 @@ impl Rewriter {
         task: &Task,
     ) -> Result<bool> {
         self.result.clear();
-        let (mut from, mut copied, mut count, mut previous_end) = (0, 0, 0, None);
-        while let Some(found) = regex.captures_at(text, from, &mut self.captures)? {
-            from = found.end
-                + if found.is_empty() {
-                    character_length(&text[found.end..], self.utf8)
-                } else {
-                    0
-                };
-            if previous_end.replace(found.end) == Some(found.end) {
-                continue;
-            }
+        let (mut matches, mut copied, mut count) = (regex.matches(text), 0, 0);
+        while let Some(found) = matches.next_with(&mut self.captures)? {
             count += 1;
             if count >= how.occurrence {
                 self.result.extend_from_slice(&text[copied..found.start]);

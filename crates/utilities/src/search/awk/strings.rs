@@ -1,0 +1,255 @@
+//! The built-in functions for text. Positions and lengths count characters.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::machine::{Machine, Ran, Slot};
+use super::program::{Expression, Place, Special};
+use super::record::{MAX_FIELDS, Separator, too_many_fields};
+use super::value::Value;
+use crate::matching::{Captures, Case, Regex, append_in_case, character_length};
+
+pub(super) fn character_count(text: &[u8], utf8: bool) -> usize {
+    if !utf8 || text.is_ascii() {
+        return text.len();
+    }
+    <[u8]>::utf8_chunks(text)
+        .map(|chunk| chunk.valid().chars().count() + chunk.invalid().len())
+        .sum()
+}
+
+/// The offset after `count` characters, or the end.
+pub(super) fn skip_characters(text: &[u8], count: usize, utf8: bool) -> usize {
+    let count = count.min(text.len());
+    if !utf8 || text[..count].is_ascii() {
+        return count;
+    }
+    (0..count).fold(0, |at, _| text.len().min(at + character_length(&text[at..], true)))
+}
+
+/// How a replacement refers to the match.
+type Expand = fn(template: &[u8], text: &[u8], captures: &Captures, into: &mut Vec<u8>);
+
+fn group<'a>(text: &'a [u8], captures: &Captures, number: usize) -> &'a [u8] {
+    &text[captures.get(number).unwrap_or_default()]
+}
+
+/// For `sub` and `gsub`, where a backslash is special only on the way to an `&` or in fours.
+fn expand_ampersands(mut template: &[u8], text: &[u8], captures: &Captures, into: &mut Vec<u8>) {
+    loop {
+        let (piece, length): (&[u8], _) = match template {
+            [] => return,
+            [b'\\', b'\\', b'\\', b'&', ..] => (br"\&", 4),
+            [b'\\', b'\\', b'\\', b'\\', ..] => (br"\\", 4),
+            [b'\\', b'\\', b'&', ..] => (br"\", 2),
+            [b'\\', b'&', ..] => (b"&", 2),
+            [b'&', ..] => (group(text, captures, 0), 1),
+            _ => (&template[..1], 1),
+        };
+        into.extend_from_slice(piece);
+        template = &template[length..];
+    }
+}
+
+/// For `gensub`.
+fn expand_groups(mut template: &[u8], text: &[u8], captures: &Captures, into: &mut Vec<u8>) {
+    loop {
+        let (piece, length) = match template {
+            [] => return,
+            [b'\\', digit @ b'0'..=b'9', ..] => {
+                (group(text, captures, usize::from(digit - b'0')), 2)
+            }
+            [b'\\', _, ..] => (&template[1..2], 2),
+            [b'&', ..] => (group(text, captures, 0), 1),
+            _ => (&template[..1], 1),
+        };
+        into.extend_from_slice(piece);
+        template = &template[length..];
+    }
+}
+
+struct Replacement {
+    regex: Regex,
+    template: Vec<u8>,
+    expand: Expand,
+    /// Which match to replace, counted from 1. `None` is all of them.
+    only: Option<usize>,
+}
+
+impl Machine<'_> {
+    pub(super) fn length(&mut self, argument: Option<&Expression>) -> Ran<Value> {
+        let Some(argument) = argument else {
+            self.rebuild_record()?;
+            return Ok(character_count(&self.record.text, self.utf8).into());
+        };
+        if let Expression::Place(Place::Variable(variable)) = argument
+            && let Value::Array(array) = self.cell(*variable)
+        {
+            return Ok(array.borrow().len().into());
+        }
+        self.with_text(argument, |machine, text| Ok(character_count(text, machine.utf8).into()))
+    }
+
+    fn with_text<T>(
+        &mut self,
+        expression: &Expression,
+        work: impl FnOnce(&mut Self, &[u8]) -> Ran<T>,
+    ) -> Ran<T> {
+        let text = self.text(expression)?;
+        let result = work(self, &text);
+        self.recycle(text);
+        result
+    }
+
+    pub(super) fn index(&mut self, arguments: &[Expression]) -> Ran<Value> {
+        self.with_text(&arguments[0], |machine, text| {
+            let found = machine.with_text(&arguments[1], |_, wanted| Ok(text.find(wanted)))?;
+            Ok(found.map_or(0, |at| character_count(&text[..at], machine.utf8) + 1).into())
+        })
+    }
+
+    pub(super) fn substring(&mut self, arguments: &[Expression]) -> Ran<Value> {
+        self.with_text(&arguments[0], |machine, text| {
+            let skipped = (machine.number(&arguments[1])? as usize).saturating_sub(1);
+            let rest = &text[skip_characters(text, skipped, machine.utf8)..];
+            let Some(length) = arguments.get(2) else { return Ok(Value::text(rest)) };
+            Ok(Value::text(
+                &rest[..skip_characters(rest, machine.number(length)? as usize, machine.utf8)],
+            ))
+        })
+    }
+
+    pub(super) fn in_case(&mut self, argument: &Expression, case: Case) -> Ran<Value> {
+        self.with_text(argument, |machine, text| {
+            let mut changed = Vec::with_capacity(text.len());
+            append_in_case(text, case, machine.utf8, &mut changed);
+            Ok(changed.into())
+        })
+    }
+
+    pub(super) fn split(&mut self, arguments: &[Expression]) -> Ran<Value> {
+        self.with_text(&arguments[0], |machine, text| {
+            let separator = match arguments.get(2) {
+                Some(Expression::Regex(regex)) if regex.is_empty() => machine.separator(b"")?,
+                Some(Expression::Regex(regex)) => Separator::Pattern(regex.clone()),
+                Some(separator) => machine.with_text(separator, Self::separator)?,
+                None => machine
+                    .separator(&machine.text_of(machine.special(Special::FieldSeparator))?)?,
+            };
+            let (mut values, mut from) = (Vec::new(), Some(0));
+            while let Some(field) = separator.next_field(text, &mut from)? {
+                if values.len() == MAX_FIELDS {
+                    return Err(too_many_fields().into());
+                }
+                values.push(Value::input(&text[field]));
+            }
+            let array = machine.array_argument(&arguments[1])?;
+            machine.fill(&array, values)
+        })
+    }
+
+    pub(super) fn find_match(&mut self, arguments: &[Expression]) -> Ran<Value> {
+        self.with_text(&arguments[0], |machine, text| {
+            let (regex, utf8, mut captures) =
+                (machine.pattern(&arguments[1])?, machine.utf8, Captures::default());
+            let position = |span: Range<usize>| {
+                (character_count(&text[..span.start], utf8) + 1, character_count(&text[span], utf8))
+            };
+            let found = regex.captures_at(text, 0, &mut captures)?.map(position);
+            let start = found.map_or(0, |(start, _)| start);
+            machine.set_special(Special::MatchStart, start);
+            machine.set_special(
+                Special::MatchLength,
+                found.map_or(Value::Number(-1.0), |(_, length)| length.into()),
+            );
+            if let Some(argument) = arguments.get(2) {
+                let array = machine.array_argument(argument)?;
+                array.borrow_mut().clear();
+                let separator = machine.text_of(machine.special(Special::SubscriptSeparator))?;
+                for (number, span) in (0..=regex.group_count())
+                    .filter_map(|number| Some((number, captures.get(number)?)))
+                {
+                    let (number, (start, length)) =
+                        (number.to_string().into_bytes(), position(span.clone()));
+                    let key = |name: &[u8]| [&number, &separator, name].concat();
+                    for (key, value) in [
+                        (number.clone(), Value::input(&text[span])),
+                        (key(b"start"), start.into()),
+                        (key(b"length"), length.into()),
+                    ] {
+                        machine.store(Slot::Element(array.clone(), key), value)?;
+                    }
+                }
+            }
+            Ok(start.into())
+        })
+    }
+
+    /// The changed text and the number of matches, or of those up to the one that was wanted.
+    fn replace(&mut self, text: &[u8], replacement: Replacement) -> Ran<(Vec<u8>, usize)> {
+        let Replacement { regex, template, expand, only } = replacement;
+        let references = template.iter().filter(|byte| b"&\\".contains(byte)).count();
+        let (mut result, mut copied, mut count) = (Vec::new(), 0, 0);
+        let (mut matches, mut captures) = (regex.matches(text), Captures::default());
+        while only != Some(count)
+            && let Some(found) = matches.next_with(&mut captures)?
+        {
+            count += 1;
+            if only.is_none_or(|only| only == count) {
+                result.extend_from_slice(
+                    &text[std::mem::replace(&mut copied, found.end)..found.start],
+                );
+                self.bound(found.len().saturating_mul(references))?;
+                expand(&template, text, &captures, &mut result);
+                self.bound(result.len())?;
+            }
+            self.context.task().check()?;
+        }
+        result.extend_from_slice(&text[copied..]);
+        self.recycle(template);
+        Ok((result, count))
+    }
+
+    pub(super) fn substitute(&mut self, is_global: bool, arguments: &[Expression]) -> Ran<Value> {
+        let (regex, template) = (self.pattern(&arguments[0])?, self.text(&arguments[1])?);
+        let (slot, value) = match arguments.get(2) {
+            None => (Some(Slot::Field(0)), Value::Unset),
+            Some(Expression::Place(place)) => (Some(self.slot(place)?), Value::Unset),
+            Some(other) => (None, self.evaluate(other)?),
+        };
+        let value = slot.as_ref().map_or(Ok(value), |slot| self.load(slot))?;
+        let replacement = Replacement {
+            regex,
+            template,
+            expand: expand_ampersands,
+            only: (!is_global).then_some(1),
+        };
+        let (result, count) = self.replace(&self.text_of(&value)?, replacement)?;
+        if let Some(slot) = slot.filter(|_| count > 0) {
+            self.store(slot, result.into())?;
+        }
+        Ok(count.into())
+    }
+
+    pub(super) fn gensub(&mut self, arguments: &[Expression]) -> Ran<Value> {
+        let (regex, template) = (self.pattern(&arguments[0])?, self.text(&arguments[1])?);
+        let which = self.evaluate(&arguments[2])?;
+        let only = (!matches!(which.bytes(), [b'g' | b'G', ..])).then(|| which.number() as usize);
+        if only == Some(0) {
+            self.context.warn("warning: gensub: third argument treated as 1")?;
+        }
+        let value = match arguments.get(3) {
+            Some(target) => self.evaluate(target)?,
+            None => self.load(&Slot::Field(0))?,
+        };
+        let replacement = Replacement {
+            regex,
+            template,
+            expand: expand_groups,
+            only: only.map(|only| only.max(1)),
+        };
+        let (result, count) = self.replace(&self.text_of(&value)?, replacement)?;
+        Ok(if count == 0 && !matches!(value, Value::Number(_)) { value } else { result.into() })
+    }
+}
