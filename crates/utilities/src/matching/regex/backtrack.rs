@@ -132,7 +132,15 @@ impl Search<'_> {
                     Some(at)
                 }
                 &Instruction::Progress(slot) => (self.memory.slots[slot] != at).then_some(at),
-                &Instruction::Again(slot) => self.again(slot, at),
+                &Instruction::Again(slot) => {
+                    self.spend(
+                        self.memory.slots[slot + 1]
+                            .saturating_sub(self.memory.slots[slot])
+                            .min(self.text.len() - at)
+                            / 64,
+                    )?;
+                    self.again(slot, at)
+                }
                 &Instruction::Fork(next) => {
                     self.memory.frames.push(Frame::Resume { next, at });
                     Some(at)

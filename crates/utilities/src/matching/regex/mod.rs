@@ -253,10 +253,17 @@ impl Regex {
 
     /// An offset inside the first of `lines` that matches, for a pattern in one of grep's dialects.
     /// The last line comes without its `line_end`.
-    pub fn find_line(&self, lines: &[u8], line_end: u8) -> Result<Option<usize>, RegexError> {
+    ///
+    /// `check` is called before each line that may take long, and can end the search.
+    pub fn find_line<E: From<RegexError>>(
+        &self,
+        lines: &[u8],
+        line_end: u8,
+        check: impl Fn() -> Result<(), E>,
+    ) -> Result<Option<usize>, E> {
         match &self.0.engine {
             Engine::Literal(finder) => Ok(finder.find(lines)),
-            Engine::General(general) => general.find_line(lines, line_end),
+            Engine::General(general) => general.find_line(lines, line_end, check),
         }
     }
 }
@@ -355,7 +362,12 @@ impl General {
         }
     }
 
-    fn find_line(&self, lines: &[u8], line_end: u8) -> Result<Option<usize>, RegexError> {
+    fn find_line<E: From<RegexError>>(
+        &self,
+        lines: &[u8],
+        line_end: u8,
+        check: impl Fn() -> Result<(), E>,
+    ) -> Result<Option<usize>, E> {
         if lines.len() < WARM_UP_STEPS / 2
             && let Ok(found) = self.warm_up(lines, 0, Goal::Any)
         {
@@ -370,6 +382,7 @@ impl General {
             }
             let start = memchr::memrchr(line_end, &rest[..at]).map_or(0, |end| end + 1);
             let end = memchr::memchr(line_end, &rest[at..]).map_or(rest.len(), |end| at + end);
+            check()?;
             if self.is_match(&rest[start..end])? {
                 return Ok(Some(from + at));
             }

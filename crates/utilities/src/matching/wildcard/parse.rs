@@ -6,6 +6,8 @@ use crate::matching::character_set::{CharacterSet, NamedClass, WORD};
 
 /// Groups nested deeper than this are read as plain text, which bounds every recursion.
 const MAX_GROUP_DEPTH: usize = 64;
+/// Each `[` that never closes costs a read to the end, so after this many the rest are plain text.
+const MAX_UNCLOSED_BRACKETS: usize = 16;
 
 #[derive(Clone, Debug)]
 pub(super) enum Item {
@@ -38,7 +40,7 @@ pub(super) fn starts_with_dot(items: &[Item]) -> bool {
 
 fn sequence(mut rest: &[u8], options: WildcardOptions, depth: usize) -> Vec<Item> {
     let mut items = Vec::new();
-    let mut brackets_may_close = true;
+    let mut unclosed_brackets = 0;
     while let [byte, after @ ..] = rest {
         if options.extglob
             && depth < MAX_GROUP_DEPTH
@@ -65,13 +67,13 @@ fn sequence(mut rest: &[u8], options: WildcardOptions, depth: usize) -> Vec<Item
                 items.push(Item::Single(Single::Any));
                 after
             }
-            b'[' if brackets_may_close => match bracket(after, options) {
+            b'[' if unclosed_brackets < MAX_UNCLOSED_BRACKETS => match bracket(after, options) {
                 Some((set, after)) => {
                     items.push(Item::Single(Single::Set(Box::new(set))));
                     after
                 }
                 None => {
-                    brackets_may_close = after.contains(&b']');
+                    unclosed_brackets += 1;
                     push_literal(&mut items, rest, options)
                 }
             },
@@ -107,11 +109,7 @@ fn split_group(inside: &[u8], options: WildcardOptions) -> Option<(Vec<&[u8]>, &
     loop {
         match inside.get(at)? {
             b'\\' => at += 1,
-            b'[' => {
-                if let Some((_, after)) = bracket(&inside[at + 1..], options) {
-                    at = inside.len() - after.len() - 1;
-                }
-            }
+            b'[' => at = inside.len() - bracket(&inside[at + 1..], options)?.1.len() - 1,
             b'(' => depth += 1,
             b')' if depth > 0 => depth -= 1,
             end @ (b')' | b'|') if depth == 0 => {

@@ -163,7 +163,7 @@ impl Listener for Printer<'_, '_> {
 
     fn find(&mut self, block: &[u8], from: usize) -> Result<Option<Range<usize>>> {
         let line_end = self.settings.selection.line_end;
-        self.settings.matcher.find_lines(chomp(block, line_end), from, line_end)
+        self.settings.matcher.find_lines(chomp(block, line_end), from, line_end, self.report.task())
     }
 
     fn line(&mut self, line: &Line) -> Result<bool> {

@@ -142,8 +142,9 @@ impl<'a> Settings<'a> {
             mode,
             follows_links: parsed.has(Flag::Dereference),
             label: parsed.value(Flag::Label).unwrap_or(b"(standard input)"),
-            shows_names: last(&parsed, &[Flag::WithName, Flag::NoName])
-                .map(|(flag, _)| flag == Flag::WithName),
+            shows_names: parsed
+                .last_of(&[Flag::WithName, Flag::NoName])
+                .map(|flag| flag == Flag::WithName),
             group_separator: group_separator.filter(|_| has_context),
             ends_at_match: parsed.has(Flag::Quiet),
             hides_errors: parsed.has(Flag::NoMessages),

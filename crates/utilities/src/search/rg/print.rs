@@ -163,7 +163,7 @@ impl<'a, 'r> Printer<'a, 'r> {
             }
             *found = start..text.len();
             if text.len() > MAX_HELD {
-                return Err(crate::Failure::fatal("a line is too long after replacement"));
+                return Err(self.report.task().exceed("line length").into());
             }
         }
         text.extend_from_slice(&line.around[copied..line.around.len().min(line.range.end + 1)]);
@@ -180,8 +180,9 @@ impl<'a, 'r> Printer<'a, 'r> {
         };
         // Past the limit of -m, ripgrep still marks the lines of context that match.
         if !line.is_selected && self.selected >= settings.selection.max_count {
-            origin.is_selected = settings.matcher.find_lines(line.text(), 0, b'\n')?.is_some()
-                != settings.selection.invert;
+            origin.is_selected =
+                settings.matcher.find_lines(line.text(), 0, b'\n', self.report.task())?.is_some()
+                    != settings.selection.invert;
         }
         self.matches.clear();
         let needs_matches =
@@ -290,7 +291,7 @@ impl Listener for Printer<'_, '_> {
             Matcher::Rust(regex) if regex.spans_lines() => {
                 Ok(regex.find_spanned_lines(block, from))
             }
-            matcher => matcher.find_lines(chomp(block, b'\n'), from, b'\n'),
+            matcher => matcher.find_lines(chomp(block, b'\n'), from, b'\n', self.report.task()),
         }
     }
 

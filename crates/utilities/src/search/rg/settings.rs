@@ -65,7 +65,7 @@ pub(super) fn number(parsed: &Parsed<Flag>, flags: &[Flag]) -> Result<Option<u64
 
 /// Whether the last of a pair of opposite flags is the first of the pair.
 pub(super) fn switch(parsed: &Parsed<Flag>, on: Flag, off: Flag) -> Option<bool> {
-    last(parsed, &[on, off]).map(|(flag, _)| flag == on)
+    parsed.last_of(&[on, off]).map(|flag| flag == on)
 }
 
 pub(super) fn unrestricted(parsed: &Parsed<Flag>) -> usize {
@@ -173,7 +173,7 @@ fn decline_the_rest(context: &Context, parsed: &Parsed<Flag>) -> Result {
 }
 
 fn mode(parsed: &Parsed<Flag>) -> Mode {
-    let counts = last(parsed, &[Flag::Count, Flag::CountMatches]).map(|(flag, _)| flag);
+    let counts = parsed.last_of(&[Flag::Count, Flag::CountMatches]);
     match (counts, switch(parsed, Flag::WithMatches, Flag::WithoutMatch)) {
         _ if parsed.has(Flag::Files) => Mode::Files,
         _ if parsed.has(Flag::Quiet) => Mode::NameIfSelected,
@@ -197,7 +197,7 @@ fn selection(
         number(parsed, &[Flag::Before, Flag::Around])?,
         number(parsed, &[Flag::After, Flag::Around])?,
     );
-    let last_given = last(parsed, &[Flag::Before, Flag::After, Flag::Around]).map(|(flag, _)| flag);
+    let last_given = parsed.last_of(&[Flag::Before, Flag::After, Flag::Around]);
     let length = |side, length: Option<u64>| {
         let is_cancelled =
             last_given != Some(Flag::Around) && switch(parsed, Flag::Around, side) == Some(true);

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use belay_gate::Task;
 use memchr::{memchr, memrchr};
 
 use super::perl::Perl;
 use super::rust_regex::RustRegex;
-use crate::Result;
 use crate::matching::{Regex, character_length};
+use crate::{Failure, Result};
 
 pub(in crate::search) enum Matcher {
     /// An empty list of patterns.
@@ -31,11 +32,14 @@ impl Matcher {
         lines: &[u8],
         from: usize,
         line_end: u8,
+        task: &Task,
     ) -> Result<Option<Range<usize>>> {
         let found = match self {
             Self::Nothing => None,
-            Self::Posix(regex) => regex.find_line(&lines[from..], line_end)?,
-            Self::Perl(perl) => perl.find_line(&lines[from..], line_end)?,
+            Self::Posix(regex) => {
+                regex.find_line(&lines[from..], line_end, || task.check().map_err(Failure::from))?
+            }
+            Self::Perl(perl) => perl.find_line(&lines[from..], line_end, task)?,
             Self::Rust(regex) => return Ok(regex.find_lines(lines, from)),
         };
         Ok(found.map(|at| line_around(lines, from + at, line_end)))

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use belay_gate::Task;
 use bstr::ByteSlice;
 
 use crate::matching::Bounds;
@@ -33,9 +34,10 @@ impl Perl {
         Ok(Self { regex: regex.map_err(|_| declined())?, utf8 })
     }
 
-    pub fn find_line(&self, lines: &[u8], line_end: u8) -> Result<Option<usize>> {
+    pub fn find_line(&self, lines: &[u8], line_end: u8, task: &Task) -> Result<Option<usize>> {
         let mut start = 0;
         for line in lines.split_str(&[line_end]) {
+            task.check()?;
             if self.regex.is_match(&as_text(line, self.utf8)).map_err(gave_up)? {
                 return Ok(Some(start));
             }

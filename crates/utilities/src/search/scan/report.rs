@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use belay_gate::{Caller, Error, Monitor};
+use belay_gate::{Caller, Error, Monitor, Task};
 
 use crate::{Failure, Result};
 
@@ -62,6 +62,10 @@ impl<'a> Report<'a> {
             content: Content::default(),
             next_flush: FLUSH_SIZE,
         }
+    }
+
+    pub fn task(&self) -> &'a Task {
+        self.caller.task()
     }
 
     pub fn text(&mut self) -> &mut Vec<u8> {

@@ -112,6 +112,10 @@ impl<'a> Machine<'a> {
         })
     }
 
+    pub fn flush(&self) -> Result {
+        self.written_files.iter().chain([&self.out]).try_for_each(|sink| sink.output.flush())
+    }
+
     pub fn run(&mut self, lines: &mut Lines) -> Result<Ending> {
         self.selector.start_input();
         self.hold.text.clear();
@@ -297,12 +301,15 @@ impl<'a> Machine<'a> {
         text.split_last().map_or(Ok(()), |(_, text)| self.out.line(text, true))
     }
 
-    /// Writes the pattern space, up to `end` if there is one. It is flushed, for `r` may read it.
+    /// Writes the pattern space, up to `end` if there is one.
     fn write(&mut self, file: usize, end: Option<usize>) -> Result {
         let (sink, Space { text, is_unterminated }) =
             (&mut self.written_files[file], &self.pattern);
         sink.line(&text[..end.unwrap_or(text.len())], end.is_some() || !is_unterminated)?;
-        sink.output.flush()
+        if self.settings.unbuffered || self.script.written_files[file] == b"/dev/stderr" {
+            sink.output.flush()?;
+        }
+        Ok(())
     }
 
     fn substitute(&mut self, substitution: &'a Substitution) -> Result {

@@ -42,7 +42,7 @@ impl InPlace<'_> {
         let ending = machine
             .run(&mut Lines::of_open_file(self.context, settings, name, file))
             .and_then(|ending| {
-                machine.out.output.flush()?;
+                machine.flush()?;
                 self.install(&draft_name, &target, &original).map(|()| ending)
             });
         if ending.is_err() {

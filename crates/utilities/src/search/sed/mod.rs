@@ -84,9 +84,9 @@ fn main(context: &Context) -> Result {
         utf8,
     };
     let mut machine = Machine::new(context, &script, &settings)?;
-    match edit(context, &parsed, &settings, &mut machine)
-        .and_then(|ending| context.out.flush().map(|()| ending))
-    {
+    let ending = edit(context, &parsed, &settings, &mut machine);
+    let flushed = machine.flush();
+    match ending.and_then(|ending| flushed.map(|()| ending)) {
         Ok(Ending::Quit(status)) if context.status() == 0 => context.set_status(status),
         Ok(_) => {}
         Err(Failure::Output(errno)) => return Err(broken("couldn't write", errno.into())),
