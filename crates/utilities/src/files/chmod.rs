@@ -3,7 +3,7 @@
 use belay_gate::Errno;
 
 use super::mode::{ModeChange, permission_letters};
-use super::outcome::{Explain, carry_on};
+use super::outcome::{Explain, carry_on, hush};
 use super::remove::refuse_root;
 use crate::support::options::Order;
 use crate::support::quote;
@@ -110,11 +110,7 @@ impl Chmod<'_> {
     }
 
     fn settle(&self, outcome: Result) -> Result {
-        match outcome {
-            Err(Failure::Fatal(..)) if self.is_quiet => self.context.set_status(1),
-            outcome => drop(carry_on(self.context, outcome)?),
-        }
-        Ok(())
+        carry_on(self.context, hush(self.context, self.is_quiet, outcome)).map(drop)
     }
 
     fn missed(&self, path: &[u8], failure: Result) -> Result {

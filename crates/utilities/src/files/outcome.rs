@@ -31,6 +31,15 @@ pub(crate) fn carry_on<T>(context: &Context, outcome: Result<T>) -> Result<Optio
     }
 }
 
+/// When `is_quiet`, lets a failure show in the status alone.
+pub(crate) fn hush(context: &Context, is_quiet: bool, outcome: Result) -> Result {
+    match outcome {
+        Err(Failure::Fatal(_, None)) if is_quiet => context.set_status(1),
+        outcome => return outcome,
+    }
+    Ok(())
+}
+
 /// Calls `act` with each operand, of which there must be one, going on after a failure.
 pub(crate) fn each_operand(
     context: &Context,
@@ -59,8 +68,12 @@ pub(crate) fn if_present(
 
 /// Puts a question on stderr and reads one line of stdin for the answer.
 pub(crate) fn confirm(context: &Context, question: impl std::fmt::Display) -> Result<bool> {
-    const LONGEST_ANSWER: usize = 1 << 16;
     context.write_error(format!("{}: {question}? ", context.utility.name).as_bytes())?;
+    read_answer(context)
+}
+
+pub(crate) fn read_answer(context: &Context) -> Result<bool> {
+    const LONGEST_ANSWER: usize = 1 << 16;
     let mut answer = Vec::new();
     if let Some(stdin) = context.caller.descriptor(0)
         && let Err(error) = stdin.read_until(b'\n', LONGEST_ANSWER, &mut answer, context.task())

@@ -60,7 +60,7 @@ fn pieces(text: &[u8]) -> impl Iterator<Item = Result<char, &[u8]>> {
     })
 }
 
-fn escape(bytes: &[u8], into: &mut String) {
+pub(crate) fn escape(bytes: &[u8], into: &mut String) {
     for &byte in bytes {
         match byte {
             7..=13 => into.extend(['\\', char::from(b"abtnvfr"[usize::from(byte - 7)])]),

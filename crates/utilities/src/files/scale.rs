@@ -1,0 +1,95 @@
+//! The unit in which `ls` and `du` show sizes.
+
+use crate::support::quote;
+use crate::{Context, Failure, Result};
+
+const PREFIXES: &[u8] = b"KMGTPE";
+
+#[derive(Clone, Debug)]
+pub(super) enum Scale {
+    /// A count of this many bytes, followed by a suffix if the unit was given as a bare one.
+    Fixed(u64, String),
+    /// The largest power of this base that fits.
+    Fitting(u64),
+}
+
+impl Scale {
+    pub(super) const BYTES: Self = Self::Fixed(1, String::new());
+    pub(super) const KIBIBYTES: Self = Self::Fixed(1024, String::new());
+
+    pub(super) fn parse(text: &[u8]) -> Option<Self> {
+        match text {
+            b"human-readable" => return Some(Self::Fitting(1024)),
+            b"si" => return Some(Self::Fitting(1000)),
+            _ => {}
+        }
+        let text = str::from_utf8(text.strip_prefix(b"'").unwrap_or(text)).ok()?;
+        let (digits, suffix) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+        let Some((letter, ending)) = suffix.split_at_checked(1) else {
+            return Some(Self::Fixed(digits.parse().ok().filter(|&unit| unit > 0)?, String::new()));
+        };
+        let power =
+            PREFIXES.iter().position(|known| known.eq_ignore_ascii_case(&letter.as_bytes()[0]))?;
+        let base: u64 = match ending {
+            "" | "iB" => 1024,
+            "B" => 1000,
+            _ => return None,
+        };
+        let unit = base.pow(power as u32 + 1);
+        if digits.is_empty() {
+            return Some(Self::Fixed(unit, format!("{}{ending}", prefix(power, base))));
+        }
+        let unit = unit.checked_mul(digits.parse().ok()?).filter(|&unit| unit > 0)?;
+        Some(Self::Fixed(unit, String::new()))
+    }
+
+    pub(super) fn from_option(option: &str, text: &[u8]) -> Result<Self> {
+        let invalid = || format!("invalid {option} argument {}", quote::always(text));
+        Self::parse(text).ok_or_else(|| Failure::fatal(invalid()))
+    }
+
+    /// The unit that a utility's own variable or `BLOCK_SIZE` sets.
+    pub(super) fn from_variables(context: &Context, own: &str) -> Option<Self> {
+        Self::parse(&context.variable(own).or_else(|| context.variable("BLOCK_SIZE"))?)
+    }
+
+    /// The unit for disk space when nothing else names one.
+    pub(super) fn for_blocks(context: &Context) -> Self {
+        let unit = if context.variable("POSIXLY_CORRECT").is_some() { 512 } else { 1024 };
+        let named = context.variable("BLOCKSIZE").and_then(|text| Self::parse(&text));
+        named.unwrap_or(Self::Fixed(unit, String::new()))
+    }
+
+    /// It always rounds up.
+    pub(super) fn show(&self, bytes: u64) -> String {
+        let base = match self {
+            Self::Fixed(unit, suffix) => return bytes.div_ceil(*unit).to_string() + suffix,
+            Self::Fitting(base) if bytes < *base => return bytes.to_string(),
+            Self::Fitting(base) => *base,
+        };
+        let power = bytes.ilog(base);
+        let unit = base.pow(power);
+        let letter = |power: u32| prefix(power as usize - 1, base);
+        match ((u128::from(bytes) * 10).div_ceil(unit.into()), bytes.div_ceil(unit)) {
+            (tenths @ ..100, _) => format!("{}.{}{}", tenths / 10, tenths % 10, letter(power)),
+            (_, whole) if whole < base => format!("{whole}{}", letter(power)),
+            _ => format!("1.0{}", letter(power + 1)),
+        }
+    }
+}
+
+fn prefix(index: usize, base: u64) -> char {
+    if (index, base) == (0, 1000) { 'k' } else { char::from(PREFIXES[index]) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_round_up_and_carry_into_the_next_unit() {
+        let sizes = [1023, 1024, 1025, 10_239, 10_241, (1 << 20) - 1, u64::MAX];
+        let shown = sizes.map(|size| Scale::Fitting(1024).show(size));
+        assert_eq!(shown, ["1023", "1.0K", "1.1K", "10K", "11K", "1.0M", "16E"]);
+    }
+}
