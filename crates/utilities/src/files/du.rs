@@ -184,7 +184,9 @@ impl Counter<'_> {
         let metadata = match caller.metadata_of(node.at(), follows) {
             Ok(metadata) => metadata,
             Err(error) => {
-                return self.complain("cannot access", &node.path, error, node.depth).map(|()| None);
+                return self
+                    .complain("cannot access", &node.path, error, node.depth)
+                    .map(|()| None);
             }
         };
         let may_recur = self.parsed.operands.len() > 1

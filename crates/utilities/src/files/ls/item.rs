@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use belay_gate::{At, Caller, FileKind, Metadata, Timestamp};
 
 use super::settings::{Clock, Layout, Marks, Settings, SortKey};
-use crate::support::version::compare_versions;
+use crate::support::version::append_version_key;
 
 pub(super) struct Item {
     pub name: Vec<u8>,
@@ -102,6 +102,12 @@ impl Item {
         self.metadata().map_or(0, |metadata| metadata.size)
     }
 
+    fn version_key(&self) -> Vec<u8> {
+        let mut key = Vec::new();
+        append_version_key(&self.name, &mut key);
+        key
+    }
+
     fn extension(&self) -> &[u8] {
         &self.name[memchr::memrchr(b'.', &self.name).unwrap_or(self.name.len())..]
     }
@@ -114,15 +120,18 @@ pub(super) fn sort(items: &mut [Item], settings: &Settings) {
     let width = |item: &Item| settings.quoting.width(&settings.quoting.apply(&item.name, b""));
     items.sort_unstable_by(|left, right| {
         let order = match settings.sort_key {
-            SortKey::None | SortKey::Name => Ordering::Equal,
             SortKey::Time => right.time().cmp(&left.time()),
             SortKey::Size => right.size().cmp(&left.size()),
             SortKey::Extension => left.extension().cmp(right.extension()),
-            SortKey::Version => compare_versions(&left.name, &right.name),
-            SortKey::Width => width(left).cmp(&width(right)),
+            _ => Ordering::Equal,
         };
         order.then_with(|| left.name.cmp(&right.name))
     });
+    match settings.sort_key {
+        SortKey::Version => items.sort_by_cached_key(Item::version_key),
+        SortKey::Width => items.sort_by_cached_key(width),
+        _ => {}
+    }
     if settings.is_reversed {
         items.reverse();
     }

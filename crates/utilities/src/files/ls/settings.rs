@@ -356,7 +356,8 @@ impl Settings {
     fn settle_look(&mut self, context: &Context, is_terminal: bool, later: &Unsettled) -> Result {
         let number = |name| count("", &context.variable(name)?).ok();
         self.colors = if later.is_colored { Colors::from_variables(context)? } else { None };
-        self.width = later.width.or_else(|| number("COLUMNS")).unwrap_or(80);
+        let of_terminal = || context.out.stream()?.terminal_width().filter(|&width| width > 0);
+        self.width = later.width.or_else(of_terminal).or_else(|| number("COLUMNS")).unwrap_or(80);
         if !later.is_colored {
             self.tab_size = later.tab_size.or_else(|| number("TABSIZE")).unwrap_or(8);
         }
