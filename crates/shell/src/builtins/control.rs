@@ -10,22 +10,25 @@ use crate::expand::text::parse_number;
 use crate::interpreter::{Flow, Frame, Shell, Unwind, recover};
 use crate::state::{Flag, signals};
 
-/// The one optional operand of `exit`, `break` and their kin. `Err` holds one that is no number.
-pub(super) fn count_operand(shell: &Shell, call: &Call) -> Flow<Result<Option<i64>, ()>> {
-    let Some((text, extra)) = call.operands().split_first() else { return Ok(Ok(None)) };
+/// The one optional operand of `exit`, `shift` and their kin. One that is no number fails with
+/// `status`.
+pub(super) fn count_operand(shell: &Shell, call: &Call, status: u8) -> Flow<Option<i64>> {
+    let Some((text, extra)) = call.operands().split_first() else { return Ok(None) };
     let Some(number) = parse_number(text) else {
-        shell.warn(format_args!("{}: {}: numeric argument required", call.name(), text.as_bstr()));
-        return Ok(Err(()));
+        return shell.fail_with(
+            status,
+            format_args!("{}: {}: numeric argument required", call.name(), text.as_bstr()),
+        );
     };
     if !extra.is_empty() {
         shell.warn(format_args!("{}: too many arguments", call.name()));
         return Err(Unwind::Exit(1));
     }
-    Ok(Ok(Some(number)))
+    Ok(Some(number))
 }
 
 fn status_operand(shell: &Shell, call: &Call, default: u8) -> Flow {
-    Ok(count_operand(shell, call)?.map_or(2, |given| given.map_or(default, |number| number as u8)))
+    recover(count_operand(shell, call, 2).map(|given| given.map_or(default, |number| number as u8)))
 }
 
 pub(super) fn exit(shell: &mut Shell, call: &Call) -> Flow {
@@ -52,8 +55,10 @@ fn leave_loops(shell: &Shell, call: &Call, unwind: fn(usize) -> Unwind) -> Flow 
         ));
         return Ok(0);
     }
-    let levels =
-        count_operand(shell, call)?.map_err(|()| Unwind::Exit(128 | shell.status))?.unwrap_or(1);
+    let levels = match count_operand(shell, call, 128 | shell.status) {
+        Err(Unwind::Abort(status)) => return Err(Unwind::Exit(status)),
+        levels => levels?.unwrap_or(1),
+    };
     if levels < 1 {
         shell.warn(format_args!("{}: {levels}: loop count out of range", call.name()));
         return Err(Unwind::Break(shell.loop_depth, 1));

@@ -1,10 +1,23 @@
 //! The commands that need the shell's own state.
 
+mod alias;
+mod bash;
 mod call;
 mod control;
+mod declare;
 mod folder;
+mod getopts;
+mod information;
+mod jobs;
+mod lookup;
+mod options;
 mod output;
+mod read;
+mod signal;
 mod test;
+mod umask;
+mod variables;
+mod wrappers;
 
 use belay_gate::CommandKind;
 pub(crate) use call::{ArrayOperand, Call};
@@ -50,11 +63,11 @@ impl Builtin {
     }
 
     pub fn is_also_a_program(&self) -> bool {
-        matches!(self.home, ShellAndProgram | Home::Program)
+        matches!(self.home, ShellAndProgram | Program)
     }
 }
 
-use Home::{ShellAndProgram, Special};
+use Home::{Program, ShellAndProgram, Special};
 
 /// Sorted by name.
 #[rustfmt::skip]
@@ -62,20 +75,61 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin(".", control::source, "run a file's commands in this shell").home(Special),
     builtin(":", |_, _| Ok(0), "do nothing").home(Special),
     builtin("[", test::bracket, "test files, texts and numbers, up to a closing ]").home(ShellAndProgram),
+    builtin("alias", alias::alias, "define or show aliases"),
+    builtin("bash", bash::bash, "run a script in a fresh shell").home(Program),
+    builtin("bg", information::no_job_control, "fail: there is no job control"),
     builtin("break", control::break_loop, "leave a loop").home(Special),
+    builtin("builtin", lookup::builtin, "run a builtin, even if a function hides it"),
+    builtin("caller", information::caller, "show where the running function was called"),
     builtin("cd", folder::cd, "change the working folder"),
+    builtin("command", lookup::command, "run a command that is not a function, or describe one"),
+    builtin("compgen", information::compgen, "list names, words or files with a prefix"),
+    builtin("complete", |_, _| Ok(0), "do nothing: there is no completion to set up"),
     builtin("continue", control::continue_loop, "start a loop's next round").home(Special),
+    builtin("declare", declare::declare, "set or show variables and their attributes"),
+    builtin("dirs", folder::dirs, "show the folder stack"),
+    builtin("disown", jobs::disown, "forget jobs"),
     builtin("echo", output::echo, "print the arguments").home(ShellAndProgram).acting(),
     builtin("eval", control::eval, "run the arguments as commands").home(Special),
     builtin("exec", control::exec, "keep redirections, or run a command and exit").home(Special),
     builtin("exit", control::exit, "end the shell").home(Special),
+    builtin("export", declare::export, "pass variables or functions on to commands").home(Special),
     builtin("false", |_, _| Ok(1), "fail").home(ShellAndProgram),
+    builtin("fg", information::no_job_control, "fail: there is no job control"),
+    builtin("getopts", getopts::getopts, "read the next option of a script"),
+    builtin("hash", lookup::hash, "remember or forget where programs are"),
+    builtin("help", information::help, "list the allowed commands, or describe one"),
+    builtin("jobs", jobs::jobs, "list background jobs"),
+    builtin("kill", signal::kill, "send a signal to this session's jobs").home(ShellAndProgram).acting(),
+    builtin("let", variables::evaluate, "evaluate arithmetic"),
+    builtin("local", declare::local, "declare variables inside a function"),
+    builtin("mapfile", read::mapfile, "read lines into an array"),
+    builtin("nohup", wrappers::nohup, "run a command apart from the terminal").home(Program),
+    builtin("popd", folder::popd, "go back to a saved folder"),
     builtin("printf", output::printf, "print the arguments in a format").home(ShellAndProgram).acting(),
+    builtin("pushd", folder::pushd, "change folder and save the last one"),
     builtin("pwd", folder::pwd, "print the working folder").home(ShellAndProgram),
+    builtin("read", read::read, "read a line into variables"),
+    builtin("readarray", read::mapfile, "the same as mapfile"),
+    builtin("readonly", declare::readonly, "protect variables or functions from change").home(Special),
     builtin("return", control::return_from, "leave a function or sourced file").home(Special),
+    builtin("set", options::set, "set options or positional parameters").home(Special),
+    builtin("sh", bash::bash, "run a script in a fresh shell").home(Program),
+    builtin("shift", variables::shift, "drop the first positional parameters").home(Special),
+    builtin("shopt", options::shopt, "set or show further options"),
     builtin("source", control::source, "run a file's commands in this shell").home(Special),
     builtin("test", test::test, "test files, texts and numbers").home(ShellAndProgram),
+    builtin("timeout", wrappers::timeout, "run a command with a time limit").home(Program),
+    builtin("times", information::times, "show the processor time used").home(Special),
+    builtin("trap", signal::trap, "run commands on a signal, an error or exit").home(Special),
     builtin("true", |_, _| Ok(0), "succeed").home(ShellAndProgram),
+    builtin("type", lookup::type_of, "say what a command name stands for"),
+    builtin("typeset", declare::declare, "the same as declare"),
+    builtin("ulimit", information::unsupported, "fail: resource limits cannot be read or set"),
+    builtin("umask", umask::umask, "set or show the permissions that new files lack"),
+    builtin("unalias", alias::unalias, "remove aliases"),
+    builtin("unset", variables::unset, "remove variables or functions").home(Special),
+    builtin("wait", jobs::wait, "wait for background jobs"),
 ];
 
 pub(crate) fn find(name: &[u8]) -> Option<&'static Builtin> {

@@ -4,7 +4,7 @@ use belay_syntax::tree::{AssignedValue, Assignment, Element};
 use bstr::ByteSlice;
 
 use super::{Flow, Location, Shell, recover};
-use crate::state::{Attributes, Key, Limits, Value, Variable};
+use crate::state::{Attributes, Key, Limits, ScopeKind, Value, Variable};
 
 /// An element of an array literal, expanded.
 #[derive(Clone)]
@@ -68,6 +68,21 @@ impl Shell {
         self.variables.lift(name, scope - 1);
         self.variables.bind(name, scope, variable);
         Ok(())
+    }
+
+    /// Runs `inner` as if `name=value` stood before it.
+    pub(crate) fn with_variable(
+        &mut self,
+        name: &[u8],
+        value: &[u8],
+        inner: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
+        self.variables.push_scope(ScopeKind::Temporary);
+        let variable = Variable::new(Value::Text(value.to_vec()), Attributes::EXPORT);
+        self.variables.bind(name, self.variables.innermost_scope(), variable);
+        let flow = inner(self);
+        self.variables.pop_scope();
+        flow
     }
 
     pub(crate) fn expand_elements(&mut self, elements: &[Element]) -> Flow<Vec<Item>> {

@@ -34,6 +34,7 @@ pub(crate) use location::{Location, split_subscript};
 use rustc_hash::FxHashMap;
 pub(crate) use script::Ending;
 pub(crate) use startup::{Environment, Setup, VERSION};
+pub(crate) use trace::format_times;
 
 use crate::state::{Job, Limits, Options, Process, Processes, Traps, Variables, signals};
 

@@ -49,11 +49,11 @@ impl Shell {
     }
 
     /// The shell that `bash` starts: it shares nothing with this one but what is exported.
-    pub(crate) fn nested_shell(&self, name: &[u8], arguments: &[Vec<u8>]) -> Shell {
+    pub(crate) fn nested_shell(&self, name: &[u8]) -> Shell {
         let process = self.processes.child_of(&self.process);
         let mut shell = Shell::blank(self.caller.clone(), process, Arc::clone(&self.processes));
         (shell.limits, shell.nesting) = (self.limits, self.nesting);
-        shell.start(&self.exported_environment(), name, arguments);
+        shell.start(&self.exported_environment(), name, &[]);
         shell.variables.set(b"PPID", decimal(self.process.id)).attributes = Attributes::READONLY;
         if let Some(folders) = self.variables.get(b"ALLOWED_DIRS") {
             shell.variables.entry(b"ALLOWED_DIRS").value = folders.value.clone();

@@ -56,7 +56,7 @@ impl Shell {
 }
 
 /// Fills in a `TIMEFORMAT`, and ends the line.
-pub(super) fn format_times(mut format: &[u8], real: Duration, user: Duration) -> Vec<u8> {
+pub(crate) fn format_times(mut format: &[u8], real: Duration, user: Duration) -> Vec<u8> {
     let mut text = Vec::new();
     while let Some(&byte) = format.split_off_first() {
         if byte != b'%' {

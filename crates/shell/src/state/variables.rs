@@ -327,6 +327,20 @@ impl Variables {
         }
     }
 
+    /// Lets a binding made for one command outlast it, as `name=value export name` does.
+    pub fn make_lasting(&mut self, name: &[u8]) {
+        let scope = self.innermost_scope();
+        let Some(variable) =
+            self.get(name).filter(|each| each.scope == scope && self.is_temporary(scope))
+        else {
+            return;
+        };
+        let (value, attributes) = (variable.value.clone(), variable.attributes);
+        self.unbind(name);
+        let lasting = self.entry(name);
+        (lasting.value, lasting.attributes) = (value, attributes);
+    }
+
     /// Takes away the bindings inside `scope`, so that it can be changed. Innermost first.
     pub fn lift(&mut self, name: &[u8], scope: usize) -> Vec<Arc<Variable>> {
         let next = || {

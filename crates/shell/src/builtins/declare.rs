@@ -1,0 +1,345 @@
+//! `declare`, `local`, `export` and `readonly`.
+
+use std::sync::Arc;
+
+use belay_syntax::{is_name, parse_array, print};
+use bstr::ByteSlice;
+
+use super::Call;
+use super::call::{Parsed, for_each, print_lines};
+use crate::expand::quote;
+use crate::interpreter::{Definition, Flow, Item, Location, Shell, split_subscript};
+use crate::state::{Attributes, Value, Variable};
+
+/// Which binding of a name is meant.
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    /// The running function's, made if need be.
+    Local,
+    Global,
+    /// Whichever is visible.
+    Visible,
+}
+
+/// What a call does to each of its operands.
+struct Request {
+    reach: Reach,
+    add: Attributes,
+    remove: Attributes,
+    /// `a` or `A`.
+    shape: Option<u8>,
+}
+
+/// `name`, `name=value`, `name[subscript]+=value` and so on.
+struct Operand<'a> {
+    name: &'a [u8],
+    subscript: Option<&'a [u8]>,
+    append: bool,
+    value: Option<&'a [u8]>,
+    /// The value's elements, if it was written as an array literal.
+    items: Option<&'a [Item]>,
+}
+
+impl<'a> Operand<'a> {
+    fn parse(word: &'a [u8], items: Option<&'a [Item]>) -> Option<Self> {
+        // A subscript may hold `=` too, so try each in turn, and then none.
+        word.find_iter("=").chain([word.len()]).find_map(|equals| {
+            let value = word.get(equals + 1..);
+            let appended = word[..equals].strip_suffix(b"+").filter(|_| value.is_some());
+            let (name, subscript) = split_subscript(appended.unwrap_or(&word[..equals]))?;
+            Some(Operand { name, subscript, append: appended.is_some(), value, items })
+        })
+    }
+}
+
+fn attributes_where(is_given: impl Fn(u8) -> bool) -> Attributes {
+    let given = Attributes::LETTERS.into_iter().filter(|(letter, _)| is_given(*letter));
+    given.fold(Attributes::NONE, |all, (_, attribute)| all | attribute)
+}
+
+pub(super) fn declare(shell: &mut Shell, call: &Call) -> Flow {
+    let options = call.parse(shell, "+aAfFgilnprtux")?;
+    if options.negated.iter().any(|letter| b"aA".contains(letter)) {
+        return call.fail(shell, "cannot destroy array variables in this way");
+    }
+    let request = Request {
+        reach: if options.has(b'g') { Reach::Global } else { Reach::Local },
+        add: attributes_where(|letter| options.has(letter)),
+        remove: attributes_where(|letter| options.negated.contains(&letter)),
+        shape: options.last_of(b"A").or(options.last_of(b"a")),
+    };
+    request.run(shell, call, &options)
+}
+
+pub(super) fn local(shell: &mut Shell, call: &Call) -> Flow {
+    if shell.variables.function_scope() == 0 {
+        return call.fail(shell, "can only be used in a function");
+    }
+    declare(shell, call)
+}
+
+pub(super) fn export(shell: &mut Shell, call: &Call) -> Flow {
+    mark(shell, call, Attributes::EXPORT)
+}
+
+pub(super) fn readonly(shell: &mut Shell, call: &Call) -> Flow {
+    mark(shell, call, Attributes::READONLY)
+}
+
+fn mark(shell: &mut Shell, call: &Call, attribute: Attributes) -> Flow {
+    let options = call.parse(shell, "aAfnp")?;
+    let (add, remove) = match options.has(b'n') {
+        true => (Attributes::NONE, attribute.without(Attributes::READONLY)),
+        false => (attribute, Attributes::NONE),
+    };
+    Request { reach: Reach::Visible, add, remove, shape: options.last_of(b"aA") }
+        .run(shell, call, &options)
+}
+
+impl Request {
+    fn run(&self, shell: &mut Shell, call: &Call, options: &Parsed) -> Flow {
+        if options.last_of(b"fF").is_some() {
+            return self.run_on_functions(shell, call, options);
+        }
+        if options.operands.is_empty() {
+            return self.list(shell, call);
+        }
+        let first = call.words.len() - options.operands.len();
+        for_each(shell, (first..).zip(options.operands), |shell, (position, word)| {
+            if options.has(b'p') && self.reach != Reach::Visible {
+                let Some(variable) = shell.lookup(word) else {
+                    return call.reject(shell, word, "not found");
+                };
+                return print_lines(shell, [quote::declaration(word, &variable, shell.is_utf8())]);
+            }
+            if word == b"-" && call.name() == "local" {
+                let (options, frame) = (shell.options, Arc::make_mut(&mut shell.frames).last_mut());
+                frame.map(|frame| frame.saved_options.get_or_insert(options));
+                return Ok(0);
+            }
+            let items = call.arrays.iter().find(|array| array.position == position);
+            match Operand::parse(word, items.map(|array| array.items.as_slice())) {
+                Some(operand) if operand.subscript.is_none() || self.reach != Reach::Visible => {
+                    self.declare_in_scope(shell, call, operand).map(|()| 0)
+                }
+                _ => call.fail(shell, format_args!("`{}': not a valid identifier", word.as_bstr())),
+            }
+        })
+    }
+
+    fn list(&self, shell: &Shell, call: &Call) -> Flow {
+        let only_scope = (call.name() == "local").then(|| shell.variables.function_scope());
+        if call.arguments().is_empty() && self.reach == Reach::Local && only_scope.is_none() {
+            return super::options::list_variables(shell);
+        }
+        let selected = shell.variables.sorted().into_iter().filter(|(name, variable)| {
+            is_name(name)
+                && only_scope.is_none_or(|scope| variable.scope() == scope)
+                && (self.add == Attributes::NONE || variable.attributes.has(self.add))
+                && self
+                    .shape
+                    .is_none_or(|shape| quote::attribute_letters(variable).contains(&shape))
+        });
+        print_lines(
+            shell,
+            selected.map(|(name, each)| quote::declaration(name, each, shell.is_utf8())),
+        )
+    }
+
+    /// Uncovers the binding that is meant, making it if need be, and declares it.
+    fn declare_in_scope(&self, shell: &mut Shell, call: &Call, operand: Operand) -> Flow<()> {
+        let name = operand.name;
+        let scope = if self.reach == Reach::Local { shell.variables.function_scope() } else { 0 };
+        if self.reach == Reach::Visible {
+            self.declare_variable(shell, call, operand)?;
+            shell.variables.make_lasting(name);
+            return Ok(());
+        }
+        let outer = shell.lookup(name).filter(|outer| outer.scope() < scope || scope == 0);
+        if scope > 0 && outer.is_some_and(|outer| outer.scope() == 0) {
+            shell.require_writable(name)?;
+        }
+        let lifted = shell.variables.lift(name, scope);
+        if scope > 0 && shell.variables.get(name).is_none_or(|visible| visible.scope() != scope) {
+            let local = new_local(shell, name, scope);
+            shell.variables.bind(name, scope, local);
+        }
+        let flow = self.declare_variable(shell, call, operand);
+        shell.variables.restore(name, lifted);
+        flow
+    }
+
+    fn declare_variable(&self, shell: &mut Shell, call: &Call, operand: Operand) -> Flow<()> {
+        let is_about_nameref = (self.add | self.remove).has(Attributes::NAMEREF);
+        if self.add.has(Attributes::NAMEREF) {
+            check_nameref(shell, call, &operand)?;
+        }
+        let mut location = match is_about_nameref {
+            true => Location::whole(operand.name),
+            false => shell.locate(operand.name, None)?,
+        };
+        let name = location.name.to_vec();
+        let loses_protection = self.remove.has(Attributes::READONLY);
+        if operand.value.is_some() || loses_protection {
+            shell.require_writable(&name)?;
+        }
+        if shell.variables.get(&name).is_none()
+            && let Some(dynamic) = shell.lookup(&name)
+        {
+            // It stays dynamic unless it is to be exported, which needs a value to hold.
+            if self.add.has(Attributes::EXPORT) {
+                *shell.variables.entry(&name) = dynamic.into_owned();
+            } else if operand.value.is_none() {
+                return Ok(());
+            }
+        }
+        self.apply_attributes(shell, call, &name, &operand)?;
+        if let Some(source) = operand.subscript.filter(|_| operand.value.is_some()) {
+            location.key = Some(shell.key_from_source(&name, source)?);
+        }
+        let assigned = self.assign(shell, &location, &operand);
+        let variable = shell.variables.entry(&name);
+        variable.attributes = (variable.attributes | self.add).without(self.remove);
+        assigned
+    }
+
+    /// Sets the shape, and the attributes that bear on the assignment.
+    fn apply_attributes(
+        &self,
+        shell: &mut Shell,
+        call: &Call,
+        name: &[u8],
+        operand: &Operand,
+    ) -> Flow<()> {
+        const CASES: [Attributes; 2] = [Attributes::LOWER, Attributes::UPPER];
+        let takes_shape = self.reach != Reach::Visible || operand.value.is_some();
+        let variable = shell.variables.entry(name);
+        match (self.shape.filter(|_| takes_shape), &variable.value) {
+            (Some(b'A'), Value::Indexed(_)) => {
+                return call.reject(shell, name, "cannot convert indexed to associative array");
+            }
+            (Some(b'a'), Value::Associative(_)) => {
+                return call.reject(shell, name, "cannot convert associative to indexed array");
+            }
+            (None, _) if operand.subscript.is_none() => {}
+            (shape, value) => {
+                if matches!(value, Value::Unset) {
+                    variable.attributes = variable.attributes | Attributes::UNASSIGNED;
+                }
+                variable.value.make_array(shape == Some(b'A'));
+            }
+        }
+        if self.add.has(CASES[0] | CASES[1]) {
+            variable.attributes = variable.attributes.without(CASES[0] | CASES[1]);
+        }
+        let early = self.add.without(Attributes::READONLY);
+        variable.attributes = (variable.attributes | early).without(self.remove);
+        Ok(())
+    }
+
+    fn assign(&self, shell: &mut Shell, location: &Location, operand: &Operand) -> Flow<()> {
+        let Some(value) = operand.value else { return Ok(()) };
+        let is_array =
+            || shell.variables.get(&location.name).is_some_and(|each| each.value.is_array());
+        let items = match operand.items {
+            Some(items) => items.to_vec(),
+            // For an array, a quoted literal is parsed now.
+            None if matches!(value, [b'(', .., b')'])
+                && location.key.is_none()
+                && (self.shape.is_some() || (self.reach != Reach::Visible && is_array())) =>
+            {
+                let elements = parse_array(value).or_else(|error| shell.fail(error))?;
+                shell.descend(|shell| shell.expand_elements(&elements))?
+            }
+            None => return shell.store(location, value.to_vec(), operand.append),
+        };
+        shell.assign_array(&location.name, items, operand.append)
+    }
+
+    fn run_on_functions(&self, shell: &mut Shell, call: &Call, options: &Parsed) -> Flow {
+        let names_only = options.has(b'F');
+        if options.operands.is_empty() {
+            return list_functions(shell, self.add, names_only);
+        }
+        let changes = self.add | self.remove != Attributes::NONE;
+        for_each(shell, options.operands, |shell, name| match shell.functions.get(name) {
+            None if self.reach == Reach::Visible => call.reject(shell, name, "not a function"),
+            None if options.has(b'p') => call.reject(shell, name, "not found"),
+            None => Ok(1),
+            Some(_) if !changes && names_only => print_lines(shell, [name]),
+            Some(definition) if !changes => {
+                print_lines(shell, [print::function(&definition.function)])
+            }
+            Some(definition) => {
+                let attributes = (function_attributes(definition) | self.add).without(self.remove);
+                let exported = attributes.has(Attributes::EXPORT);
+                let readonly = definition.readonly || attributes.has(Attributes::READONLY);
+                let changed = Definition { exported, readonly, ..definition.clone() };
+                Arc::make_mut(&mut shell.functions).insert(name.clone(), changed);
+                Ok(0)
+            }
+        })
+    }
+}
+
+/// A local is exported if what it hides is, and takes the value of `name=value function`.
+fn new_local(shell: &Shell, name: &[u8], scope: usize) -> Variable {
+    match shell.variables.get(name) {
+        Some(outer)
+            if outer.scope() + 1 == scope && shell.variables.is_temporary(outer.scope()) =>
+        {
+            Variable::new(outer.value.clone(), Attributes::EXPORT)
+        }
+        Some(outer) if outer.attributes.has(Attributes::EXPORT) => {
+            Variable::new(Value::Unset, Attributes::EXPORT)
+        }
+        _ => Variable::default(),
+    }
+}
+
+fn check_nameref(shell: &Shell, call: &Call, operand: &Operand) -> Flow<()> {
+    let current = shell.variables.get(operand.name);
+    if operand.subscript.is_some()
+        || operand.items.is_some()
+        || current.is_some_and(|v| v.value.is_array())
+    {
+        return call.reject(shell, operand.name, "reference variable cannot be an array");
+    }
+    match operand.value.or(shell.variables.text(operand.name)) {
+        Some(target) if split_subscript(target).is_none() && !operand.append => call.fail(
+            shell,
+            format_args!("`{}': invalid variable name for name reference", target.as_bstr()),
+        ),
+        Some(target) if target == operand.name && shell.variables.function_scope() == 0 => {
+            call.reject(shell, target, "nameref variable self references not allowed")
+        }
+        _ => Ok(()),
+    }
+}
+
+fn function_attributes(definition: &Definition) -> Attributes {
+    attributes_where(|letter| {
+        (letter == b'r' && definition.readonly) || (letter == b'x' && definition.exported)
+    })
+}
+
+/// Lists the functions that have any of `wanted`, or all of them.
+pub(super) fn list_functions(shell: &Shell, wanted: Attributes, names_only: bool) -> Flow {
+    let mut functions: Vec<_> = shell.functions.iter().collect();
+    functions.sort_unstable_by_key(|(name, _)| *name);
+    let mut lines = Vec::new();
+    for (name, definition) in functions {
+        let attributes = function_attributes(definition);
+        if wanted != Attributes::NONE && !attributes.has(wanted) {
+            continue;
+        }
+        if !names_only {
+            lines.push(print::function(&definition.function));
+        }
+        if names_only || attributes != Attributes::NONE {
+            let letters = quote::attribute_letters(&Variable::new(Value::Unset, attributes));
+            lines.push([b"declare -f", letters.as_slice(), b" ", name].concat());
+        }
+    }
+    print_lines(shell, lines)
+}
