@@ -20,6 +20,10 @@ fn calculate(operator: Arithmetic, left: f64, right: f64) -> Ran<f64> {
             return fatal("division by zero attempted");
         }
         Arithmetic::Divide => left / right,
+        // Dividing integers is several times faster, and is the usual case.
+        Arithmetic::Remainder if left as u32 as f64 == left && right as u32 as f64 == right => {
+            f64::from(left as u32 % right as u32)
+        }
         Arithmetic::Remainder => left % right,
         Arithmetic::Power => left.powf(right),
     })
@@ -100,9 +104,27 @@ impl Machine<'_> {
         })
     }
 
+    /// The number in a constant or a plain variable, which takes no evaluating.
+    #[inline(always)]
+    fn ready_number(&self, expression: &Expression) -> Option<f64> {
+        let value = match expression {
+            Expression::Constant(value) => value,
+            Expression::Place(Place::Variable(Variable::Global(slot))) => &self.globals[*slot],
+            Expression::Place(Place::Variable(Variable::Local(slot))) => {
+                &self.locals[self.frame + slot]
+            }
+            _ => return None,
+        };
+        if let Value::Number(number) = value { Some(*number) } else { None }
+    }
+
+    #[inline(always)]
     pub(super) fn number(&mut self, expression: &Expression) -> Ran<f64> {
+        self.ready_number(expression).map_or_else(|| self.work_out_number(expression), Ok)
+    }
+
+    fn work_out_number(&mut self, expression: &Expression) -> Ran<f64> {
         match expression {
-            Expression::Constant(value) => Ok(value.number()),
             Expression::Place(Place::Field(number)) => Ok(match self.field_at(number)? {
                 Field::Read(text) => to_number(text),
                 Field::Assigned(value) => value.number(),
@@ -280,6 +302,12 @@ impl Machine<'_> {
     /// Gives the number before and the number after.
     #[inline]
     fn update(&mut self, place: &Place, operator: Arithmetic, operand: f64) -> Ran<(f64, f64)> {
+        if let Place::Variable(variable @ (Variable::Global(_) | Variable::Local(_))) = *place
+            && let Value::Number(number) = self.cell(variable)
+        {
+            let after = calculate(operator, *number, operand)?;
+            return Ok((std::mem::replace(number, after), after));
+        }
         let change = |cell: &mut Value| {
             let before = cell.number();
             let after = calculate(operator, before, operand)?;
@@ -287,11 +315,6 @@ impl Machine<'_> {
             Ok((before, after))
         };
         match self.slot(place)? {
-            Slot::Variable(variable @ (Variable::Global(_) | Variable::Local(_)))
-                if let cell @ Value::Number(_) = self.cell(variable) =>
-            {
-                change(cell)
-            }
             Slot::Element(array, key) => {
                 let numbers = change(array.borrow_mut().element(&key));
                 self.charge(ELEMENT_SIZE + key.len())?;
@@ -327,6 +350,9 @@ impl Machine<'_> {
     }
 
     fn compare(&mut self, [left, right]: &[Expression; 2]) -> Ran<Option<Ordering>> {
+        if let (Some(left), Some(right)) = (self.ready_number(left), self.ready_number(right)) {
+            return Ok(left.partial_cmp(&right));
+        }
         let (left, right) = (self.operand(left)?, self.operand(right)?);
         if let Some(second) = right.numeric()
             && let Some(first) = left.numeric()

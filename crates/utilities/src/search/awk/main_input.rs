@@ -26,7 +26,10 @@ impl Machine<'_> {
                 && reader.read(&self.terminator, text, &mut self.ending)?
             {
                 for counter in [Special::RecordNumber, Special::FileRecordNumber] {
-                    self.set_special(counter, Value::Number(self.special(counter).number() + 1.0));
+                    match &mut self.globals[counter as usize] {
+                        Value::Number(count) => *count += 1.0,
+                        other => *other = Value::Number(other.number() + 1.0),
+                    }
                 }
                 return Ok(true);
             }

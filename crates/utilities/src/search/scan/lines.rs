@@ -85,8 +85,11 @@ pub(in crate::search) fn scan(
         if !scanner.listener.inspect(fresh, scanner.base + filled as u64) {
             return Ok(0);
         }
+        // A short read that reaches a file's known size needs no further read to prove the end.
+        let is_last =
+            count == 0 || count < wanted && size == Some(scanner.base as usize + filled + count);
         let end = match memrchr(selection.line_end, fresh) {
-            _ if count == 0 => Some(filled),
+            _ if is_last => Some(filled + count),
             last => last.filter(|_| !selection.whole).map(|last| filled + last + 1),
         };
         filled += count;
@@ -94,7 +97,7 @@ pub(in crate::search) fn scan(
             wanted = selection.read_size;
         }
         let Some(end) = end else { continue };
-        if !scanner.block(&buffer[..end])? || count == 0 {
+        if !scanner.block(&buffer[..end])? || is_last {
             return Ok((scanner.base + filled as u64).saturating_sub(scanner.selected_to));
         }
         let spent = scanner.roll(&buffer[..end]);
