@@ -18,6 +18,7 @@ mod utility;
 
 pub use context::{Context, Launch, Launched, Parent, or_stdin, time_zone};
 pub use support::failure::{Failure, Result};
+pub use text::diff::write_unified_hunks;
 pub use utility::{Finished, Utility};
 
 const GROUPS: [&[&Utility]; 4] =

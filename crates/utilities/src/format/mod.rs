@@ -1,5 +1,6 @@
 //! Turning numbers, strings and times into text as the C library does, and back.
 
+mod date;
 mod decimal;
 mod escape;
 mod float;
@@ -9,6 +10,7 @@ mod sink;
 mod spec;
 mod time;
 
+pub use date::{BadDate, parse_date};
 pub use escape::{Decoded, Escapes, control_for_letter, take_digits};
 pub use long_double::LongDouble;
 pub use scan::{Scanned, is_space, scan_float, scan_integer};

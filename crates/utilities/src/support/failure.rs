@@ -41,6 +41,11 @@ impl Failure {
         Self::Declined(what.to_string())
     }
 
+    /// Makes a failure to read fatal, as `subject: reason`. Any other stays as it is.
+    pub fn about(self, subject: impl Display) -> Self {
+        if let Self::File(error) = self { Self::because(subject, error) } else { self }
+    }
+
     /// A fatal `subject: reason`, unless `error` is a stop.
     pub fn because(subject: impl Display, error: Error) -> Self {
         match error {

@@ -114,15 +114,17 @@ impl Decorator {
 
     fn show(&self, byte: u8, into: &mut Vec<u8>) {
         let is_shown = if byte == b'\t' { self.shows_tabs } else { self.shows_controls };
-        if !is_shown {
-            return into.push(byte);
-        }
-        if byte >= 0x80 {
-            into.extend_from_slice(b"M-");
-        }
-        match byte & 0x7f {
-            control @ (0..0x20 | 0x7f) => into.extend_from_slice(&[b'^', control ^ 0x40]),
-            printable => into.push(printable),
-        }
+        if is_shown { append_visible(byte, into) } else { into.push(byte) }
+    }
+}
+
+/// Writes a control byte as `^X`, and a high one after `M-`.
+pub(super) fn append_visible(byte: u8, into: &mut Vec<u8>) {
+    if byte >= 0x80 {
+        into.extend_from_slice(b"M-");
+    }
+    match byte & 0x7f {
+        control @ (0..0x20 | 0x7f) => into.extend_from_slice(&[b'^', control ^ 0x40]),
+        printable => into.push(printable),
     }
 }

@@ -118,6 +118,29 @@ pub(super) fn read_block(
     Ok(())
 }
 
+/// Reads no more than is wanted, because the next reader of a pipe may want the rest.
+pub(super) fn read_up_to(
+    context: &Context,
+    stream: &Stream,
+    left: &mut u64,
+    mut each: impl FnMut(&[u8]) -> Result,
+) -> Result {
+    let mut block = vec![0; (*left).min(1 << 16) as usize];
+    while *left > 0 {
+        let wanted = (*left).min(block.len() as u64) as usize;
+        if !stream.is_ready() {
+            context.out.flush()?;
+        }
+        let length = stream.read(&mut block[..wanted], context.task())?;
+        if length == 0 {
+            break;
+        }
+        each(&block[..length])?;
+        *left -= length as u64;
+    }
+    Ok(())
+}
+
 pub(super) fn shown_name(operand: &[u8]) -> &[u8] {
     if operand == b"-" { b"standard input" } else { operand }
 }

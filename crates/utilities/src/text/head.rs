@@ -2,7 +2,7 @@
 
 use belay_gate::Whence;
 
-use super::ends::{Sections, Unit};
+use super::ends::{Sections, Unit, read_up_to};
 use crate::support::options::Order;
 use crate::{Context, Failure, Result, Utility, options, or_stdin};
 
@@ -53,29 +53,14 @@ fn main(context: &Context) -> Result {
                 // Where the input can seek, its next reader starts with what was left out.
                 let _ = input.stream().seek(Whence::Current(-(unprinted as i64)));
             } else if unit == Unit::Bytes {
-                print_bytes(context, input.stream(), count)?;
+                let mut left = count;
+                read_up_to(context, input.stream(), &mut left, print)?;
             } else {
                 unit.take_first(count, input, print)?;
                 input.give_back();
             }
             Ok(())
         })?;
-    }
-    Ok(())
-}
-
-/// Reads no more than it prints, because the next reader of a pipe may want the rest.
-fn print_bytes(context: &Context, stream: &belay_gate::Stream, mut count: u64) -> Result {
-    let mut block = vec![0; count.min(1 << 16) as usize];
-    while count > 0 {
-        let wanted = count.min(block.len() as u64) as usize;
-        let length = stream.read(&mut block[..wanted], context.task())?;
-        if length == 0 {
-            break;
-        }
-        context.out.write(&block[..length])?;
-        context.out.flush()?;
-        count -= length as u64;
     }
     Ok(())
 }

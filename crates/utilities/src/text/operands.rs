@@ -13,3 +13,8 @@ pub(super) fn missing_after(last: Option<&[u8]>) -> Failure {
         None => Failure::usage("missing operand"),
     }
 }
+
+/// A usage error as `diff` and `cmp` word it, with the name before the pointer to `--help` too.
+pub(super) fn diffutils_usage(name: &str, message: impl std::fmt::Display) -> Failure {
+    Failure::fatal(format_args!("{message}\n{name}: Try '{name} --help' for more information."))
+}

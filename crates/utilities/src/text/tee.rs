@@ -62,10 +62,7 @@ fn main(context: &Context) -> Result {
             Err(error) => report(name, error)?,
         }
     }
-    match copy(context, targets, report) {
-        Err(Failure::File(error)) => Err(Failure::because("read error", error)),
-        other => other,
-    }
+    copy(context, targets, report).map_err(|failure| failure.about("read error"))
 }
 
 fn copy(

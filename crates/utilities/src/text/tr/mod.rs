@@ -58,10 +58,8 @@ fn main(context: &Context) -> Result {
         None => from.members(),
     };
     let deleted = deletes.then(|| from.members());
-    match filter(context, &replacements, deleted, squeezes.then_some(squeezed)) {
-        Err(Failure::File(error)) => Err(Failure::because("read error", error)),
-        other => other,
-    }
+    filter(context, &replacements, deleted, squeezes.then_some(squeezed))
+        .map_err(|failure| failure.about("read error"))
 }
 
 fn check_operand_count(sets: &[&[u8]], deletes: bool, squeezes: bool) -> Result {
