@@ -26,7 +26,7 @@ pub(super) fn format(
         let spec = Spec::take(&mut rest, || {
             Ok(arguments.next().ok_or_else(|| Failure::fatal(NOT_ENOUGH))?.number() as i64)
         })?;
-        while let [b'h' | b'l' | b'L', after @ ..] = rest {
+        while let [b'h' | b'j' | b'l' | b'L' | b't' | b'z', after @ ..] = rest {
             rest = after;
         }
         match rest.split_off_first() {

@@ -8,7 +8,7 @@ use ignore::types::{Types, TypesBuilder};
 use super::flags::Flag;
 use super::ignore_files::{IgnoreFiles, as_path};
 use super::settings::{Settings, number, switch, unrestricted};
-use crate::search::scan::Target;
+use crate::search::scan::{Target, count};
 use crate::support::options::Parsed;
 use crate::support::walk::{Follow, Node, Step, Walk};
 use crate::{Context, Failure, Result};
@@ -19,6 +19,7 @@ pub(super) struct Files<'a> {
     follow: Follow,
     is_sorted: bool,
     max_depth: u64,
+    max_size: Option<u64>,
     shows_hidden: bool,
     globs: Override,
     types: Types,
@@ -56,6 +57,17 @@ fn types(parsed: &Parsed<Flag>) -> std::result::Result<Types, ignore::Error> {
     builder.build()
 }
 
+fn size(value: &[u8]) -> Result<u64> {
+    let (digits, shift) = match value {
+        [digits @ .., b'K'] => (digits, 10),
+        [digits @ .., b'M'] => (digits, 20),
+        [digits @ .., b'G'] => (digits, 30),
+        digits => (digits, 0),
+    };
+    let size = count(digits).map(|count| count.saturating_mul(1 << shift));
+    size.ok_or_else(|| Failure::fatal(format_args!("'{}' is not a valid size", value.as_bstr())))
+}
+
 impl<'a> Files<'a> {
     pub fn new(
         context: &'a Context,
@@ -68,6 +80,7 @@ impl<'a> Files<'a> {
             follow: if parsed.has(Flag::Follow) { Follow::Always } else { Follow::Start },
             is_sorted: parsed.has(Flag::SortFiles) || parsed.value(Flag::Sort) == Some(b"path"),
             max_depth: number(parsed, &[Flag::MaxDepth])?.unwrap_or(u64::MAX),
+            max_size: parsed.value(Flag::MaxSize).map(size).transpose()?,
             shows_hidden: switch(parsed, Flag::Hidden, Flag::NoHidden) == Some(true)
                 || unrestricted(parsed) >= 2,
             globs: globs(&context.caller, parsed).map_err(Failure::fatal)?,
@@ -143,6 +156,11 @@ impl<'a> Files<'a> {
             );
         }
         Ok(None)
+    }
+
+    fn is_too_large(&self, node: &Node) -> bool {
+        self.max_size
+            .is_some_and(|most| node.metadata(self.caller).is_ok_and(|file| file.size > most))
     }
 
     /// A glob has the last word. Then any rule may leave an entry out, or let a hidden one in.

@@ -36,6 +36,7 @@ options! { pub(super) enum Flag {
     IgnoreFile = "--ignore-file=FILE", "take more ignore rules from FILE";
     Follow = "-L --follow", "follow links";
     MaxDepth = "-d --max-depth --maxdepth=NUM", "go no more than NUM levels down";
+    MaxSize = "--max-filesize=SIZE", "pass over files larger than SIZE, which may end in K, M or G";
     Sort = "--sort=ORDER", "path, or none";
     SortFiles = "--sort-files", "the same as --sort path";
     Threads = "-j --threads=NUM", "accepted; the output is the same for any number";

@@ -60,7 +60,11 @@ pub(super) struct Layout<'a> {
 pub(super) fn number(parsed: &Parsed<Flag>, flags: &[Flag]) -> Result<Option<u64>> {
     let invalid =
         |value: &[u8]| Failure::fatal(format_args!("'{}' is not a valid number", value.as_bstr()));
-    last(parsed, flags).map(|(_, value)| count(value).ok_or_else(|| invalid(value))).transpose()
+    last(parsed, flags)
+        .map(|(_, value)| {
+            count(value.strip_prefix(b"=").unwrap_or(value)).ok_or_else(|| invalid(value))
+        })
+        .transpose()
 }
 
 /// Whether the last of a pair of opposite flags is the first of the pair.

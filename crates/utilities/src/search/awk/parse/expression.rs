@@ -49,7 +49,7 @@ impl Parser<'_> {
     pub(super) fn subscripts(&mut self) -> Parsed<Vec<Expression>> {
         match self.enclosed_list("[", "]")? {
             subscripts if subscripts.is_empty() => self.unexpected(),
-            _ if self.at("[") => Err(ProgramError::Unsupported("arrays of arrays".into())),
+            _ if self.at("[") => Err(ProgramError::Unsupported("nesting of arrays".into())),
             subscripts => Ok(subscripts),
         }
     }
