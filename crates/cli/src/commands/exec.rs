@@ -14,7 +14,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         }
         [line] => arguments.session()?.exec_line(line.as_bytes(), &options),
         _ => {
-            return Err("exec takes one quoted command line, or `--` and the command's words".into());
+            return Err(
+                "exec takes one quoted command line, or `--` and the command's words".into()
+            );
         }
     };
     report(arguments, &output)

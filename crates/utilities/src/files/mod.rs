@@ -16,7 +16,7 @@ mod ls;
 mod mkdir;
 mod mkfifo;
 mod mktemp;
-mod mode;
+pub(crate) mod mode;
 mod mv;
 mod names;
 pub(crate) mod outcome;

@@ -151,7 +151,7 @@ pub(super) fn kind_letter(kind: FileKind) -> char {
     }
 }
 
-pub(super) fn kind_in_words(metadata: &Metadata) -> &'static str {
+pub(crate) fn kind_in_words(metadata: &Metadata) -> &'static str {
     match metadata.kind {
         FileKind::File if metadata.size == 0 => "regular empty file",
         FileKind::File => "regular file",

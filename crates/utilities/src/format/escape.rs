@@ -1,5 +1,8 @@
 //! Backslash escapes, as bash's `echo` and `printf` read them.
 
+/// The escapes of the controls from 7 on.
+const LETTERS: &[u8] = b"abtnvfr";
+
 /// Whose rules apply. They differ over octal, quotes and `\c`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Escapes {
@@ -22,7 +25,12 @@ pub enum Decoded {
 
 /// The character for one of C's `\a \b \t \n \v \f \r`.
 pub fn control_for_letter(letter: u8) -> Option<u8> {
-    (7..).zip(b"abtnvfr").find_map(|(control, &known)| (known == letter).then_some(control))
+    (7..).zip(LETTERS).find_map(|(control, &known)| (known == letter).then_some(control))
+}
+
+/// The other way round from [`control_for_letter`].
+pub fn letter_for_control(control: u8) -> Option<u8> {
+    LETTERS.get(usize::from(control.checked_sub(7)?)).copied()
 }
 
 /// Takes up to `most` digits, if there is one.

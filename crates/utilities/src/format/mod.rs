@@ -11,7 +11,7 @@ mod spec;
 mod time;
 
 pub use date::{BadDate, parse_date};
-pub use escape::{Decoded, Escapes, control_for_letter, take_digits};
+pub use escape::{Decoded, Escapes, control_for_letter, letter_for_control, take_digits};
 pub use long_double::LongDouble;
 pub use scan::{Scanned, is_space, scan_float, scan_integer};
 pub use sink::{Sink, decimal_digits};

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 
 use super::cat::append_visible;
 use super::ends::Unit;
-use super::operands::diffutils_usage;
+use super::operands::{diffutils_miscount, diffutils_usage};
 use crate::support::count::parse_offset;
 use crate::support::input::Input;
 use crate::support::options::Parsed;
@@ -75,16 +75,7 @@ fn main(context: &Context) -> Result {
 
 fn names<'a>(context: &Context, parsed: &Parsed<'a, Flag>) -> Result<[&'a [u8]; 2]> {
     match parsed.operands[..] {
-        [] => {
-            let last = context.arguments.last().map_or(&b"cmp"[..], Vec::as_slice);
-            Err(diffutils_usage(
-                "cmp",
-                format_args!("missing operand after {}", quote::always(last)),
-            ))
-        }
-        [_, _, _, _, extra, ..] => {
-            Err(diffutils_usage("cmp", format_args!("extra operand {}", quote::always(extra))))
-        }
+        [] | [_, _, _, _, _, ..] => Err(diffutils_miscount(context, &parsed.operands, 4)),
         [only] => Ok([only, b"-"]),
         [first, second, ..] => Ok([first, second]),
     }

@@ -1,11 +1,8 @@
 //! Complaints about the number of operands.
 
-use crate::Failure;
+pub(super) use crate::files::outcome::extra_operand as extra;
 use crate::support::quote;
-
-pub(super) fn extra(operand: &[u8]) -> Failure {
-    Failure::usage(format_args!("extra operand {}", quote::curly(operand)))
-}
+use crate::{Context, Failure};
 
 pub(super) fn missing_after(last: Option<&[u8]>) -> Failure {
     match last {
@@ -17,4 +14,15 @@ pub(super) fn missing_after(last: Option<&[u8]>) -> Failure {
 /// A usage error as `diff` and `cmp` word it, with the name before the pointer to `--help` too.
 pub(super) fn diffutils_usage(name: &str, message: impl std::fmt::Display) -> Failure {
     Failure::fatal(format_args!("{message}\n{name}: Try '{name} --help' for more information."))
+}
+
+/// What `diff` and `cmp` say of a wrong number of operands, when they take at most `most`.
+pub(super) fn diffutils_miscount(context: &Context, operands: &[&[u8]], most: usize) -> Failure {
+    let name = context.utility.name;
+    let last = context.arguments.last().map_or(name.as_bytes(), Vec::as_slice);
+    let complaint = match operands.get(most) {
+        Some(extra) => format!("extra operand {}", quote::always(extra)),
+        None => format!("missing operand after {}", quote::always(last)),
+    };
+    diffutils_usage(name, complaint)
 }

@@ -269,7 +269,9 @@ fn quoted(text: &[u8], is_utf8: bool) -> Vec<u8> {
         match *bytes {
             [0x1b] => word.extend(b"\\E"),
             [special @ (b'\\' | b'\'')] => word.extend([b'\\', special]),
-            [control @ 7..=13] => word.extend([b'\\', b"abtnvfr"[usize::from(control - 7)]]),
+            [byte] if let Some(letter) = format::letter_for_control(byte) => {
+                word.extend([b'\\', letter])
+            }
             _ if is_printable(bytes) => word.extend(bytes),
             _ => word.extend(bytes.iter().flat_map(|byte| format!("\\{byte:03o}").into_bytes())),
         }

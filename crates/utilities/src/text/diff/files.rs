@@ -196,7 +196,9 @@ fn in_c_quotes(name: &[u8]) -> Vec<u8> {
     for &byte in name {
         match byte {
             b'"' | b'\\' => text.extend([b'\\', byte]),
-            7..=13 => text.extend([b'\\', b"abtnvfr"[usize::from(byte - 7)]]),
+            _ if let Some(letter) = format::letter_for_control(byte) => {
+                text.extend([b'\\', letter])
+            }
             b' '..0x80 => text.push(byte),
             _ => text.extend(format!("\\{byte:03o}").bytes()),
         }

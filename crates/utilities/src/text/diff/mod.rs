@@ -16,9 +16,8 @@ use belay_gate::Task;
 use changes::{Comparison, Rules};
 use settings::{Flag, Settings};
 
-use super::operands::diffutils_usage;
+use super::operands::diffutils_miscount;
 use crate::format::Sink;
-use crate::support::quote;
 use crate::{Context, Result, Utility};
 
 pub(super) const DIFF: Utility = Utility {
@@ -45,15 +44,10 @@ pub fn write_unified_hunks(
 fn main(context: &Context) -> Result {
     let parsed = context.parse::<Flag>()?;
     let settings = Settings::new(context, &parsed)?;
-    let complaint = match parsed.operands[..] {
-        [old, new] => return tree::compare(context, &settings, [old, new]),
-        [_, _, extra, ..] => format!("extra operand {}", quote::always(extra)),
-        _ => {
-            let last = context.arguments.last().map_or(&b"diff"[..], Vec::as_slice);
-            format!("missing operand after {}", quote::always(last))
-        }
-    };
-    Err(diffutils_usage("diff", complaint))
+    match parsed.operands[..] {
+        [old, new] => tree::compare(context, &settings, [old, new]),
+        _ => Err(diffutils_miscount(context, &parsed.operands, 2)),
+    }
 }
 
 #[cfg(test)]

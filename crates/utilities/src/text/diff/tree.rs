@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use belay_gate::{Errno, FileId, FileKind, Metadata, path};
+use belay_gate::{Errno, FileId, Metadata, path};
 use bstr::ByteSlice;
 
 use super::files::{Pair, Side};
 use super::settings::{Flag, Settings};
+use crate::files::mode::kind_in_words;
 use crate::{Context, Failure, Result};
 
 pub(super) fn compare(context: &Context, settings: &Settings, operands: [&[u8]; 2]) -> Result {
@@ -118,7 +119,7 @@ impl Walk<'_> {
                 Side { metadata: Some(old), path: old_path },
                 Side { metadata: Some(new), path: new_path },
             ] => {
-                let (old, new) = (describe(old).as_bytes(), describe(new).as_bytes());
+                let (old, new) = (kind_in_words(old).as_bytes(), kind_in_words(new).as_bytes());
                 self.announce_difference(&[
                     b"File ",
                     old_path,
@@ -169,18 +170,5 @@ impl Walk<'_> {
     fn announce_difference(&self, parts: &[&[u8]]) -> Result {
         self.context.set_status(self.context.status().max(1));
         self.context.out.line(&parts.concat(), b'\n')
-    }
-}
-
-fn describe(metadata: &Metadata) -> &'static str {
-    match metadata.kind {
-        FileKind::File if metadata.size == 0 => "regular empty file",
-        FileKind::File => "regular file",
-        FileKind::Folder => "directory",
-        FileKind::Link => "symbolic link",
-        FileKind::Fifo => "fifo",
-        FileKind::Socket => "socket",
-        FileKind::CharacterDevice => "character special file",
-        FileKind::BlockDevice => "block special file",
     }
 }

@@ -1,6 +1,6 @@
 //! The types of `od -t`, each of which gives one line for a row of bytes.
 
-use crate::format::{Sink, Spec, take_count};
+use crate::format::{Sink, Spec, letter_for_control, take_count};
 use crate::support::output::{Output, append_formatted};
 use crate::support::quote;
 use crate::{Failure, Result};
@@ -116,7 +116,9 @@ impl Layout {
                 graphic => text.push(graphic),
             },
             (b'c', 0) => text.extend(b"\\0"),
-            (b'c', control @ 7..=13) => text.extend([b'\\', b"abtnvfr"[usize::from(control - 7)]]),
+            (b'c', byte) if let Some(letter) = letter_for_control(byte) => {
+                text.extend([b'\\', letter])
+            }
             (b'c', printable @ b' '..=b'~') => text.push(printable),
             (b'c' | b'o', _) => put(format_args!("{value:0width$o}")),
             (b'x', _) => put(format_args!("{value:0width$x}")),

@@ -18,7 +18,7 @@ use merge::{Record, Source, merge};
 use settings::{Check, Flag, Settings};
 use spill::Runs;
 
-use crate::support::input::{Input, chomp};
+use crate::support::input::{Input, MAX_HELD, chomp};
 use crate::support::output::Output;
 use crate::support::quote;
 use crate::{Context, Failure, Result, Utility, or_stdin};
@@ -109,6 +109,10 @@ fn read_line<'a>(
     settings: &Settings,
 ) -> Result<Option<&'a [u8]>> {
     match input.line(settings.terminator) {
+        // Each key may hold the line again.
+        Ok(Some(line)) if line.len().saturating_mul(settings.keys.len()) > MAX_HELD / 4 => Err(
+            Failure::fatal(format_args!("{}: line too long for its keys", quote::if_needed(name))),
+        ),
         Ok(line) => Ok(line.map(|line| chomp(line, settings.terminator))),
         Err(Failure::File(error)) => Err(failed("read failed", name)(error)),
         Err(other) => Err(other),

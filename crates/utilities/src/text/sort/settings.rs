@@ -24,7 +24,7 @@ options! { pub(super) enum Flag {
     Check = "-c", "only check the order, and report the first line that is out of it";
     CheckQuietly = "-C", "the same, with no report";
     CheckHow = "--check[=HOW]", "-c, or with quiet -C";
-    Key = "-k --key=FROM[,TO]", "sort by this part, each end being FIELD[.BYTE][LETTERS]";
+    Key = "-k --key=FROM,TO", "sort by this part; each end is FIELD[.BYTE][LETTERS], and TO is optional";
     Merge = "-m --merge", "merge files that are sorted already";
     Output = "-o --output=FILE", "write to FILE, which may be an input";
     Stable = "-s --stable", "leave lines with equal keys in the order they came";
@@ -98,7 +98,7 @@ impl<'a> Settings<'a> {
     fn apply(&mut self, flag: Flag, value: Option<&'a [u8]>, global: &mut Modifiers) -> Result {
         let text = value.unwrap_or_default();
         match flag {
-            Flag::Kind => global.add(choice("--sort", text, &KINDS)?),
+            Flag::Kind => global.add(word("--sort", text, &KINDS)?),
             Flag::Check | Flag::CheckQuietly | Flag::CheckHow => {
                 let ways = [
                     ("quiet", Check::Quiet),
@@ -106,7 +106,7 @@ impl<'a> Settings<'a> {
                     ("diagnose-first", Check::Report),
                 ];
                 let how = match value {
-                    Some(name) => choice("--check", name, &ways)?,
+                    Some(name) => word("--check", name, &ways)?,
                     None if flag == Flag::CheckQuietly => Check::Quiet,
                     None => Check::Report,
                 };
@@ -144,6 +144,16 @@ impl<'a> Settings<'a> {
             (None, None) => return Ok(()),
         }))
     }
+}
+
+/// A wrong word gives status 1, unlike every other misuse.
+fn word<T: Copy + PartialEq>(option: &str, value: &[u8], choices: &[(&str, T)]) -> Result<T> {
+    choice(option, value, choices).map_err(|failure| match failure {
+        Failure::Usage(message) => {
+            Failure::fatal_with(1, format!("{message}\nTry 'sort --help' for more information."))
+        }
+        other => other,
+    })
 }
 
 fn set_once<T: PartialEq + Copy>(slot: &mut Option<T>, value: T, complaint: &str) -> Result {

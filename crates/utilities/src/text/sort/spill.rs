@@ -48,8 +48,7 @@ impl<'a> Runs<'a> {
     }
 
     fn spill(&mut self, batch: &mut Batch) -> Result {
-        let file = if batch.size() <= u32::MAX as usize { self.create()? } else { None };
-        let Some(file) = file else {
+        let Some(file) = self.create()? else {
             // A smaller bound was only a wish.
             self.bound = MAX_HELD;
             return if batch.size() <= MAX_HELD { Ok(()) } else { Err(self.too_large()) };
