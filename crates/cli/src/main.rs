@@ -8,6 +8,7 @@ mod commands;
 mod flags;
 mod json;
 mod prompt;
+mod signals;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use belay_host::{Errno, Folder, system};
 
 use crate::judge::Command;
-use crate::{Gate, Result, Stream, Task};
+use crate::{Gate, Process, Result, Stream, Task};
 
 /// One shell, subshell or utility, as the gate knows it. A clone is a fork, and is cheap.
 #[derive(Clone)]
@@ -19,6 +19,7 @@ pub struct Caller {
     task: Task,
     pub(crate) command: Option<Arc<Command>>,
     pub(crate) is_quiet: bool,
+    pub(crate) process: Option<Arc<dyn Process>>,
 }
 
 impl Caller {
@@ -32,6 +33,7 @@ impl Caller {
             task: Task::new(None),
             command: None,
             is_quiet: false,
+            process: None,
         }
     }
 
@@ -65,6 +67,16 @@ impl Caller {
         Self { command: Some(Arc::new(Command::new(words, self.command.clone()))), ..self.clone() }
     }
 
+    /// A fork that acts for a real process, whose `/proc/self` and descriptors are its own.
+    pub fn for_process(&self, process: Arc<dyn Process>, task: Task) -> Self {
+        Self { process: Some(process), ..self.with_task(task) }
+    }
+
+    /// The working folder, for a program to start in.
+    pub fn folder(&self) -> impl std::os::fd::AsFd {
+        &self.folder
+    }
+
     pub fn umask(&self) -> u32 {
         self.umask.unwrap_or_else(system::umask)
     }
@@ -73,7 +85,8 @@ impl Caller {
         self.umask = Some(umask & 0o777);
     }
 
-    pub(crate) fn own_umask(&self) -> Option<u32> {
+    /// The umask, if it is not the host's.
+    pub fn own_umask(&self) -> Option<u32> {
         self.umask
     }
 

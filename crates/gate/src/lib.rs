@@ -23,7 +23,7 @@ pub use belay_host::{Errno, FileId, FileKind, Metadata, Permission, TimeChange, 
 pub use belay_policy::{Access, CommandKind};
 pub use caller::Caller;
 pub use error::{Error, Result, Stop};
-pub use files::{At, Create, Directory, Open};
+pub use files::{At, Create, Directory, Open, Process};
 pub use gate::Gate;
 pub use judge::{Action, Answer, Approver, Ask, Refusal, Verdict};
 pub use setup::{Commands, Config, PolicySource, SetupError, trust};

@@ -48,6 +48,28 @@ impl File {
         Ok((Self::from_fd(reader.into())?, Self::from_fd(writer.into())?))
     }
 
+    pub fn null() -> Result<Self> {
+        let flags = OpenFlags::RDWR | OpenFlags::CLOEXEC;
+        Self::from_fd(rustix::fs::open(c"/dev/null", flags, rustix::fs::Mode::empty())?)
+    }
+
+    /// A file with no name that holds `bytes`, to be read from the start.
+    pub fn holding(mut bytes: &[u8]) -> Result<Self> {
+        let file = Self::from_fd(platform::memory_file()?)?;
+        while !bytes.is_empty() {
+            bytes = &bytes[file.try_write(bytes)?..];
+        }
+        file.seek(Whence::Start(0)).map(|_| file)
+    }
+
+    /// Writes to an empty pipe that nobody else has yet, and says whether all of it fitted.
+    pub fn fill_pipe(&self, bytes: &[u8]) -> Result<bool> {
+        rustix::io::ioctl_fionbio(self, true)?;
+        let written = rustix::io::write(self, bytes);
+        rustix::io::ioctl_fionbio(self, false)?;
+        Ok(written == Ok(bytes.len()))
+    }
+
     /// The metadata when it was opened, which costs no system call.
     pub fn at_open(&self) -> &Metadata {
         &self.at_open

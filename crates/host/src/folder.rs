@@ -29,6 +29,9 @@ struct Open {
 const FOLDER_FLAGS: OpenFlags =
     OpenFlags::DIRECTORY.union(OpenFlags::NOFOLLOW).union(OpenFlags::CLOEXEC);
 
+const FILE_FLAGS: OpenFlags =
+    OpenFlags::CLOEXEC.union(OpenFlags::NOCTTY).union(OpenFlags::NONBLOCK);
+
 impl Folder {
     pub fn root() -> Result<Self> {
         Ok(Self::new(open_folder(CWD, b"/")?, b"/".to_vec()))
@@ -65,7 +68,7 @@ impl Folder {
 
     /// Opens an absolute path that has no link in it.
     pub fn at_real_path(path: &[u8]) -> Result<Self> {
-        match platform::open_without_links(CWD, path) {
+        match platform::enter_without_links(CWD, path) {
             Ok(fd) => Ok(Self::new(fd, path::tidy(b"/", path))),
             Err(_) => path::components(path).try_fold(Self::root()?, |at, name| at.enter(name)),
         }
@@ -84,6 +87,12 @@ impl Folder {
             let path = platform::path_of(fd.as_fd()).map_err(|_| errno)?;
             Ok(Self::new(fd, path))
         })
+    }
+
+    /// A descriptor that holds on to an entry without opening it.
+    pub fn pin(&self, name: &[u8]) -> Result<OwnedFd> {
+        let flags = platform::SEARCH_ONLY | OpenFlags::NOFOLLOW | OpenFlags::CLOEXEC;
+        rustix::fs::openat(self, name, flags, Mode::empty())
     }
 
     pub fn own_metadata(&self) -> Result<Metadata> {
@@ -117,9 +126,14 @@ impl Folder {
 
     /// Never blocks: a FIFO with no reader is `ENXIO`. A link is `ELOOP`.
     pub fn open(&self, name: &[u8], flags: OpenFlags, mode: u32) -> Result<File> {
-        let always = OpenFlags::NOFOLLOW | OpenFlags::CLOEXEC | OpenFlags::NOCTTY;
-        let fd = rustix::fs::openat(self, name, flags | always | OpenFlags::NONBLOCK, bits(mode))?;
+        let fd =
+            rustix::fs::openat(self, name, flags | FILE_FLAGS | OpenFlags::NOFOLLOW, bits(mode))?;
         File::opened(fd, flags)
+    }
+
+    /// Opens an existing file by a path of any length. A link anywhere in it is `ELOOP`.
+    pub fn open_without_links(&self, path: &[u8], flags: OpenFlags) -> Result<File> {
+        File::opened(platform::open_without_links(self.as_fd(), path, flags | FILE_FLAGS)?, flags)
     }
 
     pub fn make_folder(&self, name: &[u8], mode: u32) -> Result<()> {

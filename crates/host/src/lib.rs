@@ -10,6 +10,7 @@ mod metadata;
 pub mod path;
 mod platform;
 mod resolve;
+pub mod signals;
 pub mod system;
 pub mod threads;
 mod wait;

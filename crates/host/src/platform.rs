@@ -1,6 +1,13 @@
 //! The few calls that Linux does better, with portable fallbacks.
 
+use std::os::fd::{BorrowedFd, OwnedFd};
+
 pub(crate) use current::*;
+use rustix::fs::OFlags;
+
+pub(crate) fn enter_without_links(from: BorrowedFd, path: &[u8]) -> crate::Result<OwnedFd> {
+    open_without_links(from, path, SEARCH_ONLY | OFlags::DIRECTORY | OFlags::CLOEXEC)
+}
 
 #[cfg(target_os = "linux")]
 mod current {
@@ -14,14 +21,17 @@ mod current {
     /// Opens a folder only to look names up in it, which needs no read permission.
     pub const SEARCH_ONLY: OFlags = OFlags::PATH;
 
-    /// Opens a folder several levels down in one call, failing if a link is on the way.
-    pub fn open_without_links(from: BorrowedFd, path: &[u8]) -> Result<OwnedFd> {
-        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    /// Opens something several levels down in one call, failing if a link is on the way.
+    pub fn open_without_links(from: BorrowedFd, path: &[u8], flags: OFlags) -> Result<OwnedFd> {
         rustix::fs::openat2(from, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)
     }
 
     pub fn path_of(fd: BorrowedFd) -> Result<Vec<u8>> {
         Ok(rustix::fs::readlink(own_link(fd), Vec::new())?.into_bytes())
+    }
+
+    pub fn memory_file() -> Result<OwnedFd> {
+        rustix::fs::memfd_create(c"belay", rustix::fs::MemfdFlags::CLOEXEC)
     }
 
     pub fn is_procfs(fd: BorrowedFd) -> bool {
@@ -82,7 +92,7 @@ mod current {
 
     pub const SEARCH_ONLY: OFlags = OFlags::RDONLY;
 
-    pub fn open_without_links(_: BorrowedFd, _: &[u8]) -> Result<OwnedFd> {
+    pub fn open_without_links(_: BorrowedFd, _: &[u8], _: OFlags) -> Result<OwnedFd> {
         Err(Errno::NOSYS)
     }
 
@@ -93,6 +103,10 @@ mod current {
 
     #[cfg(not(target_vendor = "apple"))]
     pub fn path_of(_: BorrowedFd) -> Result<Vec<u8>> {
+        Err(Errno::NOSYS)
+    }
+
+    pub fn memory_file() -> Result<OwnedFd> {
         Err(Errno::NOSYS)
     }
 

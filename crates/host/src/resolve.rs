@@ -123,7 +123,7 @@ impl Resolver<'_> {
 pub fn is_free_of_links(path: &[u8]) -> bool {
     // The kernel stops at the first link with `ELOOP`, so these errors come from before any.
     matches!(
-        platform::open_without_links(rustix::fs::CWD, path),
+        platform::enter_without_links(rustix::fs::CWD, path),
         Ok(_) | Err(Errno::NOENT | Errno::NOTDIR)
     )
 }
@@ -160,7 +160,7 @@ impl Walk<'_> {
         if name.is_empty() || path::components(path).any(|name| name == b"..") {
             return path;
         }
-        let Ok(fd) = platform::open_without_links(self.folder.as_fd(), folders) else {
+        let Ok(fd) = platform::enter_without_links(self.folder.as_fd(), folders) else {
             return path;
         };
         self.folder = Folder::new(fd, path::tidy(self.folder.path(), folders));

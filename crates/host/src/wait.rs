@@ -42,20 +42,21 @@ impl Bell {
         let _ = rustix::io::write(&self.clapper, &[0]);
     }
 
-    /// Returns when `fd` is ready, the bell rings or the time is up, and says whether it is ready.
+    /// Returns when a descriptor is ready, the bell rings or the time is up. It gives the
+    /// position of the first that is ready.
     pub fn wait_for(
         &self,
-        fd: BorrowedFd,
+        descriptors: &[BorrowedFd],
         readiness: Readiness,
         limit: Option<Duration>,
-    ) -> Result<bool> {
-        let mut watched = [
-            PollFd::from_borrowed_fd(fd, readiness.flags()),
-            PollFd::new(&self.ear, PollFlags::IN),
-        ];
+    ) -> Result<Option<usize>> {
+        let wanted = descriptors.iter().map(|&fd| PollFd::from_borrowed_fd(fd, readiness.flags()));
+        let mut watched: Vec<_> = wanted.chain([PollFd::new(&self.ear, PollFlags::IN)]).collect();
         let limit = limit.and_then(|limit| Timespec::try_from(limit).ok());
         match poll(&mut watched, limit.as_ref()) {
-            Ok(_) | Err(Errno::INTR) => Ok(!watched[0].revents().is_empty()),
+            Ok(_) | Err(Errno::INTR) => {
+                Ok(watched[..descriptors.len()].iter().position(|fd| !fd.revents().is_empty()))
+            }
             Err(errno) => Err(errno),
         }
     }

@@ -10,6 +10,7 @@ use belay_shell::{Output, RunOptions};
 use super::file_error;
 use crate::arguments::{self, Arguments};
 use crate::flags::Flag;
+use crate::signals::Signals;
 use crate::{Result, json, warn};
 
 const MAX_SCRIPT_SIZE: u64 = 64 << 20;
@@ -33,14 +34,22 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     };
     let mut session = arguments::start(&builder)?;
     let options = output_options(arguments).inherit_input().then_exit();
+    let signals = Signals::watch(&session);
     let output = match script {
         Some(script) if arguments.has(Flag::Command) => session.run_with(script, &options),
-        Some(script) => session.run_with(script, &options.as_file()),
+        Some(script) => session.run_with(script, &options.clone().script_file()),
         None => session.run_input(&options),
     };
+    let signal = signals.that_ended(&output);
+    if signal.is_some() {
+        // As in bash, the `EXIT` trap still runs.
+        session.run_with("", &options);
+    }
     // The process is about to end, so freeing the session would be wasted time.
     std::mem::forget(session);
-    report(arguments, &output)
+    let status = report(arguments, &output);
+    signal.into_iter().for_each(belay_host::signals::die_of);
+    status
 }
 
 /// The user named this file, so the policy has no say in reading it.

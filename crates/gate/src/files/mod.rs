@@ -3,11 +3,13 @@
 mod change;
 mod inspect;
 mod open;
+mod programs;
 mod rename;
 
 use belay_host::{Errno, Folder, LastLink, Place, Resolved, Resolver, Trail, path};
 pub use inspect::Directory;
 pub use open::{Create, Open};
+pub use programs::Process;
 
 use crate::judge::{Access, NewEntry};
 use crate::{Caller, Result, Stream, Verdict};
@@ -60,9 +62,8 @@ impl Caller {
             None if path::is_absolute(at.path) => self.folder.clone(),
             None => self.folder.refreshed()?,
         };
-        let resolver = Resolver { host_prefix: self.gate.host_prefix.as_deref(), process: None };
         let mut trail = Trail::default();
-        let resolved = resolver.resolve(&from, at.path, last_link, &mut trail);
+        let resolved = self.resolver(at.path).resolve(&from, at.path, last_link, &mut trail);
         for detour in &trail.detours {
             self.require_visible(detour, intent)?;
         }
@@ -77,9 +78,20 @@ impl Caller {
         if last_link == LastLink::Follow && place.path == b"/dev/null" {
             return Ok(Target::Own(Stream::null()));
         }
+        if self.owns_process_entry(&place.path) == Some(false) {
+            return Err(Errno::NOENT.into());
+        }
         self.require_visible(&place.path, intent)?;
         let typed = (!trail.links.is_empty()).then(|| path::tidy(from.path(), at.path));
         Ok(Target::Host(Located { place, typed }))
+    }
+
+    fn resolver(&self, path: &[u8]) -> Resolver<'_> {
+        // A thread's folder in procfs serves as its process's, unless the path is about procfs.
+        let is_about_procfs = path.starts_with(b"/proc");
+        let process =
+            self.process.as_ref().map(|own| if is_about_procfs { own.id() } else { own.thread() });
+        Resolver { host_prefix: self.gate.host_prefix.as_deref(), process }
     }
 
     /// As [`Caller::target`], for calls that make no sense on a descriptor.
@@ -100,8 +112,7 @@ impl Caller {
 
     /// What would happen if a path were opened. Nothing is asked or done.
     pub fn foresee_open(&self, path: &[u8], access: Access) -> Verdict {
-        let resolver = Resolver { host_prefix: self.gate.host_prefix.as_deref(), process: None };
-        let real = resolver.real_path(&self.folder, path, &mut Trail::default());
+        let real = self.resolver(path).real_path(&self.folder, path, &mut Trail::default());
         if real == b"/dev/null" || real.starts_with(b"/dev/fd/") {
             let rule = "the session's own descriptors always work (built in)".into();
             return Verdict { effect: belay_policy::Effect::Allow, rule };
@@ -122,6 +133,9 @@ impl Caller {
     }
 
     fn own_stream(&self, number: u32) -> Result<Stream> {
+        if self.process.is_some() {
+            return Err(Errno::NXIO.into());
+        }
         Ok(self.descriptor(number).ok_or(Errno::NOENT)?.clone())
     }
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use belay_host::{Errno, File, FileKind, LastLink, OpenFlags, Place};
+use belay_host::{Errno, File, FileKind, LastLink, OpenFlags, Place, path};
 
-use super::{ATTEMPTS, At, Located, Target};
+use super::{ATTEMPTS, At, Located, Target, following};
 use crate::judge::{Access, NewEntry};
 use crate::{Caller, Error, Result, Stream};
 
@@ -74,13 +74,14 @@ impl Caller {
 
     pub fn open<'a>(&self, at: impl Into<At<'a>>, how: Open) -> Result<Stream> {
         let at = at.into();
-        if !how.write
-            && how.create == Create::Never
-            && let Some(file) = self.open_listed(at)?
-        {
+        let only_reads = !how.write && !how.truncate && how.create == Create::Never;
+        if only_reads && let Some(file) = self.open_plainly(at, how.flags())? {
             return Ok(Stream::from_file(file));
         }
-        let last_link = if how.create == Create::New { LastLink::Entry } else { LastLink::Follow };
+        let last_link = match how.create {
+            Create::New => LastLink::Entry,
+            _ => following(!how.extra.contains(OpenFlags::NOFOLLOW)),
+        };
         let intent = if how.write { Access::Write } else { Access::Read };
         for _ in 0..ATTEMPTS {
             let located = match self.target(at, last_link, intent)? {
@@ -89,7 +90,7 @@ impl Caller {
             };
             match self.open_located(&located, how) {
                 // It became a link, or appeared, since it was resolved.
-                Err(Error::Os(Errno::LOOP)) => {}
+                Err(Error::Os(Errno::LOOP)) if last_link == LastLink::Follow => {}
                 Err(Error::Os(Errno::EXIST)) if how.create != Create::New => {}
                 result => return result.map(Stream::from_file),
             }
@@ -97,14 +98,23 @@ impl Caller {
         Err(Errno::LOOP.into())
     }
 
-    /// The common case of a walk, in one system call: a plain name that the policy plainly allows.
-    fn open_listed(&self, at: At) -> Result<Option<File>> {
-        let Some(folder) = at.from else { return Ok(None) };
-        if at.path.contains(&b'/') || at.path == b".." || !self.plainly_reads(folder, at.path) {
+    /// The common case in one system call: a path with no link or `..`, which is plainly allowed.
+    fn open_plainly(&self, at: At, flags: OpenFlags) -> Result<Option<File>> {
+        let from = match at.from {
+            Some(folder) => folder,
+            None if path::is_absolute(at.path) => &self.folder,
+            None => return Ok(None),
+        };
+        let real = path::tidy(from.path(), at.path);
+        if path::components(at.path).any(|name| name == b"..") || !self.plainly_reads(&real) {
             return Ok(None);
         }
         self.task().check()?;
-        Ok(folder.open(at.path, OpenFlags::RDONLY, 0).ok())
+        self.gate.prepare_scratch_for(&real)?;
+        match from.open_without_links(at.path, flags) {
+            Err(Errno::NOENT) => Err(Errno::NOENT.into()),
+            opened => Ok(opened.ok()),
+        }
     }
 
     fn open_located(&self, located: &Located, how: Open) -> Result<File> {
@@ -116,6 +126,9 @@ impl Caller {
         if how.write && existing.is_folder() {
             return Err(Errno::ISDIR.into());
         }
+        if !existing.is_folder() && how.extra.contains(OpenFlags::DIRECTORY) {
+            return Err(Errno::NOTDIR.into());
+        }
         if how.write || how.truncate {
             self.authorize(Access::Write, located)?;
         }
@@ -125,7 +138,10 @@ impl Caller {
         loop {
             match place.folder.open(&place.name, how.flags(), 0) {
                 // Nothing announces a FIFO's first reader.
-                Err(Errno::NXIO) if existing.kind == FileKind::Fifo => {
+                Err(Errno::NXIO)
+                    if existing.kind == FileKind::Fifo
+                        && !how.extra.contains(OpenFlags::NONBLOCK) =>
+                {
                     self.task().sleep(Duration::from_millis(2))?;
                 }
                 result => return Ok(result?),

@@ -2,6 +2,7 @@
 
 mod ask;
 mod audit;
+mod network;
 mod paths;
 mod refusal;
 mod request;
@@ -10,7 +11,7 @@ pub use ask::{Answer, Approver, Ask};
 pub(crate) use ask::{Approvals, Command};
 pub(crate) use audit::Audit;
 pub(crate) use belay_policy::Access;
-use belay_policy::{Address, CommandKind, Decision, Effect, Preset};
+use belay_policy::{CommandKind, Decision, Effect};
 pub(crate) use paths::NewEntry;
 pub use paths::Verdict;
 pub use refusal::Refusal;
@@ -47,20 +48,6 @@ impl Caller {
         self.settle(Request::Run(words, kind), self.gate.policy.decide_command(words, kind))
     }
 
-    /// Under `locked` no address can be listed, so allowing the command is enough.
-    pub fn authorize_ping(&self, host: &[u8]) -> Result<()> {
-        let host = String::from_utf8_lossy(host);
-        let address = match host.parse() {
-            Ok(address) => Address::Ip { address, port: 0 },
-            Err(_) => Address::Host { name: &host, port: 0 },
-        };
-        let decision = self.gate.policy.decide_address(address);
-        if self.gate.policy.preset() == Preset::Locked && decision.rule.is_default() {
-            return Ok(());
-        }
-        self.settle(Request::Reach(&host), decision)
-    }
-
     #[inline]
     fn settle(&self, request: Request, decision: Decision) -> Result<()> {
         if decision.effect == Effect::Allow && self.gate.audit.is_none() {
@@ -92,6 +79,14 @@ impl Caller {
                 if decision.rule.is_default() && self.gate.shared_scratch_allows(access, real) =>
             {
                 Some(Outcome::SharedScratch)
+            }
+            (_, Request::Path { access: Access::Read, real, .. })
+                if decision.rule.is_default()
+                    && self
+                        .owns_process_entry(real)
+                        .unwrap_or(real == b"/proc" && self.process.is_some()) =>
+            {
+                Some(Outcome::Allowed)
             }
             (Effect::Deny, _) => Some(Outcome::Denied),
             (Effect::Ask, _) => self.earlier_answer(request),

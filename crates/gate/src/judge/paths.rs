@@ -115,11 +115,12 @@ impl Caller {
         self.gate.policy.may_differ_below(folder)
     }
 
-    /// Whether a name may be read with nothing to ask or record, provided that it is no link.
-    pub(crate) fn plainly_reads(&self, folder: &Folder, name: &[u8]) -> bool {
+    /// Whether a path may be read with nothing to ask, record or treat specially, if it is real.
+    pub(crate) fn plainly_reads(&self, path: &[u8]) -> bool {
         self.gate.audit.is_none()
-            && self.decide_path(Access::Read, &folder.path_of(name)).effect == Effect::Allow
-            && !is_process_secret(folder, name)
+            && !(path.starts_with(b"/proc") || path.starts_with(b"/dev"))
+            && !PROCESS_SECRETS.contains(&belay_host::path::file_name(path))
+            && self.decide_path(Access::Read, path).effect == Effect::Allow
     }
 
     pub(crate) fn denies(&self, access: Access, located: &Located) -> bool {
@@ -182,7 +183,9 @@ fn stricter<'p>(first: Decision<'p>, second: Decision<'p>) -> Decision<'p> {
     if weight(&second) > weight(&first) { second } else { first }
 }
 
-/// These hold variables that the filter took out.
+/// In procfs, these hold variables that the filter took out.
+const PROCESS_SECRETS: [&[u8]; 3] = [b"environ", b"mem", b"kcore"];
+
 fn is_process_secret(folder: &Folder, name: &[u8]) -> bool {
-    matches!(name, b"environ" | b"mem" | b"kcore") && folder.is_procfs()
+    PROCESS_SECRETS.contains(&name) && folder.is_procfs()
 }

@@ -147,6 +147,11 @@ impl Caller {
                 };
                 format!("command not allowed by {rule}.{help}")
             }
+            Request::Socket(_) => {
+                format!(
+                    "these, and so name lookups, work only when the network is open, and {rule}."
+                )
+            }
             _ => by_rule,
         }
     }

@@ -43,10 +43,17 @@ impl fmt::Display for Action {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Request<'a> {
-    Path { access: Access, real: &'a [u8], typed: Option<&'a [u8]>, is_folder: bool },
+    Path {
+        access: Access,
+        real: &'a [u8],
+        typed: Option<&'a [u8]>,
+        is_folder: bool,
+    },
     Remove(&'a [u8]),
     Run(&'a [Vec<u8>], CommandKind),
-    Reach(&'a str),
+    Reach(&'a str, Option<u16>),
+    /// Making a socket of this kind.
+    Socket(&'static str),
 }
 
 impl Request<'_> {
@@ -56,7 +63,7 @@ impl Request<'_> {
             Self::Path { access: Access::Write, .. } => Action::Write,
             Self::Remove(_) => Action::Remove,
             Self::Run(..) => Action::Run,
-            Self::Reach(_) => Action::Connect,
+            Self::Reach(..) | Self::Socket(_) => Action::Connect,
         }
     }
 
@@ -65,7 +72,12 @@ impl Request<'_> {
         match self {
             Self::Path { real, .. } | Self::Remove(real) => real.to_vec(),
             Self::Run(words, _) => command_line(words),
-            Self::Reach(host) => host.into(),
+            Self::Reach(host, None) => host.into(),
+            Self::Reach(host, Some(port)) if host.contains(':') => {
+                format!("[{host}]:{port}").into()
+            }
+            Self::Reach(host, Some(port)) => format!("{host}:{port}").into(),
+            Self::Socket(kind) => format!("anything by a {kind} socket").into(),
         }
     }
 
@@ -75,7 +87,8 @@ impl Request<'_> {
             Self::Path { access, real, is_folder, .. } => Grant::path(access, real, is_folder),
             Self::Remove(real) => Grant::remove(real),
             Self::Run(words, _) => Grant::command(words),
-            Self::Reach(host) => Grant::address(host, None),
+            Self::Reach(host, port) => Grant::address(host, port),
+            Self::Socket(kind) => Grant::address(kind, None),
         }
     }
 

@@ -16,7 +16,7 @@ pub struct Stream(Arc<Kind>);
 
 enum Kind {
     Null,
-    File(File),
+    File(Arc<File>),
     Reader(pipe::Reader),
     Writer(pipe::Writer),
     Sink(Box<dyn Fn(&[u8]) + Send + Sync>),
@@ -64,7 +64,7 @@ impl Stream {
     }
 
     pub(crate) fn from_file(file: File) -> Self {
-        Self(Arc::new(Kind::File(file)))
+        Self(Arc::new(Kind::File(file.into())))
     }
 
     /// The host process's own descriptor 0, 1 or 2. It is for the embedding code to hand out.
@@ -213,6 +213,22 @@ impl Stream {
 
     pub fn terminal_width(&self) -> Option<usize> {
         self.file()?.terminal_width()
+    }
+
+    pub fn is_same_as(&self, other: &Stream) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// A real descriptor for a program. A pipe becomes the kernel's for good. A capture or a sink
+    /// has none: what the program writes must be carried to it.
+    pub fn host_file(&self) -> Result<Option<Arc<File>>> {
+        Ok(match &*self.0 {
+            Kind::Null => Some(File::null()?.into()),
+            Kind::File(file) => Some(Arc::clone(file)),
+            Kind::Reader(reader) => Some(reader.host_file()?),
+            Kind::Writer(writer) => writer.host_file()?,
+            Kind::Sink(_) => None,
+        })
     }
 
     pub(crate) fn identity(&self) -> StreamIdentity {

@@ -1,8 +1,11 @@
-//! Pipes, heredocs and captures in memory.
+//! Pipes, heredocs and captures in memory. A pipe moves into the kernel when a program needs it.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use belay_host::{Errno, File, Readiness};
+
+use super::file;
 use crate::{Monitor, Result, Stop, Task};
 
 /// The kernel's, so that a writer meets a closed pipe when it would in bash.
@@ -14,6 +17,15 @@ struct Pipe {
     bytes: VecDeque<u8>,
     has_reader: bool,
     has_writer: bool,
+    /// The ends that are still open, once it has moved. `bytes` is then empty.
+    kernel_reader: Option<Arc<File>>,
+    kernel_writer: Option<Arc<File>>,
+}
+
+/// How an attempt on a pipe went.
+enum Attempt<T> {
+    Made(T),
+    Moved(Arc<File>),
 }
 
 type Shared = Arc<Monitor<Pipe>>;
@@ -30,7 +42,14 @@ pub(super) struct Writer {
 pub struct Capture(Reader);
 
 fn shared(bytes: Vec<u8>, has_writer: bool) -> Shared {
-    Arc::new(Monitor::new(Pipe { bytes: bytes.into(), has_reader: true, has_writer }))
+    let (bytes, kernel_reader, kernel_writer) = (bytes.into(), None, None);
+    Arc::new(Monitor::new(Pipe {
+        bytes,
+        has_reader: true,
+        has_writer,
+        kernel_reader,
+        kernel_writer,
+    }))
 }
 
 pub(super) fn new() -> (Reader, Writer) {
@@ -56,19 +75,49 @@ impl Pipe {
     fn take_all(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.bytes).into()
     }
+
+    fn move_to_kernel(&mut self) -> Result<()> {
+        if self.kernel_reader.is_some() || self.kernel_writer.is_some() {
+            return Ok(());
+        }
+        let (mut reader, writer) = File::pipe()?;
+        let held = &*self.bytes.make_contiguous();
+        if !held.is_empty() && !writer.fill_pipe(held)? {
+            // Only a heredoc can be larger than a pipe, unless the user has run out of pipe memory.
+            reader = if self.has_writer { Err(Errno::NOMEM) } else { File::holding(held) }?;
+        }
+        self.bytes = VecDeque::new();
+        self.kernel_reader = self.has_reader.then(|| reader.into());
+        self.kernel_writer = self.has_writer.then(|| writer.into());
+        Ok(())
+    }
 }
 
 impl Reader {
     pub(super) fn is_ready(&self) -> bool {
-        self.0.read(Pipe::is_ready)
+        self.0.read(|pipe| match &pipe.kernel_reader {
+            Some(file) => file.is_ready(Readiness::Readable).unwrap_or(true),
+            None => pipe.is_ready(),
+        })
+    }
+
+    pub(super) fn host_file(&self) -> Result<Arc<File>> {
+        self.0.update(|pipe| {
+            pipe.move_to_kernel()?;
+            Ok(pipe.kernel_reader.clone().ok_or(Errno::BADF)?)
+        })
     }
 
     pub(super) fn read(&self, buffer: &mut [u8], task: &Task) -> Result<usize> {
-        self.take(task, |bytes| {
+        let attempt = self.take(task, |bytes| {
             let count = bytes.len().min(buffer.len());
             buffer[..count].copy_from_slice(&bytes[..count]);
             count
-        })
+        });
+        match attempt? {
+            Attempt::Made(count) => Ok(count),
+            Attempt::Moved(file) => file::read(&file, buffer, task),
+        }
     }
 
     pub(super) fn read_towards(
@@ -78,32 +127,50 @@ impl Reader {
         line: &mut Vec<u8>,
         task: &Task,
     ) -> Result<usize> {
-        self.take(task, |bytes| {
+        let attempt = self.take(task, |bytes| {
             let bytes = &bytes[..bytes.len().min(limit)];
             let count = memchr::memchr(delimiter, bytes).map_or(bytes.len(), |at| at + 1);
             line.extend_from_slice(&bytes[..count]);
             count
-        })
+        });
+        match attempt? {
+            Attempt::Made(count) => Ok(count),
+            Attempt::Moved(file) => file::read_towards(&file, delimiter, limit, line, task),
+        }
     }
 
     /// Waits for bytes or the end, and removes as many as `consume` says it has used.
-    fn take(&self, task: &Task, mut consume: impl FnMut(&[u8]) -> usize) -> Result<usize> {
-        let attempt = |pipe: &mut Pipe| {
-            pipe.is_ready().then(|| {
+    fn take(&self, task: &Task, mut consume: impl FnMut(&[u8]) -> usize) -> Result<Attempt<usize>> {
+        let attempt = |pipe: &mut Pipe| match &pipe.kernel_reader {
+            Some(file) => Some(Attempt::Moved(Arc::clone(file))),
+            None => pipe.is_ready().then(|| {
                 let count = consume(pipe.bytes.as_slices().0);
                 pipe.bytes.drain(..count);
-                count
-            })
+                Attempt::Made(count)
+            }),
         };
         Ok(self.0.wait(task, attempt)?)
     }
 }
 
 impl Writer {
+    pub(super) fn host_file(&self) -> Result<Option<Arc<File>>> {
+        if self.limit.is_some() {
+            return Ok(None);
+        }
+        self.pipe.update(|pipe| pipe.move_to_kernel().map(|()| pipe.kernel_writer.clone()))
+    }
+
     pub(super) fn write_all(&self, mut bytes: &[u8], task: &Task) -> Result<()> {
         while !bytes.is_empty() {
-            let count = self.pipe.wait(task, |pipe| self.try_write(pipe, bytes, task))??;
-            bytes = &bytes[count..];
+            let attempt = |pipe: &mut Pipe| match &pipe.kernel_writer {
+                Some(file) => Some(Attempt::Moved(Arc::clone(file))),
+                None => self.try_write(pipe, bytes, task).map(Attempt::Made),
+            };
+            match self.pipe.wait(task, attempt)? {
+                Attempt::Made(count) => bytes = &bytes[count?..],
+                Attempt::Moved(file) => return file::write_all(&file, bytes, task),
+            }
         }
         Ok(())
     }
@@ -138,12 +205,12 @@ impl Capture {
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        self.0.update(|pipe| pipe.has_reader = false);
+        self.0.update(|pipe| (pipe.has_reader, pipe.kernel_reader) = (false, None));
     }
 }
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        self.pipe.update(|pipe| pipe.has_writer = false);
+        self.pipe.update(|pipe| (pipe.has_writer, pipe.kernel_writer) = (false, None));
     }
 }

@@ -4,6 +4,7 @@
 //! reaches all of a run without signals or a timer thread.
 
 mod clock;
+mod interrupt;
 mod monitor;
 mod schedule;
 mod wait;
@@ -40,6 +41,7 @@ struct Scope {
 struct Run {
     clock: Clock,
     sleepers: Sleepers,
+    foreground: interrupt::Foreground,
 }
 
 impl Task {
@@ -58,6 +60,21 @@ impl Task {
         let (parent, run) = (Arc::clone(&self.scope), Arc::clone(&self.scope.run));
         let child = Self::with_scope(Some(parent), run, timeout, reason);
         Self { held_back: self.held_back.clone(), ..child }
+    }
+
+    /// A task that stops with the whole run, but not with the part of it that this one is.
+    pub fn child_of_run(&self) -> Self {
+        Self::with_scope(
+            Some(Arc::clone(self.root())),
+            Arc::clone(&self.scope.run),
+            None,
+            Stop::TimedOut,
+        )
+    }
+
+    /// A task that nothing above it stops. Its asks still hold up the run's clock.
+    pub fn detached(&self) -> Self {
+        Self::with_scope(None, Arc::clone(&self.scope.run), None, Stop::TimedOut)
     }
 
     fn with_scope(
@@ -96,10 +113,7 @@ impl Task {
 
     /// Stops the whole run that this task belongs to, because a limit was passed.
     pub fn exceed(&self, limit: &'static str) -> Stop {
-        if let Some(root) = self.scopes().last() {
-            root.stopped.get_or_init(|| Stop::Limit(limit));
-        }
-        self.scope.run.sleepers.wake_all();
+        self.stop_run(Stop::Limit(limit));
         Stop::Limit(limit)
     }
 
@@ -126,6 +140,17 @@ impl Task {
         self.scope.run.clock.resume();
         self.scope.run.sleepers.wake_all();
         result
+    }
+
+    fn stop_run(&self, reason: Stop) {
+        self.root().stopped.get_or_init(|| reason);
+        self.scope.run.sleepers.wake_all();
+    }
+
+    fn root(&self) -> &Arc<Scope> {
+        std::iter::successors(Some(&self.scope), |scope| scope.parent.as_ref())
+            .last()
+            .unwrap_or(&self.scope)
     }
 
     fn scopes(&self) -> impl Iterator<Item = &Scope> {

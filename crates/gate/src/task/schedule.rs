@@ -22,7 +22,7 @@ const TURN: u64 = 300_000;
 pub type Stage<'a, T> = Box<dyn FnOnce(Task) -> T + Send + 'a>;
 
 pub(super) struct HeldBack {
-    batch: Arc<Batch>,
+    start: Box<dyn Fn() + Send + Sync>,
     released: AtomicBool,
     due: u64,
     outer: Option<Arc<HeldBack>>,
@@ -39,7 +39,7 @@ impl HeldBack {
     fn release(&self) {
         for held in std::iter::successors(Some(self), |held| held.outer.as_deref()) {
             if !held.released.swap(true, Relaxed) {
-                held.batch.spread();
+                (held.start)();
             }
         }
     }
@@ -59,13 +59,20 @@ impl Task {
     }
 
     fn for_stage(&self, batch: Option<&Arc<Batch>>) -> Self {
-        let held_back = batch.map(|batch| HeldBack {
-            batch: Arc::clone(batch),
+        let held_back = batch.cloned().map(|batch| HeldBack {
+            start: Box::new(move || batch.spread()),
             released: AtomicBool::new(false),
             due: self.held_back.as_ref().map_or_else(|| ticks() + TURN, |outer| outer.due),
             outer: self.held_back.clone(),
         });
         Self { scope: Arc::clone(&self.scope), held_back: held_back.map(Arc::new) }
+    }
+
+    /// The same task, which calls `relief` before it first blocks.
+    pub fn with_relief(&self, relief: impl Fn() + Send + Sync + 'static) -> Self {
+        let (start, released) = (Box::new(relief), AtomicBool::new(false));
+        let held_back = HeldBack { start, released, due: u64::MAX, outer: None };
+        Self { scope: Arc::clone(&self.scope), held_back: Some(Arc::new(held_back)) }
     }
 
     /// Lets held-back stages start. The waits in this crate call it themselves.

@@ -1,6 +1,6 @@
 //! Waits that end when the task is stopped.
 
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::thread::{self, Thread, ThreadId};
 use std::time::{Duration, Instant};
@@ -56,9 +56,19 @@ impl Task {
         readiness: Readiness,
         limit: Option<Duration>,
     ) -> crate::Result<bool> {
+        Ok(self.wait_for_any(&[fd.as_fd()], readiness, limit)?.is_some())
+    }
+
+    /// As [`Task::wait_for`], giving the position of the first descriptor that is ready.
+    pub fn wait_for_any(
+        &self,
+        descriptors: &[BorrowedFd],
+        readiness: Readiness,
+        limit: Option<Duration>,
+    ) -> crate::Result<Option<usize>> {
         let bell = Arc::new(Bell::new()?);
         let alarm = Alarm::Ring(Arc::clone(&bell));
-        Ok(self.block(alarm, limit, |limit| bell.wait_for(fd.as_fd(), readiness, limit))??)
+        Ok(self.block(alarm, limit, |limit| bell.wait_for(descriptors, readiness, limit))??)
     }
 
     fn block<T>(

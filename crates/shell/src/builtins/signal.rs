@@ -100,6 +100,11 @@ pub(super) fn kill(shell: &mut Shell, call: &Call) -> Flow {
         return call.fail(shell, format_args!("{} is not supported", full_name(signal)));
     }
     for_each(shell, targets, |shell, target| {
+        if parse_number(target)
+            .is_some_and(|real| shell.processes.programs.signal_own(real, signal))
+        {
+            return Ok(0);
+        }
         let process = find_process(shell, call, target)?;
         shell.processes.signal(&process, signal);
         Ok(0)

@@ -6,7 +6,7 @@ use belay_gate::{CommandKind, Permission, Stop, path};
 use belay_utilities::{Finished, Launch, Launched, Parent, Utility};
 use bstr::ByteSlice;
 
-use super::program::{self, Declined, Program};
+use super::program::Declined;
 use super::{Environment, Flow, Shell, Unwind, recover};
 use crate::builtins::{self, ArrayOperand, Builtin, Call};
 use crate::state::Variables;
@@ -19,6 +19,7 @@ impl Shell {
     pub(super) fn run_expanded(&mut self, words: &[Vec<u8>], arrays: &[ArrayOperand]) -> Flow {
         match words.split_first() {
             Some((name, arguments)) if let Some(definition) = self.functions.get(name) => {
+                self.process.set_one_command(false);
                 self.call_function(definition.clone(), arguments)
             }
             _ => self.run_without_functions(words, arrays),
@@ -67,6 +68,9 @@ impl Shell {
         if !self.is_authorized(call.words, builtin.kind)? {
             return Ok(Launched::Refused);
         }
+        if !matches!(builtin.name, "command" | "exec") {
+            self.process.set_one_command(false);
+        }
         recover((builtin.run)(self, call)).map(Launched::Exited)
     }
 
@@ -100,8 +104,7 @@ impl Shell {
 
     fn run_program(&self, words: &[Vec<u8>], declined: Option<Declined>) -> Result<Launched, Stop> {
         let file = self.hashed.get(&words[0]).cloned().or_else(|| self.find_program(&words[0]));
-        let environment = self.exported_environment();
-        program::run(Program { words, file, environment, caller: &self.caller, declined })
+        self.start_program(words, file, declined)
     }
 
     /// Runs a command as `execvp` would find it, so no function and no builtin that is only that.

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use belay_gate::{Stream, Task};
 use belay_syntax::print;
-use belay_syntax::tree::{AndOr, Command};
+use belay_syntax::tree::{AndOr, Command, CommandKind};
 use bstr::ByteSlice;
 
 use super::redirection::FIRST_SPARE_DESCRIPTOR;
 use super::{Flow, Item, Shell};
 use crate::expand::text::decimal;
-use crate::state::{Job, Limits, Process, Processes, Role, signals};
+use crate::state::{Job, Limits, Process, Processes, Role};
 
 /// Records a job's end, even if its thread panics or never starts.
 struct Retirement {
@@ -30,6 +30,12 @@ impl Shell {
         let mut child = self.fork();
         child.caller.set_descriptor(0, Some(Stream::null()));
         child.loop_depth = 0;
+        child.process.enter_background();
+        let is_simple = |command: &Command| matches!(command.kind, CommandKind::Simple(_));
+        child.process.set_one_command(
+            and_or.rest.is_empty()
+                && matches!(&and_or.first.commands[..], [only] if is_simple(only)),
+        );
         let (text, and_or) = (print::and_or(and_or), Arc::clone(and_or));
         self.start_job(child, Role::Job, text, move |child| child.run_and_or(&and_or))
     }
@@ -117,8 +123,8 @@ impl Shell {
 
     /// Kills `jobs`, and gives them a moment to unwind so that nothing happens afterwards.
     fn end_jobs(&self, jobs: &[Job]) {
-        const PATIENCE: std::time::Duration = std::time::Duration::from_secs(1);
-        jobs.iter().for_each(|job| self.processes.signal(&job.process, signals::KILL));
+        const PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
+        jobs.iter().for_each(|job| job.process.end());
         let all_ended = || jobs.iter().all(|job| job.process.status().is_some()).then_some(());
         let _ = self.processes.wait_until(&Task::new(Some(PATIENCE)), all_ended);
     }

@@ -1,9 +1,17 @@
 //! The one place where a command leaves the interpreter for a real program.
 
-use belay_gate::{Caller, CommandKind, Stop};
+use belay_confine::{Exit, Failure, Launch};
+use belay_gate::{CommandKind, Errno, Error, Stop};
+use belay_policy::{Effect, Source};
 use belay_utilities::Launched;
+use bstr::ByteSlice;
 
-use super::Environment;
+use super::Shell;
+use crate::state::signals;
+
+/// The status of a file that is there but cannot be run.
+const CANNOT_EXECUTE: u8 = 126;
+const NOT_RUN: u8 = 127;
 
 /// Why an in-process utility would not run a call, and how to fail if no program will.
 pub(super) struct Declined {
@@ -11,25 +19,96 @@ pub(super) struct Declined {
     pub status: u8,
 }
 
-/// A command that is not in-process, is given by path, or was declined.
-pub(super) struct Program<'a> {
-    pub words: &'a [Vec<u8>],
-    /// The first word if it is a path, else what `PATH` has for it.
-    pub file: Option<Vec<u8>>,
-    pub environment: Environment,
-    pub caller: &'a Caller,
-    pub declined: Option<Declined>,
-}
-
-/// Has the program judged, and runs it. For [`Launched::NotFound`] the caller prints the message.
-pub(super) fn run(program: Program) -> Result<Launched, Stop> {
-    let Program { words, file: _file, environment: _environment, caller, declined } = program;
-    if let Some(Declined { message, status }) = declined {
-        let _ = caller.write(2, format!("{message}\n").as_bytes());
-        return Ok(Launched::Exited(status));
+impl Shell {
+    /// Has a program judged, and runs it. `file` is the first word if that is a path, else what
+    /// `PATH` has for it. For [`Launched::NotFound`] the caller prints the message.
+    pub(super) fn start_program(
+        &self,
+        words: &[Vec<u8>],
+        file: Option<Vec<u8>>,
+        declined: Option<Declined>,
+    ) -> Result<Launched, Stop> {
+        let policy = self.caller.gate().policy();
+        let file = file.filter(|file| self.probe(file, true).is_some());
+        let judged = match (declined, &file) {
+            // It was judged as a utility.
+            (Some(_), Some(_)) if policy.programs() => Ok(()),
+            (Some(Declined { message, status }), _) => {
+                let _ = self.caller.write(2, format!("{message}\n").as_bytes());
+                return Ok(Launched::Exited(status));
+            }
+            (None, Some(_)) => self.caller.authorize_command(words, CommandKind::Program),
+            (None, None) => {
+                // Nobody is asked about a command that is not there, but a rule against it is named.
+                let decision = policy.decide_command(words, CommandKind::Program);
+                if decision.effect != Effect::Deny || *decision.rule.source() == Source::BuiltIn {
+                    return Ok(Launched::NotFound);
+                }
+                self.caller.authorize_command(words, CommandKind::Program)
+            }
+        };
+        let (name, file) = (words[0].as_bstr(), file.unwrap_or_default());
+        let judged =
+            judged.and_then(|()| self.caller.for_command(words).authorize_program_file(&file));
+        let outcome = match judged.and_then(|real| self.caller.authorize_other_names(words, &real))
+        {
+            Ok(()) => self.launch_program(words, &file),
+            Err(Error::Refused) => return Ok(Launched::Refused),
+            Err(error) => Err(Failure::Exec(error.unless_stopped()?.errno())),
+        };
+        let (status, complaint) = match outcome {
+            Ok(Exit::Code(status)) => (status, None),
+            Ok(Exit::Signal(signal)) => (128 | signal, self.obituary(name, signal)),
+            Err(Failure::Stopped(stop)) => return Err(stop),
+            Err(Failure::Exec(Errno::NOEXEC)) if self.is_script(&file) => {
+                return self.run_as_script(words, file);
+            }
+            Err(Failure::Exec(Errno::NOENT)) => {
+                (NOT_RUN, Some(format!("{name}: cannot execute: required file not found")))
+            }
+            Err(Failure::Exec(errno)) => {
+                (CANNOT_EXECUTE, Some(format!("{name}: {}", Error::Os(errno))))
+            }
+            Err(Failure::Start(cause)) => (NOT_RUN, Some(format!("cannot run {name}: {cause}"))),
+        };
+        complaint.into_iter().for_each(|complaint| self.warn(complaint));
+        Ok(Launched::Exited(status))
     }
-    match caller.authorize_command(words, CommandKind::Program) {
-        Ok(()) => Ok(Launched::NotFound),
-        Err(error) => error.unless_stopped().map(|_| Launched::Refused),
+
+    fn launch_program(&self, words: &[Vec<u8>], file: &[u8]) -> Result<Exit, Failure> {
+        self.processes.programs.run(&Launch {
+            file,
+            words,
+            environment: &self.exported_environment(),
+            caller: &self.caller,
+            ignored_signals: self.process.ignored_by_programs(),
+            on_start: &|signaller| self.process.become_program(signaller),
+        })
+    }
+
+    /// As in bash, nothing is said of an interrupt, a closed pipe or a job.
+    fn obituary(&self, name: &bstr::BStr, signal: u8) -> Option<String> {
+        let signal = signals::name(signal).filter(|name| !matches!(&name[..], "INT" | "PIPE"))?;
+        (!self.process.is_one_command()).then(|| format!("{name}: killed by SIG{signal}"))
+    }
+
+    /// A file with no `#!` line is a shell script, unless it looks binary.
+    fn is_script(&self, file: &[u8]) -> bool {
+        let (mut start, task) = (Vec::new(), self.caller.task());
+        let read = self
+            .caller
+            .open_read(file)
+            .and_then(|stream| stream.read_until(b'\n', 80, &mut start, task));
+        read.is_ok() && !start.contains(&0)
+    }
+
+    fn run_as_script(&self, words: &[Vec<u8>], file: Vec<u8>) -> Result<Launched, Stop> {
+        let words = [&[b"bash".to_vec(), b"--".to_vec(), file], &words[1..]].concat();
+        let launch = belay_utilities::Launch {
+            words: &words,
+            caller: self.caller.clone(),
+            environment: None,
+        };
+        belay_utilities::Parent::launch(self, launch)
     }
 }

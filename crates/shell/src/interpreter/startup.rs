@@ -30,12 +30,14 @@ pub(crate) struct Setup {
     pub arguments: Vec<Vec<u8>>,
     pub readable_roots: Vec<Vec<u8>>,
     pub writable_roots: Vec<Vec<u8>>,
+    pub programs: belay_confine::Programs,
 }
 
 impl Shell {
     pub(crate) fn new(caller: Caller, setup: &Setup) -> Shell {
         let process = Process::new(system::process_id(), None);
-        let mut shell = Shell::blank(caller, process, Arc::new(Processes::new()));
+        let mut shell =
+            Shell::blank(caller, process, Arc::new(Processes::new(setup.programs.clone())));
         shell.start(&setup.environment, &setup.name, &setup.arguments);
         for (name, roots) in
             [("ALLOWED_PATHS", &setup.readable_roots), ("WRITABLE_PATHS", &setup.writable_roots)]

@@ -41,7 +41,10 @@ impl Shell {
     ) -> Result<u8, Stop> {
         self.caller.set_task(task);
         let flow = body(&mut self);
-        if flow == Err(Stop::Signal(signals::KILL).into()) {
+        if [Stop::Signal(signals::KILL), Stop::Cancelled]
+            .iter()
+            .any(|&stop| flow == Err(stop.into()))
+        {
             self.traps.disarm(signals::EXIT);
         }
         self.caller.set_task(outer);

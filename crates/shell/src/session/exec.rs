@@ -40,7 +40,8 @@ impl Session {
     ) -> Output {
         let options = RunOptions { input: Input::Nothing, is_last: false, ..options.clone() };
         let settings = self.gate.policy().exec().clone();
-        let setup = super::setup(&self.gate, &self.name, &self.arguments);
+        let programs = belay_confine::Programs::default();
+        let setup = super::setup(&self.gate, &self.name, &self.arguments, &programs);
         self.perform(line, &options, settings.timeout, |shell| {
             let caller = shell.caller();
             let status = match words.as_deref() {
@@ -54,7 +55,9 @@ impl Session {
                             true => fresh.run_words(words)?,
                             false => fresh.run_script(line)?.status,
                         };
-                        fresh.finish(status)
+                        let status = fresh.finish(status);
+                        programs.end_all();
+                        status
                     }
                 },
             };

@@ -13,6 +13,7 @@ mod wrappers;
 use std::fmt;
 use std::sync::Arc;
 
+use belay_confine::Programs;
 use belay_gate::{Caller, Gate, Stop, Task};
 pub use builder::{Builder, Preset};
 pub use check::{Check, Effect, Finding};
@@ -31,6 +32,7 @@ pub struct Session {
     shell: Shell,
     name: Vec<u8>,
     arguments: Vec<Vec<u8>>,
+    programs: Programs,
     canceller: Canceller,
     /// Earlier runs whose jobs are still going.
     lingering: Vec<Task>,
@@ -47,6 +49,16 @@ impl Canceller {
             task.stop(Stop::Cancelled);
         }
     }
+
+    /// For belay's own command line. It is not part of the stable API.
+    #[doc(hidden)]
+    pub fn signal(&self, number: u8, is_ctrl_c: bool) {
+        match &*self.0.lock() {
+            Some(task) if is_ctrl_c => task.interrupt(),
+            Some(task) => task.stop(Stop::Signal(number)),
+            None => {}
+        }
+    }
 }
 
 impl Session {
@@ -56,12 +68,15 @@ impl Session {
     }
 
     fn new(gate: Arc<Gate>, name: Vec<u8>, arguments: Vec<Vec<u8>>) -> Self {
-        let shell = new_shell(&gate, &name, &arguments);
+        let programs = Programs::default();
+        let shell =
+            Shell::new(Caller::new(Arc::clone(&gate)), &setup(&gate, &name, &arguments, &programs));
         Self {
             gate,
             shell,
             name,
             arguments,
+            programs,
             canceller: Canceller::default(),
             lingering: Vec::new(),
         }
@@ -90,7 +105,8 @@ impl Session {
     /// Goes back to the state of a new session, and ends its jobs. Approvals are kept.
     pub fn reset(&mut self) {
         self.end_jobs();
-        self.shell = new_shell(&self.gate, &self.name, &self.arguments);
+        let setup = setup(&self.gate, &self.name, &self.arguments, &self.programs);
+        self.shell = Shell::new(Caller::new(Arc::clone(&self.gate)), &setup);
     }
 
     pub fn canceller(&self) -> Canceller {
@@ -115,6 +131,7 @@ impl Session {
 
     fn end_jobs(&mut self) {
         self.lingering.drain(..).for_each(|task| task.stop(Stop::Cancelled));
+        self.programs.end_all();
     }
 }
 
@@ -124,12 +141,9 @@ impl Drop for Session {
     }
 }
 
-fn new_shell(gate: &Arc<Gate>, name: &[u8], arguments: &[Vec<u8>]) -> Shell {
-    Shell::new(Caller::new(Arc::clone(gate)), &setup(gate, name, arguments))
-}
-
-fn setup(gate: &Gate, name: &[u8], arguments: &[Vec<u8>]) -> Setup {
+fn setup(gate: &Gate, name: &[u8], arguments: &[Vec<u8>], programs: &Programs) -> Setup {
     Setup {
+        programs: programs.clone(),
         environment: gate.environment(),
         name: name.to_vec(),
         arguments: arguments.to_vec(),

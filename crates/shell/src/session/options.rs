@@ -70,7 +70,7 @@ impl RunOptions {
     }
 
     /// Says that the script is the content of the file that `$0` names, which sets `BASH_SOURCE`.
-    pub fn as_file(self) -> Self {
+    pub fn script_file(self) -> Self {
         Self { is_file: true, ..self }
     }
 

@@ -1,8 +1,9 @@
 //! Shells, subshells and jobs as `kill` and `wait` see them. None is a process of the host.
 
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use belay_confine::{Programs, Signaller};
 use belay_gate::{Monitor, Stop, Task, system};
 use parking_lot::Mutex;
 
@@ -21,6 +22,11 @@ pub(crate) struct Process {
     ignored: AtomicU64,
     pending: AtomicU64,
     status: OnceLock<u8>,
+    /// It runs in the background, where programs ignore the terminal's signals.
+    is_in_job: AtomicBool,
+    /// It is a job of one simple command. Bash would exec that, so a program gets its signals.
+    is_one_command: AtomicBool,
+    program: Mutex<Option<Signaller>>,
 }
 
 fn bit(signal: u8) -> u64 {
@@ -37,7 +43,37 @@ impl Process {
             ignored: AtomicU64::new(parent.map_or(0, |parent| parent.ignored.load(Relaxed))),
             pending: AtomicU64::new(0),
             status: OnceLock::new(),
+            is_in_job: AtomicBool::new(parent.is_some_and(|parent| parent.is_in_job.load(Relaxed))),
+            is_one_command: AtomicBool::new(false),
+            program: Mutex::new(None),
         })
+    }
+
+    pub fn enter_background(&self) {
+        self.is_in_job.store(true, Relaxed);
+    }
+
+    pub fn is_one_command(&self) -> bool {
+        self.is_one_command.load(Relaxed)
+    }
+
+    pub fn set_one_command(&self, is_one: bool) {
+        self.is_one_command.store(is_one, Relaxed);
+    }
+
+    pub fn become_program(&self, signaller: Signaller) {
+        *self.program.lock() = self.is_one_command().then_some(signaller);
+    }
+
+    pub fn ignored_by_programs(&self) -> u64 {
+        const INTERRUPT_AND_QUIT: u64 = 0b110;
+        self.ignored.load(Relaxed)
+            | if self.is_in_job.load(Relaxed) { INTERRUPT_AND_QUIT } else { 0 }
+    }
+
+    /// Ends it whatever its traps say. Its programs get SIGTERM, and a moment to clean up.
+    pub fn end(&self) {
+        self.task.lock().iter().for_each(|task| task.stop(Stop::Cancelled));
     }
 
     pub fn run_under(&self, task: &Task) {
@@ -59,6 +95,9 @@ impl Process {
     }
 
     fn deliver(&self, signal: u8) {
+        if self.program.lock().as_ref().is_some_and(|send| send(signal)) {
+            return;
+        }
         let trapped = self.trapped.load(Relaxed) & bit(signal) != 0;
         if self.ignores(signal) || (!trapped && signals::is_harmless(signal)) {
             return;
@@ -110,13 +149,14 @@ pub(crate) struct Job {
 pub(crate) struct Processes {
     next_id: AtomicU32,
     running: Monitor<Vec<Job>>,
+    pub programs: Programs,
 }
 
 impl Processes {
-    pub fn new() -> Self {
+    pub fn new(programs: Programs) -> Self {
         // Scripts name temporary files after these ids, so other hosts' sessions get other ones.
         let next_id = AtomicU32::new(FIRST_ID + system::process_id() % FIRST_ID * 128);
-        Processes { next_id, running: Monitor::new(Vec::new()) }
+        Processes { next_id, running: Monitor::new(Vec::new()), programs }
     }
 
     pub fn child_of(&self, parent: &Arc<Process>) -> Arc<Process> {
@@ -133,6 +173,7 @@ impl Processes {
     pub fn retire(&self, process: &Process, status: u8) {
         self.running.update(|running| {
             process.status.get_or_init(|| status);
+            *process.program.lock() = None;
             running.retain(|job| job.process.id != process.id);
         });
     }

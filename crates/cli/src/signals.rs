@@ -1,0 +1,29 @@
+//! Ending a run properly when belay itself is told to end.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+
+use belay_shell::{Output, Session};
+
+const INTERRUPT: u8 = 2;
+
+/// The last signal that arrived.
+pub struct Signals(Arc<AtomicU8>);
+
+impl Signals {
+    /// Without the watcher a signal kills belay outright, and the keepers kill its programs.
+    pub fn watch(session: &Session) -> Self {
+        let (last, canceller) = (Arc::new(AtomicU8::new(0)), session.canceller());
+        let signals = Self(Arc::clone(&last));
+        let _ = belay_host::signals::watch(move |caught| {
+            last.store(caught.number, SeqCst);
+            canceller.signal(caught.number, caught.is_from_terminal && caught.number == INTERRUPT);
+        });
+        signals
+    }
+
+    /// The signal that ended a run, if one did.
+    pub fn that_ended(&self, output: &Output) -> Option<u8> {
+        Some(self.0.swap(0, SeqCst)).filter(|&signal| signal != 0 && output.status == 128 | signal)
+    }
+}

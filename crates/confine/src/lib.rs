@@ -1,0 +1,73 @@
+//! Starts real programs, and turns their system calls into gate calls.
+//!
+//! docs/programs.md says what is enforced. ARCHITECTURE.md says how.
+
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[path = "linux/mod.rs"]
+mod platform;
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+#[path = "unsupported.rs"]
+mod platform;
+
+use std::sync::Arc;
+
+use belay_gate::{Caller, Errno, Stop};
+pub use platform::{Programs, is_supervised, kernel_features};
+
+/// A program to run. It has been judged already.
+pub struct Launch<'a> {
+    /// The file to execute, absolute or from the caller's folder.
+    pub file: &'a [u8],
+    pub words: &'a [Vec<u8>],
+    pub environment: &'a [(Vec<u8>, Vec<u8>)],
+    /// Its folder, umask, descriptors and task.
+    pub caller: &'a Caller,
+    /// The signals that it starts out ignoring. Signal 1 is the lowest bit.
+    pub ignored_signals: u64,
+    /// Told how to signal the program, once it runs.
+    pub on_start: &'a dyn Fn(Signaller),
+}
+
+/// Sends a signal to a running program, and says whether it was still there.
+pub type Signaller = Arc<dyn Fn(u8) -> bool + Send + Sync>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(u8),
+    Signal(u8),
+}
+
+#[derive(Debug)]
+pub enum Failure {
+    /// The kernel would not execute the file.
+    Exec(Errno),
+    /// It could not be started or confined, for this reason. It has not run.
+    Start(String),
+    Stopped(Stop),
+}
+
+impl From<Stop> for Failure {
+    fn from(stop: Stop) -> Self {
+        Self::Stopped(stop)
+    }
+}
+
+impl From<belay_gate::Error> for Failure {
+    fn from(error: belay_gate::Error) -> Self {
+        error.unless_stopped().map_or_else(Self::Stopped, |error| Self::Start(error.to_string()))
+    }
+}
+
+impl From<Errno> for Failure {
+    fn from(errno: Errno) -> Self {
+        belay_gate::Error::from(errno).into()
+    }
+}
+
+/// One thing that confinement draws on, for `belay doctor`.
+pub struct Feature {
+    pub name: String,
+    pub is_present: bool,
+    /// What follows from its presence or absence.
+    pub consequence: &'static str,
+}

@@ -1,0 +1,51 @@
+//! `execve`: explicit command rules reach a program's descendants.
+//!
+//! The kernel reads the arguments again afterwards, so this is a guard rail. What the new program
+//! can do to files and the network is still decided call by call.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use belay_gate::{CommandKind, Errno, path};
+
+use super::{Call, Name, Reply, Result};
+
+/// The kernel's limit on one argument, and ours on how many are looked at.
+const MAX_ARGUMENT: usize = 128 << 10;
+const MAX_WORDS: u64 = 4096;
+
+impl Call<'_> {
+    pub(super) fn execute(&self, name: Name, arguments: u64, flags: u64) -> Result {
+        if !self.supervisor.has_started.swap(true, Relaxed) {
+            return Ok(Reply::Through);
+        }
+        let Some((file, _)) = self.subject(name, flags)? else { return Ok(Reply::Through) };
+        let caller = self.caller();
+        // A search of `PATH` tries many files that are not there.
+        caller.metadata(&file)?;
+        let mut words = self.words(arguments)?;
+        words.resize(words.len().max(1), Vec::new());
+        words[0] = file;
+        let real = caller.authorize_program_file(&words[0])?;
+        caller.authorize_command(&words, CommandKind::Descendant)?;
+        caller.authorize_other_names(&words, &real)?;
+        // The dynamic loader runs the program that it is given.
+        if path::file_name(&real).starts_with(b"ld-") {
+            let program = words.iter().skip(1).position(|word| !word.starts_with(b"-"));
+            if let Some(skipped) = program {
+                caller.authorize_command(&words[skipped + 1..], CommandKind::Descendant)?;
+            }
+        }
+        Ok(Reply::Through)
+    }
+
+    fn words(&self, array: u64) -> std::result::Result<Vec<Vec<u8>>, Errno> {
+        let mut words = Vec::new();
+        for index in (0..MAX_WORDS).take_while(|_| array != 0) {
+            match self.target.words(array.wrapping_add(8 * index))? {
+                [0] => break,
+                [word] => words.push(self.target.string(word as u64, MAX_ARGUMENT)?),
+            }
+        }
+        Ok(words)
+    }
+}

@@ -1,0 +1,161 @@
+//! `open`: the gate opens the file, and the program gets the descriptor.
+
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::time::Duration;
+
+use belay_gate::{Create, Errno, Error, FileKind, Open, Timestamp};
+use belay_host::{File, Metadata, OpenFlags};
+use libc::*;
+use parking_lot::Mutex;
+use rustix::fs::Mode;
+
+use super::super::processes;
+use super::{Call, Name, Reply, Result, descriptor_reply};
+
+/// Flags that are passed on, because they grant nothing.
+const HARMLESS: i32 = O_NONBLOCK | O_SYNC | O_DSYNC | O_DIRECT | O_NOATIME | O_DIRECTORY;
+const PSEUDO_TERMINAL_MAJOR: u32 = 136;
+
+/// The pseudo-terminals that the session has made, each with the time that tells it from a later one.
+#[derive(Default)]
+pub struct Terminals(Mutex<Vec<(Vec<u8>, Timestamp)>>);
+
+impl Terminals {
+    fn note(&self, master: &File) {
+        if let Ok(name) = rustix::pty::ptsname(master, Vec::new())
+            && let Ok(stat) = rustix::fs::stat(&name)
+        {
+            let mut terminals = self.0.lock();
+            terminals.retain(|(path, _)| path != name.as_bytes());
+            terminals.push((name.into_bytes(), Metadata::from(stat).changed));
+        }
+    }
+
+    fn open(&self, path: &[u8], flags: i32) -> Option<OwnedFd> {
+        let made = self.0.lock().iter().find(|(own, _)| own == path)?.1;
+        let fd = open_directly(path, flags).ok()?;
+        (Metadata::from(rustix::fs::fstat(&fd).ok()?).changed == made).then_some(fd)
+    }
+}
+
+impl Call<'_> {
+    pub(super) fn open(&self, name: Name, flags: i32, mode: u32) -> Result {
+        if flags & O_TMPFILE == O_TMPFILE {
+            // It could be linked into place unseen. Programs fall back on a named file.
+            return Err(Errno::OPNOTSUPP.into());
+        }
+        let path = self.path(name)?;
+        if let Some(terminal) = self.own_terminal(&path, flags) {
+            return descriptor_reply(terminal, flags);
+        }
+        match self.open_path(&path, flags, mode) {
+            Err(Error::Os(Errno::NXIO))
+                if let Some(number) = self.caller().descriptor_behind(&path) =>
+            {
+                self.reopen(number as i32, flags)
+            }
+            result => result,
+        }
+    }
+
+    fn open_path(&self, path: &[u8], flags: i32, mode: u32) -> Result {
+        let how = how_to_open(flags, mode);
+        let caller = match how {
+            Open { create: Create::IfMissing | Create::New, .. } => self.creator()?,
+            Open { write: true, .. } | Open { truncate: true, .. } => self.changer()?,
+            _ => self.caller(),
+        };
+        let stream = caller.open(path, how)?;
+        if stream.is_null() {
+            return descriptor_reply(open_directly(b"/dev/null", flags)?, flags);
+        }
+        let file = stream.host_file()?.ok_or(Errno::NXIO)?;
+        match file.at_open().kind {
+            FileKind::Fifo if !how.write && flags & O_NONBLOCK == 0 => self.await_writer(&file)?,
+            FileKind::CharacterDevice => self.supervisor.session.terminals.note(&file),
+            // The gate opens files in a way that cannot block, and the program would see that.
+            FileKind::File => rustix::fs::fcntl_setfl(&*file, bits(flags))?,
+            _ => {}
+        }
+        Ok(Reply::Descriptor { file, closes_on_exec: flags & O_CLOEXEC != 0 })
+    }
+
+    /// `/dev/fd/N` and its kin. What the descriptor cannot already do is judged by the file's path.
+    fn reopen(&self, number: i32, flags: i32) -> Result {
+        let link = self.target.own(format_args!("fd/{number}"));
+        // Pinned, so that the program cannot swap the descriptor between the check and the use.
+        let pinned = rustix::fs::open(link, OpenFlags::PATH | OpenFlags::CLOEXEC, Mode::empty())?;
+        let (held, inode) = self.target.descriptor(number)?;
+        let covers =
+            held & O_PATH == 0 && [flags & O_ACCMODE, O_RDWR].contains(&(held & O_ACCMODE));
+        if covers && rustix::fs::fstat(&pinned)?.st_ino == inode {
+            // The journal has not saved the content of a file that is only being appended to.
+            let may_overwrite = held & O_APPEND == 0 && flags & O_ACCMODE != O_RDONLY;
+            let kept = if may_overwrite { flags & (O_TRUNC | O_APPEND) } else { held & O_APPEND };
+            let own = format!("/proc/self/fd/{}", pinned.as_raw_fd());
+            let reopened = open_directly(own.as_bytes(), flags)?;
+            rustix::fs::fcntl_setfl(&reopened, bits(kept & O_APPEND | flags & O_NONBLOCK))?;
+            if kept & O_TRUNC != 0 {
+                // It fails for all but a regular file, where `open` ignores the flag too.
+                let _ = rustix::fs::ftruncate(&reopened, 0);
+            }
+            return descriptor_reply(reopened, flags);
+        }
+        self.open_path(&self.target.named(number)?.ok_or(Errno::ACCESS)?, flags, 0)
+    }
+
+    /// A pseudo-terminal of the session's own making, by its name or as `/dev/tty`.
+    fn own_terminal(&self, path: &[u8], flags: i32) -> Option<OwnedFd> {
+        let terminals = &self.supervisor.session.terminals;
+        if path != b"/dev/tty" {
+            return path.starts_with(b"/dev/pts/").then(|| terminals.open(path, flags))?;
+        }
+        let device = processes::status(self.target.thread)?.terminal;
+        let (major, minor) = (rustix::fs::major(device), rustix::fs::minor(device));
+        (major == PSEUDO_TERMINAL_MAJOR)
+            .then(|| terminals.open(format!("/dev/pts/{minor}").as_bytes(), flags))?
+    }
+
+    /// Blocks as opening a FIFO does. `tee` tells whether it has a writer, and consumes nothing.
+    fn await_writer(&self, fifo: &File) -> Result<()> {
+        let (_reader, sink) = File::pipe()?;
+        while rustix::pipe::tee(fifo, &sink, 1, rustix::pipe::SpliceFlags::NONBLOCK) == Ok(0)
+            && self.supervisor.listener.is_waiting(self.id)
+            && !self.task.wait_for(
+                fifo,
+                belay_gate::Readiness::Readable,
+                Some(Duration::from_millis(5)),
+            )?
+        {}
+        Ok(())
+    }
+}
+
+fn how_to_open(flags: i32, mode: u32) -> Open {
+    Open {
+        read: flags & O_ACCMODE != O_WRONLY,
+        write: flags & O_ACCMODE != O_RDONLY,
+        append: flags & O_APPEND != 0,
+        truncate: flags & O_TRUNC != 0,
+        create: match (flags & O_CREAT, flags & O_EXCL) {
+            (0, _) => Create::Never,
+            (_, 0) => Create::IfMissing,
+            _ => Create::New,
+        },
+        mode: mode & 0o7777,
+        extra: bits(flags & (HARMLESS | O_NOFOLLOW)),
+    }
+}
+
+/// For what needs no judging. It neither creates, truncates nor blocks.
+fn open_directly(path: &[u8], flags: i32) -> std::result::Result<OwnedFd, Errno> {
+    let always = O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    let fd =
+        rustix::fs::open(path, bits(flags & (O_ACCMODE | O_DIRECTORY) | always), Mode::empty())?;
+    rustix::fs::fcntl_setfl(&fd, bits(flags & O_NONBLOCK))?;
+    Ok(fd)
+}
+
+fn bits(flags: i32) -> OpenFlags {
+    OpenFlags::from_bits_retain(flags as u32)
+}

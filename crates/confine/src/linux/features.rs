@@ -1,0 +1,91 @@
+//! What this kernel offers, and the confinement that is made of it.
+
+use std::os::fd::AsFd;
+
+use belay_gate::{Error, Gate};
+use belay_policy::Confine;
+use rustix::process::{PidfdFlags, PidfdGetfdFlags};
+
+use super::landlock::{self, ABI_WITH_NETWORK, ABI_WITH_SCOPES, ABI_WITH_SOCKETS};
+use super::{Confinement, checked, filter};
+use crate::Feature;
+
+impl Confinement {
+    pub(super) fn new(gate: &Gate) -> Result<Self, String> {
+        let policy = gate.policy();
+        // Landlock can only grant a folder that exists.
+        let _ = gate.prepare_scratch();
+        let is_supervised = match policy.confine() {
+            Confine::None => return Ok(Self::default()),
+            Confine::Landlock => false,
+            Confine::Full => true,
+        };
+        let unavailable =
+            |errno| format!("Landlock is not available ({}). {ADVICE}", Error::Os(errno));
+        let abi = landlock::abi().map_err(unavailable)?;
+        let build = if is_supervised { landlock::beneath_supervisor } else { landlock::alone };
+        Ok(Self {
+            ruleset: Some(build(abi, policy).map_err(unavailable)?),
+            filter: filter::build(is_supervised, abi >= ABI_WITH_SCOPES),
+            is_supervised,
+        })
+    }
+}
+
+pub(super) const ADVICE: &str = "To see the choices, the user can run: belay doctor";
+
+/// Whether this process is itself a program under belay.
+pub fn is_supervised() -> bool {
+    // SAFETY: no kernel knows this option, so the call does nothing.
+    let answer =
+        checked(unsafe { libc::prctl(filter::PROBE as i32, 0usize, 0usize, 0usize, 0usize) });
+    answer.is_err_and(|errno| errno.raw_os_error() == filter::PROBE_ANSWER)
+}
+
+pub fn kernel_features() -> Vec<Feature> {
+    let abi = landlock::abi().unwrap_or(0);
+    let feature = |name: &str, is_present, with, without| Feature {
+        name: name.into(),
+        is_present,
+        consequence: if is_present { with } else { without },
+    };
+    vec![
+        feature(
+            &format!("Landlock (ABI {abi})"),
+            abi > 0,
+            "a change that the supervisor did not make fails",
+            "it needs Linux 5.13, with landlock in the lsm= boot option",
+        ),
+        feature(
+            "Landlock for TCP",
+            abi >= ABI_WITH_NETWORK,
+            "a connection that the supervisor did not make fails",
+            "the supervisor alone guards connections",
+        ),
+        feature(
+            "Landlock for signals",
+            abi >= ABI_WITH_SCOPES,
+            "the kernel keeps signals inside the session",
+            "the supervisor checks each signal instead",
+        ),
+        feature(
+            "Landlock for Unix sockets",
+            abi >= ABI_WITH_SOCKETS,
+            "no datagram reaches a socket outside",
+            "a datagram socket pair can send to a named socket outside",
+        ),
+        feature(
+            "pidfd_getfd",
+            can_borrow_descriptors(),
+            "a program's own sockets are bound and connected",
+            "sockets are replaced when bound or connected, and lose their options",
+        ),
+    ]
+}
+
+fn can_borrow_descriptors() -> bool {
+    use std::os::fd::AsRawFd;
+    rustix::process::pidfd_open(rustix::process::getpid(), PidfdFlags::empty()).is_ok_and(|own| {
+        rustix::process::pidfd_getfd(own.as_fd(), own.as_raw_fd(), PidfdGetfdFlags::empty()).is_ok()
+    })
+}

@@ -1,0 +1,94 @@
+//! The seccomp listener: receiving a program's calls, and answering them.
+
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+
+use belay_gate::Errno;
+use libc::{seccomp_notif, seccomp_notif_addfd, seccomp_notif_resp};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::checked;
+
+pub struct Listener(OwnedFd);
+
+impl Listener {
+    pub fn new(fd: OwnedFd) -> Self {
+        const SYNC_WAKE_UP: usize = 1;
+        // SAFETY: this request takes its flags by value. Older kernels refuse it, and are only slower.
+        unsafe { libc::ioctl(fd.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
+        Self(fd)
+    }
+
+    /// Whether a call is waiting. With `waits`, it is false only once no process is left.
+    pub fn has_call(&self, waits: bool) -> bool {
+        let mut watched = [PollFd::new(&self.0, PollFlags::IN)];
+        let limit = (!waits).then(Timespec::default);
+        rustix::io::retry_on_intr(|| poll(&mut watched, limit.as_ref())).is_ok()
+            && (watched[0].revents().contains(PollFlags::IN)
+                || watched[0].revents() == PollFlags::ERR)
+    }
+
+    /// Fails when the caller was interrupted in the meantime.
+    pub fn receive(&self) -> Result<seccomp_notif, Errno> {
+        // SAFETY: it is a plain C structure, which the kernel wants zeroed.
+        let mut call: seccomp_notif = unsafe { std::mem::zeroed() };
+        self.request(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call).map(|_| call)
+    }
+
+    /// Whether the caller still waits, so that what was read under its id was really its own.
+    pub fn is_waiting(&self, mut id: u64) -> bool {
+        self.request(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut id).is_ok()
+    }
+
+    pub fn answer(&self, id: u64, result: Result<i64, Errno>) {
+        let error = result.err().map_or(0, |errno| -errno.raw_os_error());
+        self.send(seccomp_notif_resp { id, val: result.unwrap_or(0), error, flags: 0 });
+    }
+
+    /// Lets the kernel run the call. It reads the arguments afresh, so this is no boundary.
+    pub fn let_through(&self, id: u64) {
+        let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
+        self.send(seccomp_notif_resp { id, val: 0, error: 0, flags });
+    }
+
+    /// Ends the call with a copy of `fd` as its result.
+    pub fn answer_with(&self, id: u64, fd: impl AsFd, closes_on_exec: bool) -> Result<(), Errno> {
+        self.add(id, libc::SECCOMP_ADDFD_FLAG_SEND as u32, fd.as_fd(), 0, closes_on_exec)
+    }
+
+    /// Puts a copy of `fd` in the place of the caller's descriptor `number`.
+    pub fn replace(
+        &self,
+        id: u64,
+        fd: impl AsFd,
+        number: i32,
+        closes_on_exec: bool,
+    ) -> Result<(), Errno> {
+        self.add(id, libc::SECCOMP_ADDFD_FLAG_SETFD as u32, fd.as_fd(), number, closes_on_exec)
+    }
+
+    fn add(
+        &self,
+        id: u64,
+        flags: u32,
+        fd: BorrowedFd,
+        number: i32,
+        closes_on_exec: bool,
+    ) -> Result<(), Errno> {
+        let newfd_flags = if closes_on_exec { libc::O_CLOEXEC as u32 } else { 0 };
+        let (srcfd, newfd) = (fd.as_raw_fd() as u32, number as u32);
+        let mut addition = seccomp_notif_addfd { id, flags, srcfd, newfd, newfd_flags };
+        self.request(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut addition)
+    }
+
+    /// It fails only when the caller has been killed.
+    fn send(&self, mut response: seccomp_notif_resp) {
+        let _ = self.request(libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response);
+    }
+
+    fn request<T>(&self, request: libc::Ioctl, argument: &mut T) -> Result<(), Errno> {
+        let argument = std::ptr::from_mut(argument);
+        // SAFETY: each request in this file is paired with the structure that it takes.
+        let call = || checked(unsafe { libc::ioctl(self.0.as_raw_fd(), request, argument) });
+        rustix::io::retry_on_intr(call).map(drop)
+    }
+}

@@ -1,0 +1,140 @@
+//! One program, from its start to its exit status.
+
+use std::sync::Arc;
+
+use belay_gate::{Caller, Errno, Error, Stop, Task};
+use rustix::process::{Pid, PidfdFlags, Signal};
+
+use super::features::{ADVICE, is_supervised};
+use super::listener::Listener;
+use super::plumbing::{self, Pumps};
+use super::start::{Keeper, Message};
+use super::supervisor::Supervisor;
+use super::tree::Tree;
+use super::{Confinement, Session};
+use crate::{Exit, Failure, Launch, Signaller};
+
+/// Buries the tree on every way out.
+struct Running {
+    session: Arc<Session>,
+    tree: Arc<Tree>,
+    pumps: Pumps,
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.tree.bury(&self.session);
+    }
+}
+
+pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
+    let (caller, task) = (launch.caller, launch.caller.task());
+    task.check()?;
+    task.before_blocking();
+    let confinement = session.confinement.get_or_init(|| Confinement::new(caller.gate()));
+    let confinement = confinement.as_ref().map_err(|cause| Failure::Start(cause.clone()))?;
+    let (plumbing, pumps) = plumbing::connect(caller)?;
+    let keeper = Keeper::start(launch, plumbing.descriptors.clone(), confinement)?;
+    drop(plumbing);
+    let tree = Tree::new(session, keeper, task);
+    let mut running = Running { session: Arc::clone(session), tree, pumps };
+
+    let (process, listener) = match running.tree.receive() {
+        Message::Confined { process, listener } => (process, listener),
+        other => return Err(failure_of(other)),
+    };
+    let supervisor = match listener {
+        Some(listener) => {
+            let served = served_caller(launch, &running.tree.service);
+            Some(Supervisor::start(
+                Arc::clone(session),
+                Listener::new(listener),
+                running.tree.keeper(),
+                served,
+            )?)
+        }
+        None if confinement.is_supervised => return Err(Errno::MFILE.into()),
+        None => None,
+    };
+    signaller(process).into_iter().for_each(launch.on_start);
+
+    let (status, leaves_others) = match match launch.ignored_signals >> (libc::SIGINT - 1) & 1 {
+        0 => task.in_foreground(|| running.wait(task)),
+        _ => running.wait(task),
+    }? {
+        Message::Exited { status, leaves_others } => (status, leaves_others),
+        other => return Err(failure_of(other)),
+    };
+    running.pumps.drain(task)?;
+    if let Some(supervisor) = supervisor {
+        // Held any longer, stderr would keep a pipe open that the remaining processes have closed.
+        supervisor.caller.write().set_descriptor(2, None);
+        if status != 0 && supervisor.refused_udp.load(std::sync::atomic::Ordering::Relaxed) {
+            let _ = caller.authorize_socket("UDP");
+        }
+    }
+    if leaves_others {
+        task.spawn(move |_| {
+            let mut running = running;
+            running.tree.watch_remains(&mut running.pumps);
+        })?;
+    }
+    let exit = match libc::WIFSIGNALED(status) {
+        true => Exit::Signal(libc::WTERMSIG(status) as u8),
+        false => Exit::Code(libc::WEXITSTATUS(status) as u8),
+    };
+    task.settle_interrupt(exit == Exit::Signal(libc::SIGINT as u8))?;
+    Ok(exit)
+}
+
+impl Running {
+    fn wait(&mut self, task: &Task) -> Result<Message, Stop> {
+        let message = self.tree.next_message(&mut self.pumps, task, None).inspect_err(|stop| {
+            let signal =
+                if let Stop::Signal(signal) = stop { i32::from(*signal) } else { libc::SIGTERM };
+            self.tree.end(signal, &mut self.pumps);
+        })?;
+        Ok(message.unwrap_or(Message::Closed))
+    }
+}
+
+/// The caller in whose name the supervisor acts. It keeps stderr alone, for explaining refusals.
+fn served_caller(launch: &Launch, task: &Task) -> Caller {
+    let mut served = launch.caller.for_command(launch.words).with_task(task.clone());
+    for (number, _) in launch.caller.descriptors().filter(|(number, _)| *number != 2) {
+        served.set_descriptor(number, None);
+    }
+    served
+}
+
+/// A pidfd cannot come to mean another process, as an id can.
+fn signaller(process: i32) -> Option<Signaller> {
+    let handle = rustix::process::pidfd_open(Pid::from_raw(process)?, PidfdFlags::empty()).ok()?;
+    Some(Arc::new(move |signal| {
+        Signal::from_named_raw(signal.into())
+            .is_some_and(|signal| rustix::process::pidfd_send_signal(&handle, signal).is_ok())
+    }))
+}
+
+fn failure_of(message: Message) -> Failure {
+    Failure::Start(match message {
+        Message::CannotExecute(errno) => return Failure::Exec(errno),
+        Message::CannotStart(errno) => return errno.into(),
+        Message::CannotConfine(errno) => {
+            format!("Landlock failed ({}). {ADVICE}", Error::Os(errno))
+        }
+        Message::CannotSupervise(Errno::BUSY) if is_supervised() => {
+            "this belay runs inside another, and supervisors do not nest".into()
+        }
+        Message::CannotSupervise(Errno::BUSY) => {
+            format!("another sandbox already supervises this process through seccomp. {ADVICE}")
+        }
+        Message::CannotSupervise(errno) => {
+            format!(
+                "seccomp supervision, which needs Linux 5.19, failed ({}). {ADVICE}",
+                Error::Os(errno)
+            )
+        }
+        _ => "the process that looks after it was killed".into(),
+    })
+}

@@ -1,0 +1,110 @@
+//! Between the clone and the exec: the child arranges its descriptors and confines itself.
+
+use std::os::fd::RawFd;
+
+use libc::*;
+
+use super::raw::{self, Outcome, system_call};
+use super::{Plan, Tag};
+
+/// What root keeps: owning and reaching files, changing user, signalling, and low ports.
+const KEPT_CAPABILITIES: u32 = 0b100_1111_1011;
+
+pub extern "C" fn main(plan: *mut c_void) -> c_int {
+    // SAFETY: the keeper passes on the plan that it was given.
+    let plan = unsafe { &*plan.cast::<Plan>() };
+    let mut channel = plan.channel;
+    let Err((tag, errno)) = become_program(plan, &mut channel);
+    raw::send(channel, tag, [errno, 0], None);
+    127
+}
+
+fn become_program(
+    plan: &Plan,
+    channel: &mut RawFd,
+) -> Result<std::convert::Infallible, (Tag, i32)> {
+    let because = |tag| move |errno| (tag, errno);
+    let process = settle_in(plan).map_err(because(Tag::CannotStart))?;
+    if let Some(ruleset) = plan.ruleset {
+        restrict(ruleset).map_err(because(Tag::CannotConfine))?;
+    }
+    arrange_descriptors(plan, channel).map_err(because(Tag::CannotStart))?;
+    let listener = install_filter(plan).map_err(because(Tag::CannotSupervise))?;
+    raw::send(*channel, Tag::Confined, [process as i32, 0], listener);
+    // With this copy open, the exec below would wait for ever if belay died now.
+    listener.into_iter().for_each(raw::close);
+    for signal in 1..=64 {
+        raw::reset_signal(signal, plan.ignored_signals >> (signal - 1) & 1 != 0);
+    }
+    raw::set_signal_mask(0);
+    let (file, arguments, environment) =
+        (plan.file.as_ptr(), plan.arguments.as_ptr(), plan.environment.as_ptr());
+    // SAFETY: a C string, and two arrays of them that end in null, all owned by the plan.
+    let failure = unsafe { system_call!(SYS_execve, file, arguments, environment) };
+    Err((Tag::CannotExecute, failure.err().unwrap_or(EINVAL)))
+}
+
+/// Returns the child's process id.
+fn settle_in(plan: &Plan) -> Outcome {
+    // SAFETY: these calls take only numbers.
+    unsafe {
+        system_call!(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL)?;
+        system_call!(SYS_fchdir, plan.folder)?;
+        if let Some(umask) = plan.umask {
+            system_call!(SYS_umask, umask)?;
+        }
+        system_call!(SYS_getpid)
+    }
+}
+
+fn restrict(ruleset: RawFd) -> Outcome {
+    const CAPABILITY_VERSION: u32 = 0x2008_0522;
+    let (header, mut sets) = ([CAPABILITY_VERSION, 0], [0u32; 6]);
+    // SAFETY: the arrays have the layout of a capability header, and of two sets of three masks.
+    unsafe {
+        system_call!(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1)?;
+        system_call!(SYS_capget, &raw const header, &raw mut sets)?;
+        if sets != [0; 6] {
+            let kept = [sets[0] & KEPT_CAPABILITIES, sets[1] & KEPT_CAPABILITIES, 0, 0, 0, 0];
+            system_call!(SYS_capset, &raw const header, &raw const kept)?;
+        }
+        system_call!(SYS_landlock_restrict_self, ruleset, 0)
+    }
+}
+
+/// Leaves open across the exec exactly the descriptors that the plan lists.
+fn arrange_descriptors(plan: &Plan, channel: &mut RawFd) -> Outcome {
+    let numbers = plan.descriptors.iter().flat_map(|&(wanted, source)| [wanted, source]);
+    // Each source is parked above all the numbers first, so that placing one never closes another.
+    let parking = numbers.fold(*channel, RawFd::max).saturating_add(1);
+    let parked = || (parking.saturating_add(1)..RawFd::MAX).zip(&plan.descriptors);
+    // SAFETY: these calls take only numbers, and the child has a descriptor table of its own.
+    unsafe {
+        *channel = system_call!(SYS_dup3, *channel, parking, O_CLOEXEC)? as RawFd;
+        for (spot, &(_, source)) in parked() {
+            system_call!(SYS_dup3, source, spot, O_CLOEXEC)?;
+        }
+        system_call!(SYS_close_range, 0, u32::MAX, CLOSE_RANGE_CLOEXEC)?;
+        for (spot, &(wanted, _)) in parked() {
+            system_call!(SYS_dup3, spot, wanted, 0)?;
+        }
+    }
+    Ok(0)
+}
+
+/// Returns the listener, if one is wanted.
+fn install_filter(plan: &Plan) -> Result<Option<RawFd>, i32> {
+    if plan.filter.is_empty() {
+        return Ok(None);
+    }
+    let program =
+        sock_fprog { len: plan.filter.len() as u16, filter: plan.filter.as_ptr().cast_mut() };
+    // Without the killable wait, a signal would make a call that has been performed run again.
+    let listening = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    // Older kernels slow a filtered process down with mitigations unless told not to.
+    let flags = SECCOMP_FILTER_FLAG_SPEC_ALLOW | if plan.wants_listener { listening } else { 0 };
+    // SAFETY: the program points at the plan's instructions, and gives their number.
+    let listener =
+        unsafe { system_call!(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &raw const program) }?;
+    Ok(plan.wants_listener.then_some(listener as RawFd))
+}

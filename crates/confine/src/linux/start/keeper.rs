@@ -1,0 +1,119 @@
+//! The keeper's life: start the child, reap the tree, and kill it when told to or left alone.
+
+use std::os::fd::RawFd;
+
+use libc::*;
+
+use super::raw::{self, system_call};
+use super::{Plan, Tag, child};
+
+pub extern "C" fn main(argument: *mut c_void) -> c_int {
+    // SAFETY: `Keeper::start` passes a plan, and keeps it for as long as this process lives.
+    let plan = unsafe { &*argument.cast::<Plan>() };
+    raw::close(plan.other_end);
+    raw::reset_signal(SIGCHLD, false);
+    // SAFETY: the name is a C string. The child has its own stack and only reads the plan. If the
+    // clone fails it sets the errno of the thread that started the keeper, which is waiting for us.
+    let program = unsafe {
+        let _ = system_call!(SYS_prctl, PR_SET_NAME, c"keeper".as_ptr());
+        match system_call!(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1) {
+            Ok(_) => clone(child::main, plan.stacks[1], CLONE_VM | CLONE_VFORK | SIGCHLD, argument),
+            Err(_) => -1,
+        }
+    };
+    if program == -1 {
+        raw::send(plan.channel, Tag::CannotStart, [EAGAIN, 0], None);
+        return 1;
+    }
+    // SAFETY: these calls take only numbers.
+    unsafe {
+        // Out of belay's process group, so as to outlive a kill of the whole group.
+        let _ = system_call!(SYS_setpgid, 0, 0);
+        let _ = system_call!(SYS_dup3, plan.channel, 0, 0);
+        let _ = system_call!(SYS_close_range, 1, u32::MAX, 0);
+    }
+    watch(program);
+    0
+}
+
+const CHANNEL: RawFd = 0;
+
+/// Returns when no process of the tree is left.
+fn watch(program: pid_t) {
+    let child_ended = 1u64 << (SIGCHLD - 1);
+    // SAFETY: the set is the kernel's size, which is given.
+    let signals =
+        unsafe { system_call!(SYS_signalfd4, -1isize, &raw const child_ended, 8, SFD_NONBLOCK) };
+    let signals = signals.map_or(-1, |fd| fd as RawFd);
+    let mut is_killing = signals == -1;
+    while reap(program) {
+        if is_killing {
+            kill_children();
+        }
+        // A child that dies leaves its own children to the keeper, so killing takes rounds.
+        let round = timespec { tv_sec: 0, tv_nsec: 5_000_000 };
+        let limit = if is_killing { &raw const round } else { std::ptr::null() };
+        let watched = [signals, if is_killing { -1 } else { CHANNEL }];
+        let mut watched = watched.map(|fd| pollfd { fd, events: POLLIN, revents: 0 });
+        let mut discarded = [0u8; 128];
+        // SAFETY: each buffer goes with its length, and the limit is null or a `timespec`.
+        unsafe {
+            let _ = system_call!(SYS_ppoll, &raw mut watched, watched.len(), limit, 0, 8);
+            let _ = system_call!(SYS_read, signals, &raw mut discarded, discarded.len());
+        }
+        is_killing |= watched[1].revents != 0;
+    }
+}
+
+/// Collects the children that have ended, reports the program's end, and says if any is left.
+fn reap(program: pid_t) -> bool {
+    let mut program_status = None;
+    let any_left = loop {
+        let mut status = 0;
+        // SAFETY: the status is an `int`, and no usage is asked for.
+        match unsafe { system_call!(SYS_wait4, -1isize, &raw mut status, WNOHANG | __WALL, 0) } {
+            Ok(0) => break true,
+            Ok(ended) if ended == program as usize => program_status = Some(status),
+            Ok(_) => {}
+            Err(_) => break false,
+        }
+    };
+    if let Some(status) = program_status {
+        raw::send(CHANNEL, Tag::Exited, [status, any_left.into()], None);
+    }
+    any_left
+}
+
+/// Only children are killed, because their ids cannot go to others before the keeper reaps them.
+fn kill_children() {
+    const NAME_OFFSET: usize = 19;
+    let mut entries = [0u8; 4096];
+    // SAFETY: the path is a C string.
+    let Ok(procfs) =
+        (unsafe { system_call!(SYS_openat, AT_FDCWD, c"/proc".as_ptr(), O_DIRECTORY) })
+    else {
+        return;
+    };
+    // SAFETY: the buffer goes with its length.
+    while let Ok(length @ 1..) =
+        unsafe { system_call!(SYS_getdents64, procfs, &raw mut entries, entries.len()) }
+    {
+        let mut rest = entries.get(..length).unwrap_or_default();
+        while let (Some(&[low, high]), Some(name)) = (rest.get(16..18), rest.get(NAME_OFFSET..)) {
+            let digits = name.iter().take_while(|byte| byte.is_ascii_digit()).take(9);
+            let process = digits.fold(0, |number, digit| number * 10 + pid_t::from(digit - b'0'));
+            if process > 0 && is_child(process) {
+                // SAFETY: the call takes only numbers.
+                let _ = unsafe { system_call!(SYS_kill, process, SIGKILL) };
+            }
+            rest = rest.get(usize::from(u16::from_ne_bytes([low, high]))..).unwrap_or_default();
+        }
+    }
+    raw::close(procfs as RawFd);
+}
+
+fn is_child(process: pid_t) -> bool {
+    let only_look = WEXITED | WNOHANG | WNOWAIT | __WALL;
+    // SAFETY: with null for the information and the usage, the call writes nothing.
+    unsafe { system_call!(SYS_waitid, P_PID, process, 0, only_look, 0) }.is_ok()
+}

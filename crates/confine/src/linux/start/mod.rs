@@ -1,0 +1,195 @@
+//! Starting a program beneath a keeper.
+//!
+//! The keeper is a small process that stays as the subreaper of one program's whole tree. It says
+//! when the program ends, and kills the tree when its channel closes, as it does if belay dies.
+//!
+//! It shares belay's memory instead of forking, so that starting costs the same in a large host
+//! process. It and the child therefore run on raw system calls alone: no allocation, no locks, no
+//! thread-local storage, and no panics.
+
+mod child;
+mod keeper;
+mod raw;
+
+use std::ffi::{CString, c_char};
+use std::io::IoSliceMut;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
+
+use belay_gate::Errno;
+use rustix::net::{AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
+use rustix::net::{Shutdown, SocketFlags, SocketType};
+
+use super::{Confinement, checked};
+use crate::Launch;
+
+const STACK_WORDS: usize = 4096;
+
+/// All that the keeper and the child read. It stays put until the keeper has been reaped.
+struct Plan {
+    file: CString,
+    /// Owns what `arguments` and `environment` point at.
+    _strings: Vec<CString>,
+    arguments: Vec<*const c_char>,
+    environment: Vec<*const c_char>,
+    folder: RawFd,
+    umask: Option<u32>,
+    ignored_signals: u64,
+    /// Each number that the program gets, and the descriptor to put there.
+    descriptors: Vec<(RawFd, RawFd)>,
+    ruleset: Option<RawFd>,
+    filter: Vec<libc::sock_filter>,
+    wants_listener: bool,
+    /// The keeper's end of the channel, and belay's.
+    channel: RawFd,
+    other_end: RawFd,
+    /// The tops of the keeper's stack and the child's.
+    stacks: [*mut libc::c_void; 2],
+    _stack_memory: Box<[MaybeUninit<u128>]>,
+}
+
+/// What travels on the channel: one of these, then two numbers.
+#[derive(Clone, Copy)]
+#[repr(i32)]
+enum Tag {
+    Confined,
+    CannotStart,
+    CannotConfine,
+    CannotSupervise,
+    CannotExecute,
+    Exited,
+}
+
+pub(super) enum Message {
+    /// The child is about to execute the program.
+    Confined {
+        process: i32,
+        listener: Option<OwnedFd>,
+    },
+    CannotStart(Errno),
+    CannotConfine(Errno),
+    CannotSupervise(Errno),
+    CannotExecute(Errno),
+    /// `status` is as `wait` gives it.
+    Exited {
+        status: i32,
+        leaves_others: bool,
+    },
+    /// The keeper has gone, and the whole tree with it.
+    Closed,
+}
+
+pub(super) struct Keeper {
+    pub process: i32,
+    pub channel: OwnedFd,
+    _plan: Box<Plan>,
+}
+
+// SAFETY: the plan's pointers lead only into memory that it owns, and belay never uses them again.
+unsafe impl Send for Keeper {}
+// SAFETY: as above.
+unsafe impl Sync for Keeper {}
+
+impl Keeper {
+    pub(super) fn start(
+        launch: &Launch,
+        descriptors: Vec<(RawFd, RawFd)>,
+        confinement: &Confinement,
+    ) -> Result<Self, Errno> {
+        let (channel, far_end) = rustix::net::socketpair(
+            AddressFamily::UNIX,
+            SocketType::SEQPACKET,
+            SocketFlags::CLOEXEC,
+            None,
+        )?;
+        let variables =
+            launch.environment.iter().map(|(name, value)| [name, &b"="[..], value].concat());
+        let strings =
+            launch.words.iter().cloned().chain(variables).map(c_string).collect::<Vec<_>>();
+        let pointers = |strings: &[CString]| {
+            strings.iter().map(|text| text.as_ptr()).chain([std::ptr::null()]).collect()
+        };
+        let (arguments, environment) = strings.split_at(launch.words.len());
+        let mut stack_memory = Box::new_uninit_slice(2 * STACK_WORDS);
+        let bottom: *mut MaybeUninit<u128> = stack_memory.as_mut_ptr();
+        let plan = Box::new(Plan {
+            file: c_string(launch.file.to_vec()),
+            arguments: pointers(arguments),
+            environment: pointers(environment),
+            _strings: strings,
+            folder: launch.caller.folder().as_fd().as_raw_fd(),
+            umask: launch.caller.own_umask(),
+            ignored_signals: launch.ignored_signals,
+            descriptors,
+            ruleset: confinement.ruleset.as_ref().map(AsRawFd::as_raw_fd),
+            filter: confinement.filter.clone(),
+            wants_listener: confinement.is_supervised,
+            channel: far_end.as_raw_fd(),
+            other_end: channel.as_raw_fd(),
+            stacks: [1, 2].map(|count| bottom.wrapping_add(count * STACK_WORDS).cast()),
+            _stack_memory: stack_memory,
+        });
+        // None of the host's handlers may run in the keeper, which keeps this mask for life.
+        let mask = raw::set_signal_mask(u64::MAX);
+        let argument = std::ptr::from_ref::<Plan>(&plan).cast_mut().cast();
+        // SAFETY: the keeper has a stack of its own, and only reads the plan, which `drop` keeps
+        // until the keeper is gone. With no exit signal, the host's own `wait` never sees it.
+        let process =
+            checked(unsafe { libc::clone(keeper::main, plan.stacks[0], libc::CLONE_VM, argument) });
+        raw::set_signal_mask(mask);
+        Ok(Self { process: process? as i32, channel, _plan: plan })
+    }
+
+    /// Waits for the next message.
+    pub(super) fn receive(&self) -> Message {
+        let mut bytes = [0; 12];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut attached = RecvAncillaryBuffer::new(&mut space);
+        let received = rustix::io::retry_on_intr(|| {
+            let parts = &mut [IoSliceMut::new(&mut bytes)];
+            rustix::net::recvmsg(&self.channel, parts, &mut attached, RecvFlags::CMSG_CLOEXEC)
+        });
+        if !received.is_ok_and(|received| received.bytes == bytes.len()) {
+            return Message::Closed;
+        }
+        let [tag, first, second] =
+            [0, 1, 2].map(|index| i32::from_ne_bytes(bytes.as_chunks().0[index]));
+        let errno = || Errno::from_raw_os_error(first);
+        let is = |wanted: Tag| tag == wanted as i32;
+        match () {
+            () if is(Tag::Confined) => {
+                let listener = attached.drain().find_map(|message| match message {
+                    RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
+                    _ => None,
+                });
+                Message::Confined { process: first, listener }
+            }
+            () if is(Tag::Exited) => Message::Exited { status: first, leaves_others: second != 0 },
+            () if is(Tag::CannotConfine) => Message::CannotConfine(errno()),
+            () if is(Tag::CannotSupervise) => Message::CannotSupervise(errno()),
+            () if is(Tag::CannotExecute) => Message::CannotExecute(errno()),
+            () => Message::CannotStart(errno()),
+        }
+    }
+
+    /// Has the keeper kill the whole tree at once.
+    pub(super) fn kill_tree(&self) {
+        let _ = rustix::net::shutdown(&self.channel, Shutdown::Write);
+    }
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        self.kill_tree();
+        // SAFETY: no status is asked for, so the call writes nothing.
+        let reap =
+            || checked(unsafe { libc::waitpid(self.process, std::ptr::null_mut(), libc::__WALL) });
+        let _ = rustix::io::retry_on_intr(reap);
+    }
+}
+
+/// As in bash, a string ends at its first NUL.
+fn c_string(mut bytes: Vec<u8>) -> CString {
+    bytes.truncate(bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len()));
+    CString::new(bytes).unwrap_or_default()
+}

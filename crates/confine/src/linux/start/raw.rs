@@ -1,0 +1,90 @@
+//! System calls that touch no `errno`, for code that shares its memory with another process.
+
+use std::os::fd::RawFd;
+
+use libc::c_long;
+
+use super::Tag;
+
+/// The error is a positive errno.
+pub type Outcome = Result<usize, i32>;
+
+/// Makes a system call. Each argument is a number or a pointer.
+macro_rules! system_call {
+    ($call:expr $(, $argument:expr)*) => {{
+        let mut arguments = [0usize; 6];
+        arguments.iter_mut().zip([$($argument as usize,)* 0]).for_each(|(slot, value)| *slot = value);
+        $crate::platform::start::raw::enter($call, arguments)
+    }};
+}
+pub(super) use system_call;
+
+/// # Safety
+///
+/// The arguments must be valid for the call, as the kernel defines it.
+pub unsafe fn enter(call: c_long, [a, b, c, d, e, f]: [usize; 6]) -> Outcome {
+    let result: isize;
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: this is the kernel's calling convention, and the caller vouches for the arguments.
+    unsafe {
+        std::arch::asm!(
+            "syscall", inlateout("rax") call as isize => result,
+            in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d, in("r8") e, in("r9") f,
+            lateout("rcx") _, lateout("r11") _, options(nostack),
+        );
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: as above.
+    unsafe {
+        std::arch::asm!(
+            "svc 0", in("x8") call, inlateout("x0") a as isize => result,
+            in("x1") b, in("x2") c, in("x3") d, in("x4") e, in("x5") f, options(nostack),
+        );
+    }
+    if (-4095..0).contains(&result) { Err(-result as i32) } else { Ok(result as usize) }
+}
+
+/// Returns the mask that the thread had.
+pub fn set_signal_mask(mask: u64) -> u64 {
+    let mut old = 0u64;
+    // SAFETY: both sets are the kernel's size, which is given.
+    let _ = unsafe {
+        system_call!(libc::SYS_rt_sigprocmask, libc::SIG_SETMASK, &raw const mask, &raw mut old, 8)
+    };
+    old
+}
+
+/// Gives a signal its default action, or with `ignores` none.
+pub fn reset_signal(signal: i32, ignores: bool) {
+    let action = [if ignores { libc::SIG_IGN } else { libc::SIG_DFL }, 0, 0, 0];
+    // SAFETY: the array has the layout of the kernel's `sigaction`, and names no handler.
+    let _ = unsafe { system_call!(libc::SYS_rt_sigaction, signal, &raw const action, 0, 8) };
+}
+
+pub fn close(fd: RawFd) {
+    // SAFETY: the callers have a descriptor table of their own, in which nothing is owned.
+    let _ = unsafe { system_call!(libc::SYS_close, fd) };
+}
+
+pub fn send(channel: RawFd, tag: Tag, numbers: [i32; 2], attached: Option<RawFd>) {
+    #[repr(C)]
+    struct Rights {
+        header: libc::cmsghdr,
+        fd: RawFd,
+    }
+    let mut body = [tag as i32, numbers[0], numbers[1]];
+    let mut part = libc::iovec { iov_base: body.as_mut_ptr().cast(), iov_len: size_of_val(&body) };
+    // SAFETY: both are plain C structures, for which all zeros is a valid value.
+    let (mut message, mut rights): (libc::msghdr, Rights) = unsafe { std::mem::zeroed() };
+    (message.msg_iov, message.msg_iovlen) = (&raw mut part, 1);
+    if let Some(fd) = attached {
+        rights.header.cmsg_len = (size_of::<libc::cmsghdr>() + size_of::<RawFd>()) as _;
+        (rights.header.cmsg_level, rights.header.cmsg_type) = (libc::SOL_SOCKET, libc::SCM_RIGHTS);
+        rights.fd = fd;
+        (message.msg_control, message.msg_controllen) =
+            ((&raw mut rights).cast(), size_of::<Rights>() as _);
+    }
+    // SAFETY: everything that the message points at lives until the call returns.
+    let _ =
+        unsafe { system_call!(libc::SYS_sendmsg, channel, &raw const message, libc::MSG_NOSIGNAL) };
+}

@@ -1,0 +1,110 @@
+//! The thread that made a call: its memory, its folder and its descriptors.
+
+use std::os::unix::fs::FileExt;
+
+use belay_gate::{Errno, path};
+
+use super::{checked, processes};
+
+const PAGE: u64 = 4096;
+const MAX_PATH: usize = libc::PATH_MAX as usize;
+
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub thread: i32,
+}
+
+impl Target {
+    pub fn process(self) -> i32 {
+        let group = processes::field(&self.own("status"), "Tgid:", 10);
+        group.map_or(self.thread, |process| process as i32)
+    }
+
+    pub fn umask(self) -> Option<u32> {
+        processes::field(&self.own("status"), "Umask:", 8).map(|umask| umask as u32)
+    }
+
+    /// A path in the thread's folder in procfs.
+    pub fn own(self, entry: impl std::fmt::Display) -> String {
+        format!("/proc/{}/{entry}", self.thread)
+    }
+
+    pub fn read(self, address: u64, buffer: &mut [u8]) -> Result<(), Errno> {
+        let local = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
+        let remote = libc::iovec { iov_base: address as *mut _, iov_len: buffer.len() };
+        // SAFETY: the only memory of ours that is written is the buffer, within its length.
+        let count = unsafe { libc::process_vm_readv(self.thread, &local, 1, &remote, 1, 0) };
+        match checked(count as i64) {
+            Ok(count) if count as usize == buffer.len() => Ok(()),
+            // Some containers bar the call itself.
+            Err(Errno::PERM | Errno::NOSYS) => {
+                let memory = std::fs::File::open(self.own("mem")).map_err(|_| Errno::ACCESS)?;
+                memory.read_exact_at(buffer, address).map_err(|_| Errno::FAULT)
+            }
+            _ => Err(Errno::FAULT),
+        }
+    }
+
+    pub fn words<const COUNT: usize>(self, address: u64) -> Result<[i64; COUNT], Errno> {
+        let mut bytes = [[0; 8]; COUNT];
+        self.read(address, bytes.as_flattened_mut())?;
+        Ok(bytes.map(i64::from_ne_bytes))
+    }
+
+    pub fn path(self, address: u64) -> Result<Vec<u8>, Errno> {
+        self.string(address, MAX_PATH)
+    }
+
+    pub fn string(self, address: u64, limit: usize) -> Result<Vec<u8>, Errno> {
+        let mut text = Vec::new();
+        while text.len() < limit {
+            // A read must not run on into a page that may be unmapped.
+            let (start, at) = (text.len(), address.wrapping_add(text.len() as u64));
+            text.resize(start + ((PAGE - at % PAGE) as usize).min(start + 256), 0);
+            self.read(at, &mut text[start..])?;
+            if let Some(length) = text[start..].iter().position(|&byte| byte == 0) {
+                text.truncate(start + length);
+                return Ok(text);
+            }
+        }
+        Err(Errno::NAMETOOLONG)
+    }
+
+    /// What procfs shows for a descriptor, or for the working folder.
+    pub fn link(self, descriptor: i32) -> Result<Vec<u8>, Errno> {
+        let entry = match descriptor {
+            libc::AT_FDCWD => self.own("cwd"),
+            number => self.own(format_args!("fd/{number}")),
+        };
+        let link = rustix::fs::readlink(entry, Vec::new());
+        Ok(link
+            .map_err(|errno| if errno == Errno::NOENT { Errno::BADF } else { errno })?
+            .into_bytes())
+    }
+
+    /// The path of a descriptor, unless it is a pipe, a socket or a file that has been deleted.
+    pub fn named(self, descriptor: i32) -> Result<Option<Vec<u8>>, Errno> {
+        let link = self.link(descriptor)?;
+        let is_gone = link.ends_with(b" (deleted)") && rustix::fs::lstat(&link).is_err();
+        Ok((path::is_absolute(&link) && !is_gone).then_some(link))
+    }
+
+    /// The flags that a descriptor is open with, and its inode.
+    pub fn descriptor(self, number: i32) -> Result<(i32, u64), Errno> {
+        let text = std::fs::read_to_string(self.own(format_args!("fdinfo/{number}")))
+            .map_err(|_| Errno::BADF)?;
+        let field = |label, radix| processes::number_in(&text, label, radix).ok_or(Errno::BADF);
+        Ok((field("flags:", 8)? as i32, field("ino:", 10)?))
+    }
+
+    /// `path` as it would be written from the root. The gate resolves and judges that afresh.
+    pub fn absolute(self, folder: i32, path: Vec<u8>) -> Result<Vec<u8>, Errno> {
+        if path::is_absolute(&path) {
+            return Ok(path);
+        }
+        match self.named(folder)? {
+            Some(folder) if !path.is_empty() => Ok(path::join(&folder, &path)),
+            _ => Err(Errno::NOENT),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! One program and all that it starts, until the last of them has gone.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use belay_gate::{Readiness, Stop, Task};
+
+use super::plumbing::Pumps;
+use super::start::{Keeper, Message};
+use super::{Session, processes};
+
+/// The time between SIGTERM and SIGKILL.
+pub const GRACE: Duration = Duration::from_secs(2);
+
+pub struct Tree {
+    keeper: Keeper,
+    /// Stopped to have the tree ended, once the program itself is over.
+    afterlife: Task,
+    /// The supervisor's. It outlasts a cancel, so that programs can clean up when told to end.
+    pub(super) service: Task,
+}
+
+impl Tree {
+    pub(super) fn new(session: &Session, keeper: Keeper, task: &Task) -> Arc<Self> {
+        let tree =
+            Arc::new(Self { keeper, afterlife: task.child_of_run(), service: task.detached() });
+        session.trees.update(|trees| trees.push(Arc::clone(&tree)));
+        tree
+    }
+
+    pub(super) fn keeper(&self) -> i32 {
+        self.keeper.process
+    }
+
+    pub(super) fn request_end(&self) {
+        self.afterlife.stop(Stop::Cancelled);
+    }
+
+    /// For a message that is sure to come at once.
+    pub(super) fn receive(&self) -> Message {
+        self.keeper.receive()
+    }
+
+    /// Moves the tree's output until the keeper has something to say, or `deadline` comes.
+    pub(super) fn next_message(
+        &self,
+        pumps: &mut Pumps,
+        task: &Task,
+        deadline: Option<Instant>,
+    ) -> Result<Option<Message>, Stop> {
+        use std::os::fd::AsFd;
+        loop {
+            let limit = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            if limit.is_some_and(|limit| limit.is_zero()) {
+                return Ok(None);
+            }
+            let watched: Vec<_> =
+                [self.keeper.channel.as_fd()].into_iter().chain(pumps.sources()).collect();
+            match task.wait_for_any(&watched, Readiness::Readable, limit) {
+                Ok(Some(0)) => return Ok(Some(self.keeper.receive())),
+                Ok(_) => pumps.drain(task)?,
+                // With no descriptor to spare for the wait, try again shortly.
+                Err(error) => {
+                    error.unless_stopped().and_then(|_| task.sleep(Duration::from_millis(10)))?
+                }
+            }
+        }
+    }
+
+    /// Sends `signal` to every process, and kills those that outlast the grace.
+    pub(super) fn end(&self, signal: i32, pumps: &mut Pumps) {
+        for (process, _) in processes::descendants(&[self.keeper()]) {
+            let _ = processes::signal(process, signal);
+            let _ = processes::signal(process, libc::SIGCONT);
+        }
+        let deadline = Some(Instant::now() + GRACE);
+        while let Ok(Some(message)) = self.next_message(pumps, &self.service, deadline) {
+            if matches!(message, Message::Closed) {
+                break;
+            }
+        }
+        self.keeper.kill_tree();
+        let _ = pumps.drain(&self.service);
+    }
+
+    /// Looks after what the program left running, until that ends or the run or session does.
+    pub(super) fn watch_remains(&self, pumps: &mut Pumps) {
+        loop {
+            match self.next_message(pumps, &self.afterlife, None) {
+                Ok(Some(Message::Closed)) => {
+                    return pumps.drain(&self.afterlife).unwrap_or_default();
+                }
+                Ok(_) => {}
+                Err(_) => return self.end(libc::SIGTERM, pumps),
+            }
+        }
+    }
+
+    /// Kills what is left, and takes the tree off the session's list once it has gone.
+    pub(super) fn bury(self: &Arc<Self>, session: &Session) {
+        self.keeper.kill_tree();
+        self.service.stop(Stop::Cancelled);
+        while !matches!(self.keeper.receive(), Message::Closed) {}
+        session.trees.update(|trees| trees.retain(|tree| !Arc::ptr_eq(tree, self)));
+    }
+}

@@ -1,0 +1,83 @@
+//! What only a real program needs of the file system: its own file, and sockets.
+
+use belay_host::{Errno, LastLink, Place, Resolved, Trail, path};
+
+use crate::judge::{Access, NewEntry};
+use crate::{Caller, CommandKind, Result};
+
+/// The real process that a caller acts for.
+pub trait Process: Send + Sync {
+    fn thread(&self) -> u32;
+
+    /// Slower to learn than the thread's.
+    fn id(&self) -> u32;
+
+    fn shares_session_with(&self, other: u32) -> bool;
+}
+
+impl Caller {
+    /// Running a file reads it. Returns its real path.
+    pub fn authorize_program_file(&self, file: &[u8]) -> Result<Vec<u8>> {
+        let located = self.locate_existing(file.into(), LastLink::Follow, Access::Read)?;
+        if located.place.metadata.is_some_and(|metadata| metadata.is_folder()) {
+            return Err(Errno::ISDIR.into());
+        }
+        self.authorize(Access::Read, &located)?;
+        Ok(located.place.path)
+    }
+
+    /// Applies deny and ask rules to a program under its real name, when a link gave it another.
+    pub fn authorize_other_names(&self, words: &[Vec<u8>], real: &[u8]) -> Result<()> {
+        match words.split_first() {
+            Some((name, arguments)) if path::file_name(name) != path::file_name(real) => self
+                .authorize_command(
+                    &[&[real.to_vec()], arguments].concat(),
+                    CommandKind::Descendant,
+                ),
+            _ => Ok(()),
+        }
+    }
+
+    /// The process's own descriptor that a path leads to. Opening such a path is `ENXIO`.
+    pub fn descriptor_behind(&self, path: &[u8]) -> Option<u32> {
+        match self.resolver(path).resolve(
+            &self.folder,
+            path,
+            LastLink::Follow,
+            &mut Trail::default(),
+        ) {
+            Ok(Resolved::Descriptor(number)) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// Judges connecting to a Unix socket, and says where it is.
+    pub fn reach_socket(&self, path: &[u8]) -> Result<Place> {
+        let place = self.locate_existing(path.into(), LastLink::Follow, Access::Read)?.place;
+        self.authorize_socket_file(&place.path)?;
+        Ok(place)
+    }
+
+    /// Judges binding a Unix socket, and returns its real path.
+    pub fn authorize_new_socket(&self, path: &[u8]) -> Result<Vec<u8>> {
+        let located = self.locate(path.into(), LastLink::Entry, Access::Write)?;
+        if located.place.metadata.is_some() {
+            return Err(Errno::ADDRINUSE.into());
+        }
+        self.authorize_new(&located, NewEntry::File)?;
+        Ok(located.place.path)
+    }
+
+    pub fn note_new_socket(&self, real: &[u8]) {
+        if let Ok(located) = self.locate_existing(real.into(), LastLink::Entry, Access::Write) {
+            self.gate.note_created(&located.place);
+        }
+    }
+
+    /// For a path in the procfs folder of a process: whether that is one of the session's.
+    pub(crate) fn owns_process_entry(&self, real: &[u8]) -> Option<bool> {
+        let process = self.process.as_ref()?;
+        let other = path::components(path::beneath(b"/proc", real)?).next()?;
+        Some(process.shares_session_with(str::from_utf8(other).ok()?.parse().ok()?))
+    }
+}

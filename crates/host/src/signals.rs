@@ -1,0 +1,64 @@
+//! The signals that end the `belay` command. A library never calls this: it is process-wide.
+
+#![allow(unsafe_code, reason = "only a handler can tell who sent a signal")]
+
+use std::io::Read;
+use std::os::fd::IntoRawFd;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
+use libc::{c_int, c_void, siginfo_t};
+
+use crate::{Result, errno_of};
+
+static WRITER: AtomicI32 = AtomicI32::new(-1);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Caught {
+    pub number: u8,
+    /// A terminal sends its signals to the whole foreground group, programs included.
+    pub is_from_terminal: bool,
+}
+
+/// Calls `receive`, on another thread, for each SIGHUP, SIGINT and SIGTERM that is not ignored.
+pub fn watch(mut receive: impl FnMut(Caught) + Send + 'static) -> Result<()> {
+    let (mut reader, writer) = std::io::pipe().map_err(|error| errno_of(&error))?;
+    let thread = std::thread::Builder::new().stack_size(128 << 10).spawn(move || {
+        let mut message = [0; 2];
+        while reader.read_exact(&mut message).is_ok() {
+            receive(Caught { number: message[0], is_from_terminal: message[1] != 0 });
+        }
+    });
+    thread.map_err(|error| errno_of(&error))?;
+    WRITER.store(writer.into_raw_fd(), Relaxed);
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
+        // SAFETY: a zeroed `sigaction` is valid, and the handler makes only async-signal-safe calls.
+        unsafe {
+            let (mut action, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
+            action.sa_sigaction = handle as *const () as usize;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+            libc::sigaction(signal, std::ptr::null(), &mut old);
+            if old.sa_sigaction != libc::SIG_IGN {
+                libc::sigaction(signal, &action, std::ptr::null_mut());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Ends the process by `signal`, so that its parent sees what it would have seen of bash.
+pub fn die_of(signal: u8) {
+    // SAFETY: the default action runs no code of ours.
+    unsafe {
+        libc::signal(signal.into(), libc::SIG_DFL);
+        libc::raise(signal.into());
+    }
+}
+
+extern "C" fn handle(signal: c_int, information: *mut siginfo_t, _: *mut c_void) {
+    // SAFETY: the kernel passes valid information. The pipe stays open for good, and writing to it
+    // fails, and so sets errno, only when it is full.
+    unsafe {
+        let message = [signal as u8, u8::from((*information).si_pid() == 0)];
+        libc::write(WRITER.load(Relaxed), message.as_ptr().cast(), message.len());
+    }
+}
