@@ -121,6 +121,33 @@ impl File {
         rustix::fs::seek(self, to)
     }
 
+    /// Reads from an offset of a regular file, without moving the position.
+    pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
+        retry_on_intr(|| rustix::io::pread(self, &mut *buffer, offset))
+    }
+
+    /// The first stretch from `offset` on that is not known to be a hole. It moves the position.
+    pub fn next_data(&self, offset: u64) -> Option<std::ops::Range<u64>> {
+        match self.seek(Whence::Data(offset)) {
+            Ok(start) => Some(start..self.seek(Whence::Hole(start)).unwrap_or(u64::MAX)),
+            Err(Errno::NXIO) => None,
+            Err(_) => Some(offset..u64::MAX),
+        }
+    }
+
+    /// Copies the extended attributes that this user may set and the target can hold.
+    pub fn copy_attributes_to(&self, target: &File) {
+        use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fsetxattr};
+        let Ok(length @ 1..) = flistxattr(self, &mut [0u8; 0]) else { return };
+        let (mut names, mut value) = (vec![0u8; length], vec![0u8; 1 << 16]);
+        let length = flistxattr(self, &mut names[..]).unwrap_or(0);
+        for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+            if let Ok(length) = fgetxattr(self, name, &mut value[..]) {
+                let _ = fsetxattr(target, name, &value[..length], XattrFlags::empty());
+            }
+        }
+    }
+
     pub fn set_length(&self, length: u64) -> Result<()> {
         rustix::fs::ftruncate(self, length)
     }

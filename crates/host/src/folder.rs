@@ -185,6 +185,11 @@ impl Folder {
         }
     }
 
+    /// Works even when the folder cannot be searched.
+    pub fn set_own_mode(&self, mode: u32) -> Result<()> {
+        platform::set_mode_of(self.as_fd(), bits(mode))
+    }
+
     pub fn set_owner(&self, name: &[u8], user: Option<u32>, group: Option<u32>) -> Result<()> {
         let given = |id: Option<u32>| id.filter(|&id| id != u32::MAX);
         let (user, group) = (given(user).map(Uid::from_raw), given(group).map(Gid::from_raw));

@@ -34,6 +34,10 @@ mod current {
         rustix::fs::memfd_create(c"belay", rustix::fs::MemfdFlags::CLOEXEC)
     }
 
+    pub fn set_mode_of(fd: BorrowedFd, mode: Mode) -> Result<()> {
+        rustix::fs::chmod(own_link(fd), mode)
+    }
+
     pub fn is_procfs(fd: BorrowedFd) -> bool {
         rustix::fs::fstatfs(fd).is_ok_and(|stat| stat.f_type == rustix::fs::PROC_SUPER_MAGIC)
     }
@@ -108,6 +112,10 @@ mod current {
 
     pub fn memory_file() -> Result<OwnedFd> {
         Err(Errno::NOSYS)
+    }
+
+    pub fn set_mode_of(fd: BorrowedFd, mode: Mode) -> Result<()> {
+        rustix::fs::fchmod(fd, mode)
     }
 
     pub fn is_procfs(_: BorrowedFd) -> bool {

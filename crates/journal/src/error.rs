@@ -1,0 +1,76 @@
+//! Why the journal could not do its part.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::{fmt, io};
+
+use belay_host::Errno;
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug)]
+pub enum Error {
+    Cancelled,
+    /// The file alone is larger than the budget.
+    TooLarge,
+    /// The budget is taken up by steps that are still running.
+    BudgetFull,
+    /// A call on one of the user's files failed.
+    File(Vec<u8>, Errno),
+    /// The store could not be read or written.
+    Store(Errno),
+    Unusable(&'static str),
+    /// Another process has changed a name that the step was keeping track of.
+    Overtaken,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Cancelled => f.write_str("cancelled"),
+            Self::TooLarge => f.write_str("it is larger than undo.max_size"),
+            Self::BudgetFull => f.write_str("this run has used up undo.max_size"),
+            Self::File(path, errno) => {
+                write!(f, "{}: {}", shown(path), belay_host::describe(*errno))
+            }
+            Self::Store(errno) => write!(f, "belay's state folder: {}", belay_host::describe(*errno)),
+            Self::Unusable(reason) => f.write_str(reason),
+            Self::Overtaken => f.write_str("another process is changing the same files"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<Errno> for Error {
+    fn from(errno: Errno) -> Self {
+        Self::Store(errno)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Store(belay_host::errno_of(&error))
+    }
+}
+
+/// Blames an error on one of the user's files.
+pub(crate) trait At<T> {
+    fn at(self, path: &[u8]) -> Result<T>;
+}
+
+impl<T> At<T> for belay_host::Result<T> {
+    fn at(self, path: &[u8]) -> Result<T> {
+        self.map_err(|errno| Error::File(path.to_vec(), errno))
+    }
+}
+
+pub(crate) fn as_path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+/// A path for a message, with nothing in it that could act on a terminal.
+pub(crate) fn shown(path: &[u8]) -> String {
+    String::from_utf8_lossy(path).escape_debug().to_string()
+}

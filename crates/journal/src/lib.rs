@@ -1,0 +1,35 @@
+//! Saved states of files: log, diff, undo and redo. Knows no policy.
+//!
+//! Three ideas carry the crate, and docs/undo.md gives the format on disk.
+//!
+//! - An *entry* is a folder with an append-only list of records, each written before the change
+//!   that it describes. Replaying them gives a `Tree`: where each touched name was and is.
+//! - A run's changes are one entry, called a step. An undo is an entry too, made by the same code,
+//!   so it saves whatever it replaces. Redo, and the rollback of a killed undo, revert that entry.
+//! - An entry never changes once it is sealed, except that the budget may remove it.
+
+#![forbid(unsafe_code)]
+
+mod changes;
+mod content;
+mod diff;
+mod error;
+mod fault;
+mod history;
+mod reach;
+mod report;
+mod store;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod undo;
+mod write;
+
+pub use diff::{FileDiff, Version};
+pub use error::Error;
+pub use report::{
+    ChangeKind, Changes, Conflict, FileChange, Log, Restored, Skipped, Step, StepState, UndoError,
+};
+pub use store::{Budget, Journal};
+pub use undo::UndoOptions;
+pub use write::{Change, Name, Recorder, Terms};

@@ -1,0 +1,189 @@
+//! One entry's folder: its records, and the content that it saved.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufRead, BufReader};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use belay_host::{Errno, Folder, OpenFlags};
+
+use super::record::{Header, Record, Summary, Zone};
+use crate::error::{Error, Result};
+use crate::fault;
+use crate::reach::open_file;
+use crate::tree::Tree;
+
+const RECORDS: &str = "records";
+pub(crate) const BUILD: &str = "build";
+/// More than any `End` record takes.
+const TAIL: u64 = 1024;
+
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub id: u64,
+    pub path: PathBuf,
+}
+
+impl Entry {
+    fn records(&self) -> PathBuf {
+        self.path.join(RECORDS)
+    }
+
+    pub(crate) fn header(&self) -> Option<Header> {
+        let mut line = Vec::new();
+        BufReader::new(File::open(self.records()).ok()?).read_until(b'\n', &mut line).ok()?;
+        if let Record::Begin(header) = parse(&line)? { Some(header) } else { None }
+    }
+
+    /// Only a sealed entry has one.
+    pub(crate) fn summary(&self) -> Option<Summary> {
+        let file = File::open(self.records()).ok()?;
+        let length = file.metadata().ok()?.len();
+        let mut tail = vec![0; length.min(TAIL) as usize];
+        file.read_exact_at(&mut tail, length.saturating_sub(TAIL)).ok()?;
+        let last = tail.split_inclusive(|&byte| byte == b'\n').next_back()?;
+        if let Record::End(summary) = parse(last)? { Some(summary) } else { None }
+    }
+
+    /// Each record with its offset, up to the first that is torn. Then the offset of that.
+    pub(crate) fn read(&self) -> Result<(Vec<(u64, Record)>, u64)> {
+        let mut reader = BufReader::with_capacity(1 << 16, File::open(self.records())?);
+        let (mut records, mut offset, mut line) = (Vec::new(), 0, Vec::new());
+        loop {
+            line.clear();
+            reader.read_until(b'\n', &mut line)?;
+            let Some(record) = parse(&line) else { return Ok((records, offset)) };
+            records.push((offset, record));
+            offset += line.len() as u64;
+        }
+    }
+
+    /// What a sealed entry did.
+    pub(crate) fn tree(&self) -> Result<Tree> {
+        let (records, _) = self.read()?;
+        let is_whole = matches!(records.last(), Some((_, Record::End(_))));
+        let tree = Tree::replay(records.into_iter().map(|(_, record)| record));
+        tree.filter(|_| is_whole).ok_or(Error::Unusable("the record of this step is damaged"))
+    }
+
+    /// Whether the process that writes it is alive.
+    pub(crate) fn is_live(&self) -> bool {
+        let probe = File::open(self.records()).map(|file| file.try_lock_shared());
+        matches!(probe, Ok(Err(TryLockError::WouldBlock)))
+    }
+
+    pub(crate) fn keeps_build_output(&self) -> bool {
+        self.path.join(BUILD).exists()
+    }
+
+    /// What it counts for in the budget now.
+    pub(crate) fn size(&self, summary: &Summary) -> u64 {
+        let dropped = if self.keeps_build_output() { 0 } else { summary.build_size };
+        summary.size.saturating_sub(dropped)
+    }
+
+    pub(crate) fn shelf(&self) -> Result<Shelf> {
+        Ok(Shelf(Folder::at_real_path(self.path.canonicalize()?.as_os_str().as_encoded_bytes())?))
+    }
+}
+
+fn parse(line: &[u8]) -> Option<Record> {
+    serde_json::from_slice(line.strip_suffix(b"\n")?).ok()
+}
+
+pub(crate) fn remove_folder(path: &Path) -> Result<()> {
+    fault::point()?;
+    match fs::remove_dir_all(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// The saved content of an entry, by the number of its original.
+pub(crate) struct Shelf(Folder);
+
+impl Shelf {
+    /// Where content is to be put.
+    pub(crate) fn place(&self, original: usize, zone: Zone) -> belay_host::Result<(Folder, Vec<u8>)> {
+        if zone == Zone::Build {
+            match self.0.make_folder(BUILD.as_bytes(), 0o700) {
+                Ok(()) | Err(Errno::EXIST) => {}
+                Err(errno) => return Err(errno),
+            }
+        }
+        self.find(original, zone)
+    }
+
+    fn find(&self, original: usize, zone: Zone) -> belay_host::Result<(Folder, Vec<u8>)> {
+        let folder = if zone == Zone::Build { self.0.enter(BUILD.as_bytes())? } else { self.0.clone() };
+        Ok((folder, original.to_string().into()))
+    }
+
+    pub(crate) fn open(&self, original: usize, zone: Zone) -> belay_host::Result<belay_host::File> {
+        let (folder, name) = self.find(original, zone)?;
+        open_file(&folder, &name, OpenFlags::RDONLY)
+    }
+
+    pub(crate) fn size(&self, original: usize, zone: Zone) -> Option<u64> {
+        let (folder, name) = self.find(original, zone).ok()?;
+        Some(folder.metadata(&name).ok()?.size)
+    }
+
+    /// What stays behind is never read, and goes with the entry.
+    pub(crate) fn remove(&self, original: usize, zone: Zone) {
+        let _ = self.find(original, zone).and_then(|(folder, name)| folder.remove_file(&name));
+    }
+}
+
+/// Appends records.
+pub(crate) struct Writer {
+    file: File,
+    length: u64,
+}
+
+impl Writer {
+    /// The lock, which shows that the entry is live, goes when the writer or its process does.
+    pub(crate) fn create(entry: &Entry) -> Result<Self> {
+        let file = File::options().write(true).create_new(true).mode(0o600).open(entry.records())?;
+        file.lock()?;
+        Ok(Self { file, length: 0 })
+    }
+
+    /// Takes over from a dead process, and drops whatever lies beyond `length`.
+    pub(crate) fn resume(entry: &Entry, length: u64) -> Result<(Self, SystemTime)> {
+        let file = File::options().write(true).open(entry.records())?;
+        let last_alive = file.metadata()?.modified()?;
+        file.set_len(length)?;
+        file.set_modified(last_alive)?;
+        Ok((Self { file, length }, last_alive))
+    }
+
+    pub(crate) fn length(&self) -> u64 {
+        self.length
+    }
+
+    /// All of the records are added, or none.
+    pub(crate) fn append<'a>(&mut self, records: impl IntoIterator<Item = &'a Record>) -> Result<()> {
+        fault::point()?;
+        let mut bytes = Vec::with_capacity(512);
+        for record in records {
+            serde_json::to_writer(&mut bytes, record).map_err(io::Error::from)?;
+            bytes.push(b'\n');
+        }
+        self.file.write_all_at(&bytes, self.length).inspect_err(|_| self.take_back(self.length))?;
+        self.length += bytes.len() as u64;
+        Ok(())
+    }
+
+    pub(crate) fn take_back(&mut self, length: u64) {
+        self.length = length;
+        // If this fails, the next record is written over what is left.
+        let _ = self.file.set_len(length);
+    }
+
+    /// Shows a later recovery that the writer was still alive, during work that adds no record.
+    pub(crate) fn show_life(&self) {
+        let _ = self.file.set_modified(SystemTime::now());
+    }
+}

@@ -1,0 +1,295 @@
+//! What an entry did: for each name that it touched, where it was and where it is.
+//!
+//! A node's place is its parent node and a name, so a folder moves in one step, and whatever was
+//! not touched beneath it goes along unrecorded. The same `apply` serves the writer and the reader.
+
+use std::collections::BTreeMap;
+
+use belay_host::path;
+
+use crate::store::record::{Action, Content, Edit, Kind, Record, State, Zone};
+
+pub(crate) type NodeId = usize;
+pub(crate) const ROOT: NodeId = 0;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Spot {
+    pub parent: NodeId,
+    pub name: Vec<u8>,
+}
+
+/// What to make of a name in a folder that no record mentions.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Unlisted {
+    /// It was there from the start.
+    #[default]
+    Old,
+    /// The folder came from scratch, and the name with it.
+    Imported,
+    /// The entry made the folder, so another process has made the name.
+    Foreign,
+}
+
+/// One name.
+#[derive(Debug, Default)]
+pub(crate) struct Node {
+    /// Nothing if the entry created it.
+    pub origin: Option<Spot>,
+    /// Nothing if the entry removed it.
+    pub now: Option<Spot>,
+    /// Nothing for what is new, and for a folder that is only on the way to something.
+    pub original: Option<usize>,
+    pub after: Option<State>,
+    pub children: BTreeMap<Vec<u8>, NodeId>,
+    /// The nodes that have their origin here.
+    pub former: BTreeMap<Vec<u8>, NodeId>,
+    pub unlisted: Unlisted,
+}
+
+/// One file as it was at the start. Hard links share it.
+#[derive(Debug)]
+pub(crate) struct Original {
+    pub state: State,
+    pub zone: Zone,
+    pub content: Content,
+    pub is_touched: bool,
+    pub is_rewritten: bool,
+    /// How it was last seen, if it has names that the entry may not know.
+    pub remains: Option<State>,
+}
+
+/// What the records say about a name that exists.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Known {
+    Original(usize),
+    /// The entry made it, so there is nothing to save.
+    New,
+    Unrecorded,
+    /// By the records it cannot exist.
+    Foreign,
+}
+
+#[derive(Debug)]
+pub(crate) struct Tree {
+    pub nodes: Vec<Node>,
+    pub originals: Vec<Original>,
+    /// Old and new inode of each file that an undo made anew.
+    pub remade: Vec<(u64, u64)>,
+}
+
+impl Tree {
+    pub(crate) fn new() -> Self {
+        Self { nodes: vec![Node::default()], originals: Vec::new(), remade: Vec::new() }
+    }
+
+    /// Nothing is returned if the records contradict each other.
+    pub(crate) fn replay(records: impl IntoIterator<Item = Record>) -> Option<Self> {
+        let mut tree = Self::new();
+        records.into_iter().try_for_each(|record| tree.apply(record))?;
+        Some(tree)
+    }
+
+    pub(crate) fn apply(&mut self, record: Record) -> Option<()> {
+        match record {
+            Record::Begin(_) | Record::Done | Record::End(_) => {}
+            Record::Found { path, state, zone, same_as } => {
+                let node = self.reach(&path.0)?;
+                let original = same_as.unwrap_or(self.originals.len());
+                if same_as.is_none() {
+                    self.originals.push(Original {
+                        state,
+                        zone,
+                        content: Content::Untouched,
+                        is_touched: false,
+                        is_rewritten: false,
+                        remains: None,
+                    });
+                }
+                self.originals.get(original)?;
+                self.nodes[node].original = Some(original);
+            }
+            Record::Touched { original } => self.originals.get_mut(original)?.is_touched = true,
+            Record::Saved { original, content } => self.originals.get_mut(original)?.content = content,
+            Record::Edit(edit) => self.edit(edit)?,
+            Record::Remade { was, is } => self.remade.push((was, is)),
+            Record::After { path, state: None, .. } => self.remove(self.find(&path.0)?),
+            Record::After { path, state: Some(state), is_rewritten } => {
+                let node = self.reach(&path.0)?;
+                if let Some(original) = self.nodes[node].original {
+                    let original = &mut self.originals[original];
+                    original.is_rewritten |= is_rewritten;
+                    original.remains = (state.kind == Kind::File && state.links > 1).then(|| state.clone());
+                }
+                self.nodes[node].after = Some(state);
+            }
+        }
+        Some(())
+    }
+
+    fn edit(&mut self, Edit { action, linked, remains }: Edit) -> Option<()> {
+        let (Action::Create { path, .. }
+        | Action::Link { path, .. }
+        | Action::Import { path, .. }
+        | Action::Move { to: path, .. }
+        | Action::Remove { path, .. }) = &action;
+        let spot = Spot {
+            parent: self.reach(path::parent(&path.0)?)?,
+            name: path::file_name(&path.0).to_vec(),
+        };
+        if let Some(removed) = self.occupant(&spot) {
+            if let Some(original) = self.nodes[removed].original {
+                self.originals[original].remains = remains;
+            }
+            self.remove(removed);
+        }
+        if let Some(original) = linked {
+            self.originals.get_mut(original)?.content = Content::Stored;
+        }
+        let node = match &action {
+            Action::Remove { .. } => return Some(()),
+            Action::Move { from, to, .. } if path::beneath(&from.0, &to.0).is_some() => return None,
+            Action::Move { from, .. } => self.reach(&from.0)?,
+            Action::Import { .. } => self.add(Unlisted::Imported),
+            Action::Link { original, .. } => {
+                self.originals.get(*original)?;
+                let node = self.add(Unlisted::Foreign);
+                self.nodes[node].original = Some(*original);
+                node
+            }
+            Action::Create { is_folder, .. } => {
+                // A folder that is removed and made again counts as the same one, emptied.
+                let same = self.removed_folder(&spot).filter(|_| *is_folder);
+                let node = same.unwrap_or_else(|| self.add(Unlisted::Foreign));
+                self.nodes[node].unlisted = Unlisted::Foreign;
+                node
+            }
+        };
+        self.put(node, Some(spot));
+        Some(())
+    }
+
+    fn removed_folder(&self, spot: &Spot) -> Option<NodeId> {
+        let node = self.former_occupant(spot)?;
+        (self.nodes[node].now.is_none() && self.original(node)?.state.is_folder()).then_some(node)
+    }
+
+    fn add(&mut self, unlisted: Unlisted) -> NodeId {
+        self.nodes.push(Node { unlisted, ..Node::default() });
+        self.nodes.len() - 1
+    }
+
+    /// Takes a node, with all beneath it, from where it is. It goes to `spot`, which must be free.
+    pub(crate) fn put(&mut self, node: NodeId, spot: Option<Spot>) {
+        if let Some(Spot { parent, name }) = self.nodes[node].now.take() {
+            self.nodes[parent].children.remove(&name);
+        }
+        if let Some(Spot { parent, name }) = &spot {
+            self.nodes[*parent].children.insert(name.clone(), node);
+        }
+        self.nodes[node].now = spot;
+    }
+
+    /// Removes a node and all beneath it.
+    pub(crate) fn remove(&mut self, top: NodeId) {
+        for node in self.beneath(top) {
+            self.put(node, None);
+        }
+    }
+
+    /// A node and all that are now beneath it, each before its children.
+    pub(crate) fn beneath(&self, top: NodeId) -> Vec<NodeId> {
+        self.descend(top, |node| &node.children)
+    }
+
+    /// Every node that has an origin, each before those that had theirs in it.
+    pub(crate) fn by_origin(&self) -> Vec<NodeId> {
+        self.descend(ROOT, |node| &node.former)
+    }
+
+    fn descend(&self, top: NodeId, inner: fn(&Node) -> &BTreeMap<Vec<u8>, NodeId>) -> Vec<NodeId> {
+        let (mut found, mut pending) = (Vec::new(), vec![top]);
+        while let Some(node) = pending.pop() {
+            found.push(node);
+            pending.extend(inner(&self.nodes[node]).values().rev());
+        }
+        found
+    }
+
+    /// The node now at a path, made if need be. Nothing if the path is foreign.
+    pub(crate) fn reach(&mut self, real: &[u8]) -> Option<NodeId> {
+        path::components(real).try_fold(ROOT, |parent, name| {
+            if let Some(&child) = self.nodes[parent].children.get(name) {
+                return Some(child);
+            }
+            let unlisted = Some(self.unlisted(parent, name)).filter(|&it| it != Unlisted::Foreign)?;
+            let (node, spot) = (self.add(unlisted), Spot { parent, name: name.to_vec() });
+            if unlisted == Unlisted::Old {
+                self.nodes[parent].former.insert(name.to_vec(), node);
+                self.nodes[node].origin = Some(spot.clone());
+            }
+            self.put(node, Some(spot));
+            Some(node)
+        })
+    }
+
+    pub(crate) fn find(&self, real: &[u8]) -> Option<NodeId> {
+        path::components(real).try_fold(ROOT, |node, name| self.nodes[node].children.get(name).copied())
+    }
+
+    pub(crate) fn known(&self, real: &[u8]) -> Known {
+        let mut node = ROOT;
+        for name in path::components(real) {
+            node = match (self.nodes[node].children.get(name), self.unlisted(node, name)) {
+                (Some(&child), _) => child,
+                (None, Unlisted::Old) => return Known::Unrecorded,
+                (None, Unlisted::Imported) => return Known::New,
+                (None, Unlisted::Foreign) => return Known::Foreign,
+            };
+        }
+        match self.nodes[node].original {
+            Some(original) => Known::Original(original),
+            None if self.is_new(node) => Known::New,
+            None => Known::Unrecorded,
+        }
+    }
+
+    fn unlisted(&self, parent: NodeId, name: &[u8]) -> Unlisted {
+        let parent = &self.nodes[parent];
+        if parent.former.contains_key(name) { Unlisted::Foreign } else { parent.unlisted }
+    }
+
+    pub(crate) fn occupant(&self, spot: &Spot) -> Option<NodeId> {
+        self.nodes[spot.parent].children.get(&spot.name).copied()
+    }
+
+    pub(crate) fn former_occupant(&self, spot: &Spot) -> Option<NodeId> {
+        self.nodes[spot.parent].former.get(&spot.name).copied()
+    }
+
+    pub(crate) fn original(&self, node: NodeId) -> Option<&Original> {
+        self.nodes[node].original.map(|original| &self.originals[original])
+    }
+
+    pub(crate) fn is_new(&self, node: NodeId) -> bool {
+        node != ROOT && self.nodes[node].origin.is_none()
+    }
+
+    pub(crate) fn path_now(&self, node: NodeId) -> Option<Vec<u8>> {
+        self.path(node, |node| &node.now)
+    }
+
+    pub(crate) fn path_before(&self, node: NodeId) -> Option<Vec<u8>> {
+        self.path(node, |node| &node.origin)
+    }
+
+    fn path(&self, mut node: NodeId, spot: fn(&Node) -> &Option<Spot>) -> Option<Vec<u8>> {
+        let mut names = Vec::new();
+        while node != ROOT {
+            let Spot { parent, name } = spot(&self.nodes[node]).as_ref()?;
+            names.push(&name[..]);
+            node = *parent;
+        }
+        names.reverse();
+        Some([&b"/"[..], &names.join(&b'/')].concat())
+    }
+}

@@ -1,0 +1,298 @@
+//! Carrying a plan out. Every change goes through a live entry, which saves what it replaces.
+//!
+//! The order makes any mix of moves work. New files go first. Then the old names come back from
+//! the top down, so that each finds its folder in its final place. New folders are empty by then.
+
+use belay_host::{Errno, Folder, OpenFlags, TimeChange, path};
+
+use super::plan::Plan;
+use crate::error::{At, Error, Result};
+use crate::reach::{Present, Reach, Unlocked, insist, open_file};
+use crate::store::record::{Content, Kind, Record, State, Zone};
+use crate::tree::{NodeId, ROOT, Spot};
+use crate::write::live::Live;
+use crate::{Change, Name, content};
+
+type Progress<'a> = Option<&'a (dyn Fn(u64, u64) + Send + Sync)>;
+
+pub(super) struct Restorer<'a> {
+    plan: &'a mut Plan,
+    live: &'a mut Live,
+    reach: Reach,
+    progress: Progress<'a>,
+    done: u64,
+    goes_past_errors: bool,
+    /// New folders that had to make way, and so cannot stay.
+    set_aside: Vec<NodeId>,
+    /// The nodes that were made anew.
+    remade: Vec<bool>,
+}
+
+impl<'a> Restorer<'a> {
+    pub(super) fn new(plan: &'a mut Plan, live: &'a mut Live, progress: Progress<'a>) -> Self {
+        let remade = vec![false; plan.tree.nodes.len()];
+        let reach = Reach::default();
+        Self { plan, live, reach, progress, done: 0, goes_past_errors: false, set_aside: Vec::new(), remade }
+    }
+
+    /// For a rollback, which one stubborn file must not hold up for ever.
+    pub(super) fn run_past_errors(self) -> Result<()> {
+        Self { goes_past_errors: true, ..self }.run()
+    }
+
+    pub(super) fn run(mut self) -> Result<()> {
+        let chosen = |nodes: Vec<NodeId>| nodes.into_iter().filter(|node| self.plan.chosen.contains(node));
+        let tree = &self.plan.tree;
+        let new = chosen(tree.beneath(ROOT)).filter(|&node| tree.is_new(node)).rev();
+        let (new_folders, new_files): (Vec<_>, Vec<_>) =
+            new.partition(|&node| tree.nodes[node].after.as_ref().is_some_and(State::is_folder));
+        let old: Vec<_> = chosen(tree.by_origin()).collect();
+        self.for_each(&new_files, Self::remove_new)?;
+        self.for_each(&old, Self::bring_back)?;
+        self.for_each(&new_folders, Self::remove_new)?;
+        self.progress = None;
+        // Last, because the other changes move a folder's time, and its mode may forbid them.
+        let folders = self.plan.tree.by_origin().into_iter().rev();
+        let folders: Vec<_> = folders.filter(|&node| self.plan.tree.before(node).is_some_and(State::is_folder)).collect();
+        self.plan.quiet_folders.sort_unstable();
+        self.for_each(&folders, Self::finish_folder)
+    }
+
+    fn for_each(&mut self, nodes: &[NodeId], work: fn(&mut Self, NodeId) -> Result<()>) -> Result<()> {
+        for &node in nodes {
+            match work(self, node) {
+                Err(Error::File(_, errno)) if self.goes_past_errors && !matches!(errno, Errno::NOSPC | Errno::DQUOT) => {}
+                result => result?,
+            }
+            self.done += 1;
+            self.progress.inspect(|report| report(self.done, self.plan.chosen.len() as u64));
+        }
+        Ok(())
+    }
+
+    fn look(&mut self, node: NodeId) -> Result<Option<Present>> {
+        self.plan.tree.path_now(node).map_or(Ok(None), |real| self.reach.look(&real))
+    }
+
+    fn remove_new(&mut self, node: NodeId) -> Result<()> {
+        let Some(present) = self.look(node)? else { return Ok(()) };
+        let was_folder = self.plan.tree.nodes[node].after.as_ref().is_some_and(State::is_folder);
+        if was_folder && !self.set_aside.contains(&node) && !present.names()?.is_empty() {
+            self.plan.skip(node, "the folder stays, because it holds newer files");
+            return Ok(());
+        }
+        self.remove_all(&present)?;
+        self.plan.tree.remove(node);
+        Ok(())
+    }
+
+    fn remove_all(&mut self, top: &Present) -> Result<()> {
+        if !top.metadata.is_folder() {
+            return self.remove(top);
+        }
+        let mut paths = Vec::new();
+        self.reach.walk(&top.path(), |present| {
+            paths.push(present.path());
+            Ok(())
+        })?;
+        for real in paths.iter().rev() {
+            if let Some(present) = self.reach.look(real)? {
+                self.remove(&present)?;
+            }
+        }
+        self.reach.forget();
+        Ok(())
+    }
+
+    fn remove(&mut self, present: &Present) -> Result<()> {
+        let Present { folder, name, metadata } = present;
+        let _unlocked = self.unlock(folder)?;
+        self.live.perform(Change::Remove(present.into()), || match metadata.is_folder() {
+            true => folder.remove_folder(name),
+            false => folder.remove_file(name),
+        })
+    }
+
+    /// The folder's mode is recorded first, so that it comes back even after a kill.
+    fn unlock(&mut self, folder: &Folder) -> Result<Unlocked> {
+        self.live.note_folder(folder.path())?;
+        Ok(Unlocked::new(folder))
+    }
+
+    fn bring_back(&mut self, node: NodeId) -> Result<()> {
+        let Some(origin) = self.plan.tree.nodes[node].origin.clone() else { return Ok(()) };
+        if self.plan.tree.nodes[node].now.as_ref() != Some(&origin) {
+            let folder = self.provide_folder(origin.parent)?;
+            let to = Name { folder: &folder, name: &origin.name };
+            self.clear(&origin, to)?;
+            match self.look(node)? {
+                Some(present) => self.rename(&present, to)?,
+                None => self.remake(node, to)?,
+            }
+            self.plan.tree.put(node, Some(origin));
+        }
+        if self.remade[node] || self.plan.tree.before(node).is_some_and(State::is_folder) {
+            return Ok(());
+        }
+        self.look(node)?.map_or(Ok(()), |present| self.repair(node, &present))
+    }
+
+    /// Opens a node's folder. Only a forced undo finds that it has to make one on the way.
+    fn provide_folder(&mut self, node: NodeId) -> Result<Folder> {
+        let tree = &self.plan.tree;
+        let real = tree.path_now(node).or_else(|| tree.path_before(node)).ok_or(Error::Overtaken)?;
+        if let Some(folder) = self.reach.folder(&real)? {
+            return Ok(folder);
+        }
+        path::components(&real).try_fold(Folder::root().at(b"/")?, |folder, name| {
+            match Present::in_folder(&folder, name)? {
+                Some(present) if present.metadata.is_folder() => return present.enter(),
+                Some(present) => self.remove(&present)?,
+                None => {}
+            }
+            let _unlocked = self.unlock(&folder)?;
+            let change = Change::Create { at: Name { folder: &folder, name }, is_folder: true };
+            self.live.perform(change, || folder.make_folder(name, 0o777))?;
+            folder.enter(name).at(&real)
+        })
+    }
+
+    /// Frees a name. What has yet to be dealt with steps aside, and anything else is removed.
+    fn clear(&mut self, spot: &Spot, at: Name) -> Result<()> {
+        let occupant = self.plan.tree.occupant(spot);
+        let present = Present::in_folder(at.folder, at.name)?;
+        if let (Some(occupant), Some(present)) = (occupant.filter(|it| self.plan.chosen.contains(it)), &present) {
+            let name = format!(".belay-undo-{}-{occupant}", self.live.entry.id).into_bytes();
+            self.rename(present, Name { name: &name, ..at })?;
+            self.plan.tree.put(occupant, Some(Spot { name, ..*spot }));
+            let moved_along = self.plan.tree.beneath(occupant);
+            self.set_aside.extend(moved_along.into_iter().filter(|_| self.plan.tree.is_new(occupant)));
+            return Ok(());
+        }
+        occupant.into_iter().for_each(|occupant| self.plan.tree.remove(occupant));
+        present.map_or(Ok(()), |present| self.remove_all(&present))
+    }
+
+    fn rename(&mut self, from: &Present, to: Name) -> Result<()> {
+        let _unlocked = (self.unlock(&from.folder)?, self.unlock(to.folder)?);
+        // A folder's own `..` is rewritten when it moves.
+        let _moved = from.metadata.is_folder().then(|| self.unlock(&from.enter()?)).transpose()?;
+        self.reach.forget();
+        let change = Change::Move { from: from.into(), to };
+        self.live.perform(change, || from.folder.rename_new(&from.name, to.folder, to.name))
+    }
+
+    fn remake(&mut self, node: NodeId, at: Name) -> Result<()> {
+        let Some(number) = self.plan.tree.nodes[node].original else { return Ok(()) };
+        let original = &self.plan.tree.originals[number];
+        let (before, zone, Name { folder, name }) = (original.state.clone(), original.zone, at);
+        self.remade[node] = true;
+        let _unlocked = self.unlock(folder)?;
+        if self.link_to_survivor(number, at)? {
+            return Ok(());
+        }
+        let create = Change::Create { at, is_folder: before.is_folder() };
+        match &before.kind {
+            Kind::Folder => self.live.perform(create, || folder.make_folder(name, 0o700))?,
+            Kind::Link(target) => self.live.perform(create, || folder.make_link(name, &target.0))?,
+            Kind::Fifo => self.live.perform(create, || folder.make_fifo(name, 0o600))?,
+            Kind::Other => return Ok(()),
+            Kind::File => {
+                let flags = OpenFlags::WRONLY | OpenFlags::CREATE | OpenFlags::EXCL;
+                let file = self.live.perform(create, || folder.open(name, flags, 0o600))?;
+                self.fill(number, &file, at)?;
+                self.live.record(Record::Remade { was: before.inode, is: file.at_open().id.inode })?;
+                self.plan.survivors.insert(number, node);
+            }
+        }
+        let present = Present::in_folder(folder, name)?.ok_or(Error::Overtaken)?;
+        if zone == Zone::MovedIn {
+            self.live.mark_moved_in(present.metadata.id.inode)?;
+        }
+        if before.is_folder() { Ok(()) } else { self.set_attributes(&present, &before, true, true) }
+    }
+
+    /// Tells whether the original still has a name, and that could be linked to.
+    fn link_to_survivor(&mut self, original: usize, new: Name) -> Result<bool> {
+        let Some(&survivor) = self.plan.survivors.get(&original) else { return Ok(false) };
+        let Some(existing) = self.look(survivor)? else { return Ok(false) };
+        let _unlocked = self.unlock(&existing.folder)?;
+        let link = || existing.folder.hard_link(&existing.name, new.folder, new.name);
+        match self.live.perform(Change::Link { existing: (&existing).into(), new }, link) {
+            Err(Error::File(_, Errno::XDEV | Errno::PERM | Errno::MLINK)) => Ok(false),
+            linked => linked.map(|()| true),
+        }
+    }
+
+    fn fill(&mut self, number: usize, file: &belay_host::File, at: Name) -> Result<()> {
+        let saved = self.plan.shelf.open(number, self.plan.tree.originals[number].zone)?;
+        let pulse = || {
+            self.live.writer.show_life();
+            Ok(())
+        };
+        content::copy(&saved, file, saved.at_open().size, &pulse).at(&at.path())
+    }
+
+    /// Takes back what the entry did to a file that is still there. It keeps its inode, so that
+    /// its other names and open descriptors see the old content too.
+    fn repair(&mut self, node: NodeId, present: &Present) -> Result<()> {
+        let Some(number) = self.plan.tree.nodes[node].original else { return Ok(()) };
+        let original = &self.plan.tree.originals[number];
+        let (before, content) = (original.state.clone(), original.content);
+        let after = self.plan.tree.nodes[node].after.clone().unwrap_or_else(|| before.clone());
+        let is_lost = self.plan.lost.contains(&number);
+        let rewrites = original.is_rewritten && !is_lost;
+        let _unlocked = self.unlock(&present.folder)?;
+        if rewrites {
+            let open = || open_file(&present.folder, &present.name, OpenFlags::WRONLY);
+            let file = self.live.perform(Change::Write(present.into()), open)?;
+            let is_stored = content == Content::Stored;
+            file.set_length(if is_stored { 0 } else { before.size }).at(&present.path())?;
+            if is_stored {
+                self.fill(number, &file, present.into())?;
+            }
+        }
+        // Writing clears the set-id bits. An old time on new content would hide that it is new.
+        let sets_access = rewrites || !after.has_access_of(&before);
+        let sets_times = rewrites || (after.modified != before.modified && !is_lost);
+        self.set_attributes(present, &before, sets_access, sets_times)
+    }
+
+    fn finish_folder(&mut self, node: NodeId) -> Result<()> {
+        let (tree, is_remade) = (&self.plan.tree, self.remade[node]);
+        let Some(before) = tree.before(node).cloned() else { return Ok(()) };
+        let is_changed = tree.nodes[node].after.as_ref().is_some_and(|after| !after.has_access_of(&before));
+        let sets_access = is_remade || (is_changed && self.plan.chosen.contains(&node));
+        let is_quiet = is_remade || self.plan.quiet_folders.binary_search(&node).is_ok();
+        if !sets_access && !is_quiet {
+            return Ok(());
+        }
+        let Some(present) = self.look(node)?.filter(|it| it.metadata.is_folder()) else { return Ok(()) };
+        let sets_times = is_quiet && before.modified != present.metadata.modified.into();
+        self.set_attributes(&present, &before, sets_access, sets_times)
+    }
+
+    fn set_attributes(&mut self, present: &Present, to: &State, sets_access: bool, sets_times: bool) -> Result<()> {
+        let Present { folder, name, metadata } = present;
+        let set = || {
+            if sets_access && (metadata.user, metadata.group) != to.owner {
+                // Only root may give a file away, but its owner may be able to choose the group.
+                let owner = folder.set_owner(name, Some(to.owner.0), Some(to.owner.1));
+                let _ = owner.or_else(|_| folder.set_owner(name, None, Some(to.owner.1)));
+            }
+            if sets_access && !metadata.is_link() && folder.metadata(name)?.mode != to.mode {
+                folder.set_mode(name, to.mode)?;
+            }
+            let accessed = if metadata.is_folder() { TimeChange::Keep } else { to.accessed.into() };
+            match sets_times.then(|| folder.set_times(name, accessed, to.modified.into())) {
+                // Only the owner may set a time, and others may have been allowed to write.
+                None | Some(Err(Errno::PERM)) => Ok(()),
+                Some(result) => result,
+            }
+        };
+        if !sets_access && !sets_times {
+            return Ok(());
+        }
+        self.live.perform(Change::Attributes(present.into()), || insist(folder, set))
+    }
+}
