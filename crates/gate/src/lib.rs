@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod caller;
+pub mod diagnostics;
 mod error;
 mod files;
 mod gate;

@@ -5,6 +5,8 @@
 
 mod file;
 mod folder;
+pub mod icmp;
+pub mod interfaces;
 mod listing;
 mod metadata;
 pub mod path;

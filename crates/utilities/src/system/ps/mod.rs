@@ -1,0 +1,62 @@
+//! `ps`
+
+mod columns;
+mod process;
+mod request;
+
+use std::cmp::Reverse;
+
+use belay_gate::{Stream, system};
+
+use columns::{Column, Surroundings};
+use process::{Machine, Process};
+use request::{Flag, Request};
+
+use super::procfs;
+use crate::files::accounts::Accounts;
+use crate::{Context, Result, Utility};
+
+pub(super) const PS: Utility = Utility {
+    name: "ps",
+    summary: "list the host's processes",
+    usage: "[aux] [OPTION]... [ID]...",
+    options: Flag::ROWS,
+    failure_status: 1,
+    main,
+};
+
+fn main(context: &Context) -> Result {
+    let request = Request::parse(context)?;
+    let procfs = procfs::open(context)?;
+    let machine = Machine::read(&procfs)?;
+    let columns = request.columns.iter().map(|text| Column::parse(text, &machine));
+    let columns = columns.collect::<Result<Vec<_>>>()?;
+    let all = Surroundings { machine, accounts: Accounts::default(), zone: context.time_zone() };
+    let own_terminal = Process::read(&procfs, system::process_id())?.map_or(0, |own| own.terminal);
+    let mut processes = Vec::new();
+    for id in procfs.process_ids()? {
+        processes.extend(Process::read(&procfs, id)?.filter(|it| request.selects(it, own_terminal)));
+    }
+    sort(&mut processes, &request.order, &all)?;
+    let edge = context.out.stream().and_then(Stream::terminal_width).filter(|_| !request.is_wide);
+    let print = |texts: &mut dyn Iterator<Item = String>| {
+        let line: String = columns::line(&columns, texts).chars().take(edge.unwrap_or(usize::MAX)).collect();
+        context.out.line(line.as_bytes(), b'\n')
+    };
+    if request.has_headings && columns.iter().any(|column| !column.heading.is_empty()) {
+        print(&mut columns.iter().map(|column| column.heading.clone()))?;
+    }
+    context.set_status(processes.is_empty().into());
+    processes.iter().try_for_each(|it| print(&mut columns.iter().map(|column| (column.value)(it, &all).1)))
+}
+
+fn sort(processes: &mut [Process], keys: &[String], all: &Surroundings) -> Result {
+    for key in keys.iter().rev() {
+        let value = Column::parse(key.trim_start_matches(['+', '-']), &all.machine)?.value;
+        match key.starts_with('-') {
+            true => processes.sort_by_cached_key(|process| Reverse(value(process, all))),
+            false => processes.sort_by_cached_key(|process| value(process, all)),
+        }
+    }
+    Ok(())
+}
