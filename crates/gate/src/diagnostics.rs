@@ -49,7 +49,8 @@ impl Family {
 
 impl Report {
     fn place(self) -> (String, &'static str) {
-        let network = |family, v4, v6| ("net".to_owned(), if family == Family::V4 { v4 } else { v6 });
+        let network =
+            |family, v4, v6| ("net".to_owned(), if family == Family::V4 { v4 } else { v6 });
         match self {
             Self::ProcessStat(id) => (id.to_string(), "stat"),
             Self::ProcessStatus(id) => (id.to_string(), "status"),
@@ -77,7 +78,10 @@ impl Procfs {
     /// Lowest first.
     pub fn process_ids(&self) -> Result<Vec<u32>> {
         let entries = self.root.entries()?;
-        let mut ids: Vec<u32> = entries.iter().filter_map(|entry| str::from_utf8(&entry.name).ok()?.parse().ok()).collect();
+        let mut ids: Vec<u32> = entries
+            .iter()
+            .filter_map(|entry| str::from_utf8(&entry.name).ok()?.parse().ok())
+            .collect();
         ids.sort_unstable();
         Ok(ids)
     }
@@ -156,7 +160,9 @@ impl Caller {
         let look_up = move |_| Vec::from_iter((name, 0).to_socket_addrs().into_iter().flatten());
         let found = self.task().spawn(look_up)?.join(self.task())?;
         let mut addresses = found.iter().map(|socket| socket.ip().to_canonical());
-        let Some(address) = addresses.find(|&address| family.is_none_or(|family| family == Family::of(address))) else {
+        let Some(address) =
+            addresses.find(|&address| family.is_none_or(|family| family == Family::of(address)))
+        else {
             return Ok(None);
         };
         // An allowed name does not lift a rule that denies the address behind it.

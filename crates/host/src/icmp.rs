@@ -37,7 +37,12 @@ impl EchoSocket {
         };
         let open = |kind| {
             #[cfg(target_os = "linux")]
-            return rustix::net::socket_with(family, kind, rustix::net::SocketFlags::CLOEXEC, Some(protocol));
+            return rustix::net::socket_with(
+                family,
+                kind,
+                rustix::net::SocketFlags::CLOEXEC,
+                Some(protocol),
+            );
             #[cfg(not(target_os = "linux"))]
             return rustix::net::socket(family, kind, Some(protocol));
         };
@@ -76,9 +81,13 @@ impl EchoSocket {
         let has_header = !self.is_v6 && packet[0] >> 4 == 4;
         let start = if has_header { usize::from(packet[0] & 15) * 4 } else { 0 };
         let message = packet.get(start..length).filter(|message| {
-            message.get(8..16) == Some(&self.token) && message[0] == if self.is_v6 { 129 } else { 0 }
+            message.get(8..16) == Some(&self.token)
+                && message[0] == if self.is_v6 { 129 } else { 0 }
         });
-        Ok(message.map(|message| Reply { sequence: u16::from_be_bytes([message[6], message[7]]), hops_left }))
+        Ok(message.map(|message| Reply {
+            sequence: u16::from_be_bytes([message[6], message[7]]),
+            hops_left,
+        }))
     }
 }
 
@@ -93,7 +102,13 @@ impl EchoSocket {
         let on: libc::c_int = 1;
         // SAFETY: the descriptor is open, and the value is an `int` of the length given.
         unsafe {
-            libc::setsockopt(self.fd.as_raw_fd(), level, option, (&raw const on).cast(), size_of_val(&on) as _);
+            libc::setsockopt(
+                self.fd.as_raw_fd(),
+                level,
+                option,
+                (&raw const on).cast(),
+                size_of_val(&on) as _,
+            );
         }
     }
 
@@ -103,15 +118,18 @@ impl EchoSocket {
         // SAFETY: a header of zeros is valid, and asks for nothing.
         let mut header: libc::msghdr = unsafe { std::mem::zeroed() };
         (header.msg_iov, header.msg_iovlen) = (&raw mut piece, 1);
-        (header.msg_control, header.msg_controllen) = (control.as_mut_ptr().cast(), size_of_val(&control) as _);
+        (header.msg_control, header.msg_controllen) =
+            (control.as_mut_ptr().cast(), size_of_val(&control) as _);
         // SAFETY: the header points at two live buffers, with their lengths.
         let length = unsafe { libc::recvmsg(self.fd.as_raw_fd(), &mut header, 0) };
-        let length = usize::try_from(length).map_err(|_| errno_of(&std::io::Error::last_os_error()))?;
+        let length =
+            usize::try_from(length).map_err(|_| errno_of(&std::io::Error::last_os_error()))?;
         // SAFETY: the first control message is null or starts `control`, which is aligned and has
         // room for an `int` after it. The count is the only kind that was asked for.
         let hops = unsafe {
             let first = libc::CMSG_FIRSTHDR(&header);
-            (!first.is_null()).then(|| libc::CMSG_DATA(first).cast::<libc::c_int>().read_unaligned())
+            (!first.is_null())
+                .then(|| libc::CMSG_DATA(first).cast::<libc::c_int>().read_unaligned())
         };
         Ok((length, hops.and_then(|hops| hops.try_into().ok())))
     }

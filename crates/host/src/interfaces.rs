@@ -87,7 +87,8 @@ unsafe fn add(record: &libc::ifaddrs, interfaces: &mut Vec<Interface>) {
         IpAddr::V6(mask) => mask.to_bits().count_ones(),
     });
     let can_broadcast = record.ifa_flags & libc::IFF_BROADCAST as u32 != 0;
-    let broadcast = other_end.filter(|other| can_broadcast && *other != address && !other.is_unspecified());
+    let broadcast =
+        other_end.filter(|other| can_broadcast && *other != address && !other.is_unspecified());
     interfaces[place].addresses.push(InterfaceAddress { address, prefix_length, broadcast, label });
 }
 

@@ -52,7 +52,12 @@ fn cannot_create(name: &[u8], error: Error) -> Failure {
 impl Mkdir<'_> {
     fn make(&self, name: &[u8]) -> Result {
         let caller = &self.context.caller;
-        let wanted = self.mode.as_ref().map(|change| change.apply(0o777, true, caller.umask()));
+        let wanted =
+            self.mode.as_ref().map(|change| match change.apply(0o777, true, caller.umask()) {
+                // As in GNU, `+t` alone does not open a folder to everyone.
+                0o1777 => change.apply(0o755, true, caller.umask()),
+                mode => mode,
+            });
         let create = || caller.make_folder(name, wanted.unwrap_or(0o777));
         let mut created = create();
         if self.makes_parents && matches!(created, Err(Error::Os(errno)) if errno != Errno::EXIST) {

@@ -17,6 +17,7 @@ mod mkdir;
 mod mkfifo;
 mod mktemp;
 pub(crate) mod mode;
+mod moment;
 mod mv;
 mod names;
 pub(crate) mod outcome;
@@ -25,7 +26,7 @@ mod realpath;
 mod remove;
 mod rm;
 mod rmdir;
-pub(crate) mod scale;
+mod scale;
 mod stat;
 mod touch;
 

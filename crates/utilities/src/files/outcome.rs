@@ -56,6 +56,10 @@ pub(crate) fn extra_operand(operand: &[u8]) -> Failure {
     Failure::usage(format_args!("extra operand {}", quote::curly(operand)))
 }
 
+pub(crate) fn unknown_directive(text: &[u8]) -> Failure {
+    Failure::declined(format_args!("'{}' in a format", String::from_utf8_lossy(text)))
+}
+
 /// Makes a missing file `None`.
 pub(crate) fn if_present(
     metadata: belay_gate::Result<Metadata>,

@@ -2,7 +2,7 @@
 
 use belay_gate::{Errno, Error};
 
-use super::names::{leading_folders, trim_slashes};
+use super::names::{base_name, leading_folders, trim_slashes};
 use super::outcome::{Explain, each_operand};
 use crate::support::quote;
 use crate::{Context, Failure, Result, Utility, options};
@@ -30,7 +30,12 @@ fn main(context: &Context) -> Result {
             if parsed.has(Flag::Verbose) {
                 writeln!(context.out, "rmdir: removing directory, {}", quote::always(name))?;
             }
-            match context.caller.remove_folder(name) {
+            let removed = match base_name(name) {
+                b"." => Err(Errno::INVAL.into()),
+                b".." => Err(Errno::NOTEMPTY.into()),
+                _ => context.caller.remove_folder(name),
+            };
+            match removed {
                 Err(Error::Os(Errno::NOTEMPTY | Errno::EXIST)) if parsed.has(Flag::IgnoreFull) => {
                     break;
                 }

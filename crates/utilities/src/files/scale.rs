@@ -1,5 +1,6 @@
 //! The unit in which `ls` and `du` show sizes.
 
+use crate::support::count::parse_size;
 use crate::support::quote;
 use crate::{Context, Failure, Result};
 
@@ -23,24 +24,16 @@ impl Scale {
             b"si" => return Some(Self::Fitting(1000)),
             _ => {}
         }
-        let text = str::from_utf8(text.strip_prefix(b"'").unwrap_or(text)).ok()?;
-        let (digits, suffix) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-        let Some((letter, ending)) = suffix.split_at_checked(1) else {
-            return Some(Self::Fixed(digits.parse().ok().filter(|&unit| unit > 0)?, String::new()));
+        let text = text.strip_prefix(b"'").unwrap_or(text);
+        let unit = parse_size(text).ok().filter(|&unit| unit > 0)?;
+        let suffix = match text {
+            [b'k' | b'K', b'B'] => "kB".into(),
+            [letter, ending @ ..] if letter.is_ascii_alphabetic() => {
+                format!("{}{}", char::from(letter.to_ascii_uppercase()), ending.escape_ascii())
+            }
+            _ => String::new(),
         };
-        let power =
-            PREFIXES.iter().position(|known| known.eq_ignore_ascii_case(&letter.as_bytes()[0]))?;
-        let base: u64 = match ending {
-            "" | "iB" => 1024,
-            "B" => 1000,
-            _ => return None,
-        };
-        let unit = base.pow(power as u32 + 1);
-        if digits.is_empty() {
-            return Some(Self::Fixed(unit, format!("{}{ending}", prefix(power, base))));
-        }
-        let unit = unit.checked_mul(digits.parse().ok()?).filter(|&unit| unit > 0)?;
-        Some(Self::Fixed(unit, String::new()))
+        Some(Self::Fixed(unit, suffix))
     }
 
     pub(super) fn from_option(option: &str, text: &[u8]) -> Result<Self> {

@@ -1,11 +1,10 @@
 //! `stat`
 
 use belay_gate::{Errno, FileKind, Metadata, Timestamp};
-use bstr::ByteSlice;
 
 use super::accounts::Accounts;
 use super::mode::{kind_in_words, mode_letters};
-use super::outcome::{Explain, each_operand};
+use super::outcome::{Explain, each_operand, unknown_directive};
 use crate::format::{Spec, TimeDialect, control_for_letter, strftime, take_digits, zoned};
 use crate::support::quote;
 use crate::{Context, Failure, Result, Utility, options};
@@ -88,20 +87,16 @@ fn parse_format(mut format: &[u8], has_escapes: bool) -> Result<Vec<Part>> {
     Ok(parts)
 }
 
-fn unsupported(text: &[u8]) -> Failure {
-    Failure::declined(format_args!("'{}' in a format", text.as_bstr()))
-}
-
 fn directive(format: &mut &[u8]) -> Result<Part> {
     let whole = *format;
-    let mut spec = Spec::take(format, || Err(unsupported(b"%*")))?;
+    let mut spec = Spec::take(format, || Err(unknown_directive(b"%*")))?;
     let flags = &whole[..whole.len() - format.len()];
     let half = matches!(format, [b'H' | b'L', b'd' | b'r', ..])
         .then(|| format.split_off_first())
         .flatten();
     match format.split_off_first() {
         None | Some(b'%') if flags.is_empty() => Ok(Part::Byte(b'%')),
-        Some(&letter @ (b'm' | b'C')) => Err(unsupported(&[b'%', letter])),
+        Some(&letter @ (b'm' | b'C')) => Err(unknown_directive(&[b'%', letter])),
         Some(&letter) if letter != b'%' && !spec.is_too_wide() => {
             if flags.ends_with(b".") && b"WXYZ".contains(&letter) {
                 spec.precision = Some(9);
@@ -126,7 +121,7 @@ fn escape(format: &mut &[u8]) -> Result<u8> {
         b'\\' | b'"' => Some(letter),
         _ => control_for_letter(letter),
     });
-    byte.ok_or_else(|| unsupported(&[b"\\", letter.as_slice()].concat()))
+    byte.ok_or_else(|| unknown_directive(&[b"\\", letter.as_slice()].concat()))
 }
 
 impl Subject<'_> {

@@ -3,6 +3,7 @@
 use belay_gate::{Create, Errno, Error, Open, TimeChange, Timestamp, system};
 use jiff::civil::DateTime;
 
+use super::moment::moment;
 use super::outcome::{Explain, each_operand};
 use crate::format::zoned;
 use crate::support::options::{Parsed, choice};
@@ -23,6 +24,7 @@ options! { enum Flag {
     Modify = "-m", "set the time of modification";
     Which = "--time=WORD", "set the one named: atime or mtime";
     NoCreate = "-c --no-create", "make no file";
+    Date = "-d --date=DATE", "use DATE, written as for date -d, rather than now";
     Stamp = "-t=STAMP", "use [[CC]YY]MMDDhhmm[.ss] rather than now";
     Reference = "-r --reference=FILE", "use the times of FILE rather than now";
     NoDereference = "-h --no-dereference", "change a symbolic link itself";
@@ -83,7 +85,7 @@ fn opens(context: &Context, name: &[u8]) -> bool {
 fn times(context: &Context, parsed: &Parsed<Flag>) -> Result<[TimeChange; 2]> {
     let invalid = |text| Failure::fatal(format_args!("invalid date format {}", quote::curly(text)));
     if let Some(stamp) = parsed.value(Flag::Stamp) {
-        if parsed.has(Flag::Reference) {
+        if parsed.has(Flag::Reference) || parsed.has(Flag::Date) {
             return Err(Failure::usage("cannot specify times from more than one source"));
         }
         return Ok([TimeChange::To(parse_stamp(context, stamp).ok_or_else(|| invalid(stamp))?); 2]);
@@ -93,7 +95,12 @@ fn times(context: &Context, parsed: &Parsed<Flag>) -> Result<[TimeChange; 2]> {
         metadata.about("failed to get attributes of", name).map(|it| [it.accessed, it.modified])
     });
     let model = model.transpose()?;
-    Ok(model.map_or([TimeChange::Now; 2], |times| times.map(TimeChange::To)))
+    let Some(date) = parsed.value(Flag::Date).filter(|&date| date != b"now") else {
+        return Ok(model.map_or([TimeChange::Now; 2], |times| times.map(TimeChange::To)));
+    };
+    let [accessed, modified] = model.unwrap_or([system::now(); 2]);
+    let from = |base| moment(context, date, base)?.map(TimeChange::To).ok_or_else(|| invalid(date));
+    Ok([from(accessed)?, from(modified)?])
 }
 
 fn parse_stamp(context: &Context, stamp: &[u8]) -> Option<Timestamp> {

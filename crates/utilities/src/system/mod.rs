@@ -1,8 +1,13 @@
 //! Utilities that report on the host or start other commands.
 
 mod env;
+mod ip;
 pub(crate) mod launch;
+mod ping;
 mod printenv;
+mod procfs;
+mod ps;
+mod ss;
 mod uname;
 mod which;
 mod whoami;
@@ -10,5 +15,15 @@ mod xargs;
 
 use crate::Utility;
 
-pub(crate) const UTILITIES: &[&Utility] =
-    &[&env::ENV, &printenv::PRINTENV, &uname::UNAME, &which::WHICH, &whoami::WHOAMI, &xargs::XARGS];
+pub(crate) const UTILITIES: &[&Utility] = &[
+    &env::ENV,
+    &ip::IP,
+    &ping::PING,
+    &printenv::PRINTENV,
+    &ps::PS,
+    &ss::SS,
+    &uname::UNAME,
+    &which::WHICH,
+    &whoami::WHOAMI,
+    &xargs::XARGS,
+];

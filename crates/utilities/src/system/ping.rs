@@ -57,18 +57,27 @@ fn main(context: &Context) -> Result {
     let count = count(context, &parsed)?;
     let interval = seconds(context, parsed.value(Flag::Interval), 0.2..=60.0)?;
     let wait = seconds(context, parsed.value(Flag::Wait), 0.1..=30.0)?;
-    let family = parsed.last_of(&[Flag::V4, Flag::V6]).map(|flag| if flag == Flag::V4 { Family::V4 } else { Family::V6 });
+    let family = parsed
+        .last_of(&[Flag::V4, Flag::V6])
+        .map(|flag| if flag == Flag::V4 { Family::V4 } else { Family::V6 });
     let name = host.as_bstr().to_string();
     let target = context.caller.ping_target(host, family).explain(|| name.clone())?;
-    let target = target.ok_or_else(|| Failure::fatal(format_args!("{name}: Name or service not known")))?;
+    let target =
+        target.ok_or_else(|| Failure::fatal(format_args!("{name}: Name or service not known")))?;
     if !target.is_one_host() {
-        return Err(Failure::fatal(format_args!("{name} is refused: it is not the address of one host")));
+        return Err(Failure::fatal(format_args!(
+            "{name} is refused: it is not the address of one host"
+        )));
     }
     let address = target.address();
     let mut run = Run {
         context,
         pinger: target.connect().explain(|| format!("cannot open an ICMP socket to {address}"))?,
-        source: if name == address.to_string() { name.clone() } else { format!("{name} ({address})") },
+        source: if name == address.to_string() {
+            name.clone()
+        } else {
+            format!("{name} ({address})")
+        },
         is_quiet: parsed.has(Flag::Quiet),
         awaited: Vec::new(),
         round_trips: Vec::new(),
@@ -91,18 +100,25 @@ fn count(context: &Context, parsed: &Parsed<Flag>) -> Result<u16> {
     match parse_count(text).map(u16::try_from) {
         Ok(Ok(0)) | Err(_) => Err(invalid(text)),
         Ok(Ok(count @ ..=MOST_REQUESTS)) => Ok(count),
-        Ok(_) => context.warn(format_args!("sending only {MOST_REQUESTS} requests")).map(|()| MOST_REQUESTS),
+        Ok(_) => context
+            .warn(format_args!("sending only {MOST_REQUESTS} requests"))
+            .map(|()| MOST_REQUESTS),
     }
 }
 
 /// A time such as `2`, `0.5s` or `500ms`, brought within bounds.
-fn seconds(context: &Context, text: Option<&[u8]>, bounds: RangeInclusive<f64>) -> Result<Duration> {
+fn seconds(
+    context: &Context,
+    text: Option<&[u8]>,
+    bounds: RangeInclusive<f64>,
+) -> Result<Duration> {
     let text = text.unwrap_or(b"1");
     let (number, parts) = text.strip_suffix(b"ms").map_or((text, 1), |number| (number, 1000));
     let asked = (parse_duration(number).ok_or_else(|| invalid(text))? / parts).as_secs_f64();
     let granted = asked.clamp(*bounds.start(), *bounds.end());
     if (granted - asked).abs() > 1e-6 {
-        context.warn(format_args!("using {granted} seconds rather than {}", quote::always(text)))?;
+        context
+            .warn(format_args!("using {granted} seconds rather than {}", quote::always(text)))?;
     }
     Ok(Duration::from_secs_f64(granted))
 }
@@ -133,7 +149,8 @@ impl Run<'_> {
     }
 
     fn note(&mut self, Reply { sequence, hops_left }: Reply) -> Result {
-        let place = usize::from(sequence).checked_sub(1).and_then(|index| self.awaited.get_mut(index));
+        let place =
+            usize::from(sequence).checked_sub(1).and_then(|index| self.awaited.get_mut(index));
         let Some(sent) = place.and_then(Option::take) else { return Ok(()) };
         let time = sent.elapsed().as_secs_f64() * 1000.0;
         self.round_trips.push(time);
@@ -141,7 +158,10 @@ impl Run<'_> {
             let hops = hops_left.map(|hops| format!(" ttl={hops}")).unwrap_or_default();
             let places = [1.0, 10.0, 100.0].iter().filter(|&&bound| time < bound).count();
             let (out, source) = (&self.context.out, &self.source);
-            writeln!(out, "{MESSAGE_LENGTH} bytes from {source}: icmp_seq={sequence}{hops} time={time:.places$} ms")?;
+            writeln!(
+                out,
+                "{MESSAGE_LENGTH} bytes from {source}: icmp_seq={sequence}{hops} time={time:.places$} ms"
+            )?;
         }
         self.context.out.flush()
     }
@@ -151,14 +171,21 @@ impl Run<'_> {
         let (sent, received) = (self.awaited.len(), times.len());
         let loss = ((sent - received) * 1_000_000 / sent) as f64 / 10_000.0;
         writeln!(out, "\n--- {name} ping statistics ---")?;
-        writeln!(out, "{sent} packets transmitted, {received} received, {loss}% packet loss, time {}ms", elapsed.as_millis())?;
+        writeln!(
+            out,
+            "{sent} packets transmitted, {received} received, {loss}% packet loss, time {}ms",
+            elapsed.as_millis()
+        )?;
         if times.is_empty() {
             self.context.set_status(1);
             return writeln!(out);
         }
         let mean = times.iter().sum::<f64>() / received as f64;
-        let spread = (times.iter().map(|time| (time - mean).powi(2)).sum::<f64>() / received as f64).sqrt();
-        let (least, most) = times.iter().fold((mean, mean), |(least, most), &time| (least.min(time), most.max(time)));
+        let spread =
+            (times.iter().map(|time| (time - mean).powi(2)).sum::<f64>() / received as f64).sqrt();
+        let (least, most) = times
+            .iter()
+            .fold((mean, mean), |(least, most), &time| (least.min(time), most.max(time)));
         writeln!(out, "rtt min/avg/max/mdev = {least:.3}/{mean:.3}/{most:.3}/{spread:.3} ms")
     }
 }

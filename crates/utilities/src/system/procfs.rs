@@ -16,7 +16,9 @@ pub(super) fn open(context: &Context) -> Result<Procfs> {
 pub(super) fn text(procfs: &Procfs, report: Report) -> Result<String> {
     match procfs.read(report) {
         Err(error) if error.errno() == Errno::NOENT => Ok(String::new()),
-        read => Ok(String::from_utf8_lossy(&read.explain(|| "cannot read procfs".into())?).into_owned()),
+        read => {
+            Ok(String::from_utf8_lossy(&read.explain(|| "cannot read procfs".into())?).into_owned())
+        }
     }
 }
 
@@ -44,7 +46,9 @@ pub(super) fn address(text: &str) -> Option<IpAddr> {
     let word = |index: usize| Some(hexadecimal(text.get(index * 8..index * 8 + 8)?)?.to_ne_bytes());
     match text.len() {
         8 => Some(word(0)?.into()),
-        32 => <[u8; 16]>::try_from([word(0)?, word(1)?, word(2)?, word(3)?].as_flattened()).ok().map(IpAddr::from),
+        32 => <[u8; 16]>::try_from([word(0)?, word(1)?, word(2)?, word(3)?].as_flattened())
+            .ok()
+            .map(IpAddr::from),
         _ => None,
     }
 }

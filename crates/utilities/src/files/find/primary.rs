@@ -13,6 +13,7 @@ use super::parse::Parser;
 use super::regex::Syntax;
 use super::template::{Template, type_letter};
 use crate::files::mode::ModeChange;
+use crate::files::moment::moment;
 use crate::files::outcome::Explain;
 use crate::format::zoned;
 use crate::matching::{Wildcard, WildcardOptions};
@@ -248,7 +249,17 @@ impl<'a> Parser<'a> {
         }
         let clock = Clock::named(own).filter(|_| own != b't').ok_or_else(|| unknown(word))?;
         let after = match other {
-            b't' => return Err(Failure::declined(word.as_bstr())),
+            b't' => {
+                let date = self.argument()?;
+                let invalid = || {
+                    format!(
+                        "I cannot figure out how to interpret {} as a date or time",
+                        quote::curly(date)
+                    )
+                };
+                moment(self.context, date, system::now())?
+                    .ok_or_else(|| Failure::fatal(invalid()))?
+            }
             _ => Clock::named(other).ok_or_else(|| unknown(word))?.of(&self.reference()?),
         };
         Ok(Test::Time(clock, nanoseconds(after), i128::MAX))

@@ -8,6 +8,7 @@ use super::candidate::Candidate;
 use super::expression::Clock;
 use crate::files::mode::{kind_letter, mode_letters};
 use crate::files::names::trim_slashes;
+use crate::files::outcome::unknown_directive;
 use crate::format::{Spec, TimeDialect, control_for_letter, strftime, take_digits, zoned};
 use crate::support::output::Output;
 use crate::{Failure, Result};
@@ -62,10 +63,6 @@ impl Template {
     }
 }
 
-fn unsupported(text: &[u8]) -> Failure {
-    Failure::declined(format_args!("'{}' in a format", text.as_bstr()))
-}
-
 fn escape(format: &mut &[u8]) -> Result<u8> {
     *format = &format[1..];
     if let Some(code) = take_digits(format, 8, 3) {
@@ -73,14 +70,16 @@ fn escape(format: &mut &[u8]) -> Result<u8> {
     }
     match format.split_off_first() {
         Some(b'\\') => Ok(b'\\'),
-        Some(&letter) => control_for_letter(letter).ok_or_else(|| unsupported(&[b'\\', letter])),
-        None => Err(unsupported(b"\\")),
+        Some(&letter) => {
+            control_for_letter(letter).ok_or_else(|| unknown_directive(&[b'\\', letter]))
+        }
+        None => Err(unknown_directive(b"\\")),
     }
 }
 
 fn directive(format: &mut &[u8]) -> Result<Part> {
     *format = &format[1..];
-    let spec = Spec::take(format, || Err(unsupported(b"%*")))?;
+    let spec = Spec::take(format, || Err(unknown_directive(b"%*")))?;
     let at_end = || Failure::fatal("error: % at end of format string");
     let letter = *format.split_off_first().ok_or_else(at_end)?;
     Ok(match (letter, Clock::named(letter.to_ascii_lowercase())) {
@@ -92,10 +91,10 @@ fn directive(format: &mut &[u8]) -> Result<Part> {
         (b'A' | b'C' | b'T', Some(clock)) => Part::Time(
             spec,
             clock,
-            Some(*format.split_off_first().ok_or_else(|| unsupported(&[b'%', letter]))?),
+            Some(*format.split_off_first().ok_or_else(|| unknown_directive(&[b'%', letter]))?),
         ),
         _ if b"pfhPHdlyYmMsbkinDugUG".contains(&letter) => Part::Fact(spec, letter),
-        _ => return Err(unsupported(&[b'%', letter])),
+        _ => return Err(unknown_directive(&[b'%', letter])),
     })
 }
 

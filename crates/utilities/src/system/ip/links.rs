@@ -25,7 +25,12 @@ const FLAGS: [(u32, &str); 12] = [
     (0x2_0000, "DORMANT"),
 ];
 
-pub(super) fn show(context: &Context, style: &Style, filter: &[&str], with_addresses: bool) -> Result {
+pub(super) fn show(
+    context: &Context,
+    style: &Style,
+    filter: &[&str],
+    with_addresses: bool,
+) -> Result {
     let (only_up, device) = match *filter {
         [] => (false, None),
         ["up"] => (true, None),
@@ -33,13 +38,17 @@ pub(super) fn show(context: &Context, style: &Style, filter: &[&str], with_addre
         ["up", "dev", name] | ["dev", name, "up"] => (true, Some(name)),
         _ => return Err(unsupported(filter)),
     };
-    let mut interfaces = context.caller.network_interfaces().explain(|| "cannot list interfaces".into())?;
+    let mut interfaces =
+        context.caller.network_interfaces().explain(|| "cannot list interfaces".into())?;
     interfaces.retain(|interface| device.is_none_or(|name| name == interface.name));
     if let (Some(name), []) = (device, &interfaces[..]) {
         return Err(Failure::fatal(format_args!("Device \"{name}\" does not exist.")));
     }
-    for interface in interfaces.iter_mut().filter(|interface| !only_up || interface.flags & UP != 0) {
-        interface.addresses.retain(|it| style.family.is_none_or(|family| family == Family::of(it.address)));
+    for interface in interfaces.iter_mut().filter(|interface| !only_up || interface.flags & UP != 0)
+    {
+        interface
+            .addresses
+            .retain(|it| style.family.is_none_or(|family| family == Family::of(it.address)));
         let text = match with_addresses {
             true if style.family.is_some() && interface.addresses.is_empty() => continue,
             true => with_its_addresses(interface, style),
@@ -61,9 +70,14 @@ fn link_alone(interface: &Interface, style: &Style) -> String {
 
 fn with_its_addresses(interface: &Interface, style: &Style) -> String {
     let Interface { index, name, addresses, .. } = interface;
-    let each = |line: &dyn Fn(&InterfaceAddress) -> String| addresses.iter().map(line).collect::<String>();
+    let each =
+        |line: &dyn Fn(&InterfaceAddress) -> String| addresses.iter().map(line).collect::<String>();
     if style.is_brief {
-        format!("{} {}\n", brief_start(interface), each(&|it| format!("{}/{} ", it.address, it.prefix_length)))
+        format!(
+            "{} {}\n",
+            brief_start(interface),
+            each(&|it| format!("{}/{} ", it.address, it.prefix_length))
+        )
     } else if style.is_one_line {
         each(&|it| format!("{index}: {name}{}", address_line(it)))
     } else if style.family.is_some() {
@@ -108,12 +122,17 @@ fn hardware(Interface { link, .. }: &Interface) -> String {
     format!("    link/{kind}{}{}", labelled("", &link.address), labelled(" brd", &link.broadcast))
 }
 
-fn address_line(InterfaceAddress { address, prefix_length, broadcast, label }: &InterfaceAddress) -> String {
+fn address_line(
+    InterfaceAddress { address, prefix_length, broadcast, label }: &InterfaceAddress,
+) -> String {
     let scope = match address {
         _ if address.is_loopback() => "host",
         IpAddr::V6(address) if address.is_unicast_link_local() => "link",
         _ => "global",
     };
     let (family, label) = if address.is_ipv4() { ("inet", &label[..]) } else { ("inet6", "") };
-    format!("    {family} {address}/{prefix_length}{} scope {scope} {label}\n", labelled(" brd", broadcast))
+    format!(
+        "    {family} {address}/{prefix_length}{} scope {scope} {label}\n",
+        labelled(" brd", broadcast)
+    )
 }

@@ -39,7 +39,8 @@ struct Style {
 fn main(context: &Context) -> Result {
     let words: Vec<_> = context.arguments.iter().map(|word| word.to_str_lossy()).collect();
     let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
-    let (options, words) = words.split_at(words.iter().take_while(|word| word.starts_with('-')).count());
+    let (options, words) =
+        words.split_at(words.iter().take_while(|word| word.starts_with('-')).count());
     let (object, verb, rest) = match words {
         [] => ("", "show", words),
         [object] => (*object, "show", &[][..]),

@@ -29,7 +29,9 @@ pub(super) fn show(context: &Context, style: &Style, filter: &[&str]) -> Result 
         _ => return Err(unsupported(filter)),
     };
     for route in read(context, style.family.unwrap_or(Family::V4))? {
-        if (!only_default || route.prefix_length == 0) && device.is_none_or(|name| name == route.device) {
+        if (!only_default || route.prefix_length == 0)
+            && device.is_none_or(|name| name == route.device)
+        {
             writeln!(context.out, "{}", route.describe(device.is_none()))?;
         }
     }
@@ -43,14 +45,18 @@ pub(super) fn get(context: &Context, words: &[&str]) -> Result {
         ["to", target] | [target] => target,
         _ => return Err(unsupported(words)),
     };
-    let invalid = |_| Failure::fatal(format_args!("an address is expected rather than \"{target}\""));
+    let invalid =
+        |_| Failure::fatal(format_args!("an address is expected rather than \"{target}\""));
     let target: IpAddr = target.parse().map_err(invalid)?;
     let interfaces = context.caller.network_interfaces()?;
-    if target.is_loopback() || interfaces.iter().flat_map(|it| &it.addresses).any(|own| own.address == target) {
+    if target.is_loopback()
+        || interfaces.iter().flat_map(|it| &it.addresses).any(|own| own.address == target)
+    {
         return writeln!(context.out, "local {target} dev lo src {target} ");
     }
     let routes = read(context, Family::of(target))?;
-    let covering = routes.iter().filter(|route| shares_prefix(route.network, target, route.prefix_length));
+    let covering =
+        routes.iter().filter(|route| shares_prefix(route.network, target, route.prefix_length));
     let best = covering.min_by_key(|route| (Reverse(route.prefix_length), route.metric));
     let route = best.filter(|route| !route.is_dead_end());
     let route = route.ok_or_else(|| Failure::fatal_with(2, "Network is unreachable"))?;
@@ -70,7 +76,9 @@ fn read(context: &Context, family: Family) -> Result<Vec<Route>> {
             let table = procfs::required_text(&procfs, Report::Routes(family), "routes")?;
             table.lines().filter_map(Route::v4).collect()
         }
-        Family::V6 => procfs::text(&procfs, Report::Routes(family))?.lines().filter_map(Route::v6).collect(),
+        Family::V6 => {
+            procfs::text(&procfs, Report::Routes(family))?.lines().filter_map(Route::v6).collect()
+        }
     })
 }
 
@@ -89,7 +97,9 @@ fn shares_prefix(left: IpAddr, right: IpAddr, length: u32) -> bool {
 impl Route {
     fn v4(line: &str) -> Option<Self> {
         let fields: Vec<&str> = line.split_whitespace().collect();
-        let [device, network, gateway, flags, _, _, metric, mask, ..] = fields[..] else { return None };
+        let [device, network, gateway, flags, _, _, metric, mask, ..] = fields[..] else {
+            return None;
+        };
         Some(Self {
             network: address(network)?,
             prefix_length: hexadecimal(mask)?.count_ones(),
@@ -103,7 +113,9 @@ impl Route {
     /// The IPv6 file also holds the local table and a last resort, which are left out.
     fn v6(line: &str) -> Option<Self> {
         let fields: Vec<&str> = line.split_whitespace().collect();
-        let [network, length, _, _, gateway, metric, _, _, flags, device] = fields[..] else { return None };
+        let [network, length, _, _, gateway, metric, _, _, flags, device] = fields[..] else {
+            return None;
+        };
         let address = |text| Some(Ipv6Addr::from_bits(u128::from_str_radix(text, 16).ok()?).into());
         let route = Self {
             network: address(network)?,
@@ -113,7 +125,8 @@ impl Route {
             metric: hexadecimal(metric)?,
             flags: hexadecimal(flags)?,
         };
-        (route.flags & LOCAL == 0 && !route.network.is_multicast() && route.metric != u32::MAX).then_some(route)
+        (route.flags & LOCAL == 0 && !route.network.is_multicast() && route.metric != u32::MAX)
+            .then_some(route)
     }
 
     fn is_dead_end(&self) -> bool {
@@ -131,7 +144,10 @@ impl Route {
             (length, network) => format!("{network}/{length} "),
         };
         if self.is_dead_end() {
-            text.insert_str(0, if self.flags & REJECTS == 0 { "blackhole " } else { "unreachable " });
+            text.insert_str(
+                0,
+                if self.flags & REJECTS == 0 { "blackhole " } else { "unreachable " },
+            );
         } else {
             text += &self.via();
             if names_device {

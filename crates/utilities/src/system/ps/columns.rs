@@ -47,9 +47,13 @@ const COLUMNS: &[(&str, usize, Fit, Getter)] = &[
     ("ppid=PPID", 0, Fit::Id, |it, _| number(it.parent)),
     ("pgid=PGID pgrp=PGRP", 0, Fit::Id, |it, _| number(it.group)),
     ("sid=SID sess=SESS session=SESS", 0, Fit::Id, |it, _| number(it.session)),
-    ("user=USER euser=EUSER uname=USER", 8, Fit::Account, |it, all| name(all.accounts.user_or_number(it.user))),
+    ("user=USER euser=EUSER uname=USER", 8, Fit::Account, |it, all| {
+        name(all.accounts.user_or_number(it.user))
+    }),
     ("ruser=RUSER", 8, Fit::Account, |it, all| name(all.accounts.user_or_number(it.real_user))),
-    ("group=GROUP egroup=EGROUP", 8, Fit::Account, |it, all| name(all.accounts.group_or_number(it.user_group))),
+    ("group=GROUP egroup=EGROUP", 8, Fit::Account, |it, all| {
+        name(all.accounts.group_or_number(it.user_group))
+    }),
     ("uid=UID euid=EUID", 5, Fit::Right, |it, _| number(it.user)),
     ("ruid=RUID", 5, Fit::Right, |it, _| number(it.real_user)),
     ("gid=GID egid=EGID", 5, Fit::Right, |it, _| number(it.user_group)),
@@ -63,7 +67,9 @@ const COLUMNS: &[(&str, usize, Fit, Getter)] = &[
     ("%mem=%MEM pmem=%MEM", 4, Fit::Right, memory_share),
     ("rss=RSS rssize=RSS rsz=RSZ", 5, Fit::Right, |it, _| number(it.resident_kibibytes)),
     ("vsz=VSZ vsize=VSZ", 6, Fit::Right, |it, _| number(it.virtual_kibibytes)),
-    ("ni=NI nice=NI", 3, Fit::Right, |it, _| if it.priority < 0 { name(b"-".into()) } else { number(it.nice) }),
+    ("ni=NI nice=NI", 3, Fit::Right, |it, _| {
+        if it.priority < 0 { name(b"-".into()) } else { number(it.nice) }
+    }),
     ("pri=PRI", 3, Fit::Right, |it, _| number(39 - it.priority)),
     ("nlwp=NLWP thcount=THCNT", 4, Fit::Right, |it, _| number(it.threads)),
     ("psr=PSR", 3, Fit::Right, |it, _| number(it.processor)),
@@ -73,7 +79,9 @@ const COLUMNS: &[(&str, usize, Fit, Getter)] = &[
     ("etime=ELAPSED", 11, Fit::Right, |it, all| span(age_ticks(it, all) / TICKS, false)),
     ("etimes=ELAPSED", 7, Fit::Right, |it, all| number(age_ticks(it, all) / TICKS)),
     ("stime=STIME start_time=START", 5, Fit::Right, short_start),
-    ("start=STARTED", 8, Fit::Right, |it, all| started(it, all, if age_ticks(it, all) > DAY * TICKS { "%b %d" } else { "%T" })),
+    ("start=STARTED", 8, Fit::Right, |it, all| {
+        started(it, all, if age_ticks(it, all) > DAY * TICKS { "%b %d" } else { "%T" })
+    }),
     ("lstart=STARTED", 24, Fit::Right, |it, all| started(it, all, "%a %b %e %T %Y")),
 ];
 
@@ -83,16 +91,26 @@ const WIDEST: usize = 4096;
 impl Column {
     /// From `NAME[:WIDTH][=HEADING]`.
     pub(super) fn parse(text: &str, machine: &Machine) -> Result<Self> {
-        let (rest, heading) = text.split_once('=').map_or((text, None), |(rest, heading)| (rest, Some(heading)));
-        let (name, width) = rest.split_once(':').map_or((rest, None), |(name, width)| (name, Some(width)));
+        let (rest, heading) =
+            text.split_once('=').map_or((text, None), |(rest, heading)| (rest, Some(heading)));
+        let (name, width) =
+            rest.split_once(':').map_or((rest, None), |(name, width)| (name, Some(width)));
         let found = COLUMNS.iter().find_map(|row| {
-            Some((row.0.split(' ').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))?, row))
+            Some((
+                row.0.split(' ').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))?,
+                row,
+            ))
         });
-        let unknown = || Failure::declined(format_args!("column {}", quote::always(text.as_bytes())));
+        let unknown =
+            || Failure::declined(format_args!("column {}", quote::always(text.as_bytes())));
         let (usual_heading, &(_, usual_width, fit, value)) = found.ok_or_else(unknown)?;
         let heading = heading.unwrap_or(usual_heading).to_owned();
         let width = match width {
-            Some(width) => width.parse().ok().filter(|width| (1..=WIDEST).contains(width)).ok_or_else(unknown)?,
+            Some(width) => width
+                .parse()
+                .ok()
+                .filter(|width| (1..=WIDEST).contains(width))
+                .ok_or_else(unknown)?,
             None => heading.len().max(if fit == Fit::Id { machine.id_width } else { usual_width }),
         };
         Ok(Self { heading, width, fit, value })
@@ -112,7 +130,11 @@ pub(super) fn line(columns: &[Column], texts: impl Iterator<Item = String>) -> S
             }
         }
         let width = text.chars().count();
-        let indent = if matches!(column.fit, Fit::Right | Fit::Id) { column.width.saturating_sub(width) } else { 0 };
+        let indent = if matches!(column.fit, Fit::Right | Fit::Id) {
+            column.width.saturating_sub(width)
+        } else {
+            0
+        };
         let gap = (start + indent).saturating_sub(length).max(usize::from(index > 0));
         line.extend(std::iter::repeat_n(' ', gap).chain(text.chars()));
         (length, start) = (length + gap + width, start + column.width + 1);
@@ -160,7 +182,8 @@ fn percentage(tenths: i64) -> Value {
 }
 
 fn span(total: i64, shows_hours: bool) -> Value {
-    let (days, hours, minutes, seconds) = (total / DAY, total / 3600 % 24, total / 60 % 60, total % 60);
+    let (days, hours, minutes, seconds) =
+        (total / DAY, total / 3600 % 24, total / 60 % 60, total % 60);
     let start = match (days, hours) {
         (0, 0) if !shows_hours => String::new(),
         (0, _) => format!("{hours:02}:"),
@@ -185,6 +208,18 @@ fn started(process: &Process, all: &Surroundings, format: &str) -> Value {
 
 /// The time if it was today, else the day if it was this year, else the year.
 fn short_start(process: &Process, all: &Surroundings) -> Value {
-    let shares = |format| date(process.start_ticks, all, format) == date(all.machine.uptime_ticks, all, format);
-    started(process, all, if shares("%F") { "%H:%M" } else if shares("%Y") { "%b%d" } else { "%Y" })
+    let shares = |format| {
+        date(process.start_ticks, all, format) == date(all.machine.uptime_ticks, all, format)
+    };
+    started(
+        process,
+        all,
+        if shares("%F") {
+            "%H:%M"
+        } else if shares("%Y") {
+            "%b%d"
+        } else {
+            "%Y"
+        },
+    )
 }

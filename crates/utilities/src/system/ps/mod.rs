@@ -35,19 +35,23 @@ fn main(context: &Context) -> Result {
     let own_terminal = Process::read(&procfs, system::process_id())?.map_or(0, |own| own.terminal);
     let mut processes = Vec::new();
     for id in procfs.process_ids()? {
-        processes.extend(Process::read(&procfs, id)?.filter(|it| request.selects(it, own_terminal)));
+        processes
+            .extend(Process::read(&procfs, id)?.filter(|it| request.selects(it, own_terminal)));
     }
     sort(&mut processes, &request.order, &all)?;
     let edge = context.out.stream().and_then(Stream::terminal_width).filter(|_| !request.is_wide);
     let print = |texts: &mut dyn Iterator<Item = String>| {
-        let line: String = columns::line(&columns, texts).chars().take(edge.unwrap_or(usize::MAX)).collect();
+        let line: String =
+            columns::line(&columns, texts).chars().take(edge.unwrap_or(usize::MAX)).collect();
         context.out.line(line.as_bytes(), b'\n')
     };
     if request.has_headings && columns.iter().any(|column| !column.heading.is_empty()) {
         print(&mut columns.iter().map(|column| column.heading.clone()))?;
     }
     context.set_status(processes.is_empty().into());
-    processes.iter().try_for_each(|it| print(&mut columns.iter().map(|column| (column.value)(it, &all).1)))
+    processes
+        .iter()
+        .try_for_each(|it| print(&mut columns.iter().map(|column| (column.value)(it, &all).1)))
 }
 
 fn sort(processes: &mut [Process], keys: &[String], all: &Surroundings) -> Result {

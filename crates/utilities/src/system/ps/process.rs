@@ -110,7 +110,8 @@ impl Process {
     }
 
     pub(super) fn terminal_name(&self) -> String {
-        let (major, minor) = (self.terminal >> 8 & 0xfff, (self.terminal & 0xff) | (self.terminal >> 12 & 0xfff00));
+        let (major, minor) =
+            (self.terminal >> 8 & 0xfff, (self.terminal & 0xff) | (self.terminal >> 12 & 0xfff00));
         match (major, minor) {
             (136..=143, _) => format!("pts/{}", (major - 136) * 256 + minor),
             (4, ..64) => format!("tty{minor}"),
@@ -127,7 +128,7 @@ impl Process {
             (self.nice < 0, '<'),
             (self.nice > 0, 'N'),
             (self.locks_memory, 'L'),
-            (self.session == self.id.into(), 's'),
+            (self.session == i64::from(self.id), 's'),
             (self.threads > 1, 'l'),
             (self.group == self.foreground_group, '+'),
         ];

@@ -67,7 +67,8 @@ impl Request {
         };
         let chosen = Some(list(&parsed, Flag::Format)).filter(|columns| !columns.is_empty());
         Ok(Self {
-            shows_every: parsed.has(Flag::Every) || (letters.contains(&b'a') && letters.contains(&b'x')),
+            shows_every: parsed.has(Flag::Every)
+                || (letters.contains(&b'a') && letters.contains(&b'x')),
             shows_terminals: parsed.has(Flag::OnTerminals),
             criteria,
             columns: chosen.unwrap_or_else(|| usual.split(' ').map(String::from).collect()),
@@ -83,13 +84,17 @@ impl Request {
         let is_in_group = if self.shows_every {
             true
         } else if self.shows_terminals {
-            has_terminal && process.session != process.id.into()
+            has_terminal && process.session != i64::from(process.id)
         } else if self.letters.contains(&b'a') {
             has_terminal
         } else if self.letters.contains(&b'x') {
             is_own
         } else {
-            let is_near = if self.letters.is_empty() { process.terminal == own_terminal } else { has_terminal };
+            let is_near = if self.letters.is_empty() {
+                process.terminal == own_terminal
+            } else {
+                has_terminal
+            };
             self.criteria.is_empty() && is_own && is_near
         };
         is_in_group || self.criteria.iter().any(|criterion| criterion.matches(process))
@@ -100,7 +105,9 @@ impl Request {
 fn take_bare_options(arguments: &[Vec<u8>]) -> Result<(Vec<u8>, Vec<Vec<u8>>)> {
     let (letters, rest) = match arguments.split_first() {
         Some((first, rest)) if first.starts_with(b"-aux") => (&first[1..], rest),
-        Some((first, rest)) if first.first().is_some_and(u8::is_ascii_alphabetic) => (&first[..], rest),
+        Some((first, rest)) if first.first().is_some_and(u8::is_ascii_alphabetic) => {
+            (&first[..], rest)
+        }
         _ => return Ok((Vec::new(), arguments.to_vec())),
     };
     if letters.contains(&b'e') {
@@ -111,14 +118,17 @@ fn take_bare_options(arguments: &[Vec<u8>]) -> Result<(Vec<u8>, Vec<Vec<u8>>)> {
         plain => (plain, None),
     };
     match plain.iter().find(|letter| !b"auxwh".contains(letter)) {
-        Some(&letter) => Err(Failure::declined(format_args!("option {}", quote::always(&[letter])))),
+        Some(&letter) => {
+            Err(Failure::declined(format_args!("option {}", quote::always(&[letter]))))
+        }
         None => Ok((letters.to_vec(), dashed.into_iter().chain(rest.iter().cloned()).collect())),
     }
 }
 
 /// The items of every use of an option.
 fn list(parsed: &Parsed<Flag>, flag: Flag) -> Vec<String> {
-    let values = parsed.options.iter().filter(|(given, _)| *given == flag).filter_map(|(_, value)| *value);
+    let values =
+        parsed.options.iter().filter(|(given, _)| *given == flag).filter_map(|(_, value)| *value);
     let items = values.flat_map(|value| value.trim_ascii().split(|byte| b", \n".contains(byte)));
     items.map(|item| item.to_str_lossy().into_owned()).collect()
 }
@@ -146,7 +156,7 @@ impl Criterion {
         /// The kernel keeps no more of a name.
         const KEPT: usize = 15;
         match self {
-            Self::Id(id) => *id == process.id.into(),
+            Self::Id(id) => *id == i64::from(process.id),
             Self::Parent(id) => *id == process.parent,
             Self::User(id) => *id == process.user,
             Self::RealUser(id) => *id == process.real_user,

@@ -41,8 +41,17 @@ options! { enum Flag {
 }}
 
 /// An address and its port are two columns that touch.
-const HEADINGS: [&str; 9] =
-    ["Netid", "State", "Recv-Q", "Send-Q", "Local Address:", "Port", "Peer Address:", "Port", "Process"];
+const HEADINGS: [&str; 9] = [
+    "Netid",
+    "State",
+    "Recv-Q",
+    "Send-Q",
+    "Local Address:",
+    "Port",
+    "Peer Address:",
+    "Port",
+    "Process",
+];
 type Row = [String; 9];
 type Services = HashMap<String, String>;
 
@@ -52,10 +61,15 @@ fn main(context: &Context) -> Result {
         return Err(refuse_change("closing sockets"));
     }
     if parsed.has(Flag::Processes) || !parsed.operands.is_empty() {
-        return Err(Failure::declined(if parsed.operands.is_empty() { "option '-p'" } else { "a filter" }));
+        return Err(Failure::declined(if parsed.operands.is_empty() {
+            "option '-p'"
+        } else {
+            "a filter"
+        }));
     }
     let procfs = procfs::open(context)?;
-    let named: Vec<Flag> = [Flag::Unix, Flag::Udp, Flag::Tcp].into_iter().filter(|&kind| parsed.has(kind)).collect();
+    let named: Vec<Flag> =
+        [Flag::Unix, Flag::Udp, Flag::Tcp].into_iter().filter(|&kind| parsed.has(kind)).collect();
     if parsed.has(Flag::Summary) {
         summary::print(context, &procfs)?;
         if named.is_empty() {
@@ -66,7 +80,8 @@ fn main(context: &Context) -> Result {
     let headings = (!parsed.has(Flag::NoHeading)).then(|| HEADINGS.map(String::from));
     let sockets = read_sockets(&procfs, &parsed, &named)?;
     let wanted = sockets.iter().filter(|socket| is_wanted(socket, &parsed));
-    let rows: Vec<Row> = headings.into_iter().chain(wanted.map(|socket| row(socket, &parsed, &services))).collect();
+    let rows: Vec<Row> =
+        headings.into_iter().chain(wanted.map(|socket| row(socket, &parsed, &services))).collect();
     // A column that could hold only one value is left out.
     let first = match named[..] {
         [Flag::Udp] if !parsed.has(Flag::All) && !parsed.has(Flag::Listening) => 2,
@@ -80,10 +95,17 @@ fn read_sockets(procfs: &Procfs, parsed: &Parsed<Flag>, named: &[Flag]) -> Resul
     let any_family = !parsed.has(Flag::V4) && !parsed.has(Flag::V6);
     let mut sockets = Vec::new();
     if named.contains(&Flag::Unix) || (named.is_empty() && any_family) {
-        sockets.extend(required_text(procfs, Report::UnixSockets, "Unix sockets")?.lines().filter_map(Socket::unix));
+        sockets.extend(
+            required_text(procfs, Report::UnixSockets, "Unix sockets")?
+                .lines()
+                .filter_map(Socket::unix),
+        );
     }
-    let kinds: [(Flag, &str, fn(Family) -> Report); 2] = [(Flag::Udp, "udp", Report::Udp), (Flag::Tcp, "tcp", Report::Tcp)];
-    for (_, kind, report) in kinds.into_iter().filter(|(flag, ..)| named.is_empty() || named.contains(flag)) {
+    let kinds: [(Flag, &str, fn(Family) -> Report); 2] =
+        [(Flag::Udp, "udp", Report::Udp), (Flag::Tcp, "tcp", Report::Tcp)];
+    for (_, kind, report) in
+        kinds.into_iter().filter(|(flag, ..)| named.is_empty() || named.contains(flag))
+    {
         let mut table = String::new();
         if any_family || parsed.has(Flag::V4) {
             table += &required_text(procfs, report(Family::V4), &format!("{kind} sockets"))?;
@@ -129,7 +151,9 @@ fn row(socket: &Socket, parsed: &Parsed<Flag>, services: &Services) -> Row {
     };
     let [[local, local_port], [peer, peer_port]] = match &socket.ends {
         Ends::Internet(ends) => ends.map(show),
-        Ends::Unix(name) => [[format!("{name} "), socket.inode.to_string()], ["* ".into(), "0".into()]],
+        Ends::Unix(name) => {
+            [[format!("{name} "), socket.inode.to_string()], ["* ".into(), "0".into()]]
+        }
     };
     let is_extended = parsed.has(Flag::Extended) && matches!(socket.ends, Ends::Internet(_));
     let details = [
@@ -139,12 +163,23 @@ fn row(socket: &Socket, parsed: &Parsed<Flag>, services: &Services) -> Row {
     ];
     let details = details.iter().flatten().flat_map(|detail| [" ", detail]).collect();
     let [to_read, to_send] = socket.queues.map(|count| count.to_string());
-    [socket.kind.into(), socket.state.into(), to_read, to_send, local, local_port, peer, peer_port, details]
+    [
+        socket.kind.into(),
+        socket.state.into(),
+        to_read,
+        to_send,
+        local,
+        local_port,
+        peer,
+        peer_port,
+        details,
+    ]
 }
 
 fn print_table(context: &Context, rows: &[Row], first: usize) -> Result {
-    let widths: [usize; 9] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let widths: [usize; 9] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
     for row in rows {
         context.task().check()?;
         for (column, (text, width)) in row.iter().zip(widths).enumerate().skip(first) {

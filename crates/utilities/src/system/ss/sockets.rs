@@ -45,7 +45,9 @@ pub(super) enum Ends {
 impl Socket {
     pub(super) fn internet(kind: &'static str, line: &str) -> Option<Self> {
         let fields: Vec<&str> = line.split_whitespace().collect();
-        let [_, local, peer, state, queues, timer, retries, user, _, inode, ..] = fields[..] else { return None };
+        let [_, local, peer, state, queues, timer, retries, user, _, inode, ..] = fields[..] else {
+            return None;
+        };
         let end = |text: &str| {
             let (host, port) = text.split_once(':')?;
             Some(SocketAddr::new(address(host)?, hexadecimal(port)?.try_into().ok()?))
@@ -94,7 +96,8 @@ impl Socket {
 
 fn describe_timer(timer: &str, retries: &str) -> Option<String> {
     let (kind, hundredths) = timer.split_once(':')?;
-    let name = ["on", "keepalive", "timewait", "persist"].get(hexadecimal(kind)?.checked_sub(1)? as usize)?;
+    let name = ["on", "keepalive", "timewait", "persist"]
+        .get(hexadecimal(kind)?.checked_sub(1)? as usize)?;
     let hundredths = hexadecimal(hundredths)?;
     let left = match (hundredths / 6000, hundredths / 100 % 60, hundredths % 100 * 10) {
         (0, 0, 0) => String::new(),

@@ -14,20 +14,27 @@ pub(super) fn print(context: &Context, procfs: &Procfs) -> Result {
         let value = words_after(&counts, &key).skip_while(|word| *word != name).nth(1);
         i64::from(value.and_then(|value| value.parse::<u32>().ok()).unwrap_or(0))
     };
-    let in_use = |protocol: &str| [count(protocol, "inuse"), count(&format!("{protocol}6"), "inuse")];
+    let in_use =
+        |protocol: &str| [count(protocol, "inuse"), count(&format!("{protocol}6"), "inuse")];
     let table = text(procfs, Report::Tcp(Family::V4))? + &text(procfs, Report::Tcp(Family::V6))?;
     let sockets = table.lines().filter_map(|line| Socket::internet("tcp", line));
-    let established = sockets.filter(|socket| matches!(socket.state, ESTABLISHED | "CLOSE-WAIT")).count();
+    let established =
+        sockets.filter(|socket| matches!(socket.state, ESTABLISHED | "CLOSE-WAIT")).count();
     let (waiting, orphaned) = (count("TCP", "tw"), count("TCP", "orphan"));
     let total = count("TCP", "alloc") + waiting;
     let [raw, udp, tcp, fragments] = ["RAW", "UDP", "TCP", "FRAG"].map(in_use);
     let closed = total - tcp[0] - tcp[1];
     let out = &context.out;
     writeln!(out, "Total: {}", count("sockets", "used"))?;
-    writeln!(out, "TCP:   {total} (estab {established}, closed {closed}, orphaned {orphaned}, timewait {waiting})")?;
+    writeln!(
+        out,
+        "TCP:   {total} (estab {established}, closed {closed}, orphaned {orphaned}, timewait {waiting})"
+    )?;
     writeln!(out, "\nTransport Total     IP        IPv6")?;
     let all = [0, 1].map(|family| raw[family] + udp[family] + tcp[family]);
-    for (name, [v4, v6]) in [("RAW", raw), ("UDP", udp), ("TCP", tcp), ("INET", all), ("FRAG", fragments)] {
+    for (name, [v4, v6]) in
+        [("RAW", raw), ("UDP", udp), ("TCP", tcp), ("INET", all), ("FRAG", fragments)]
+    {
         writeln!(out, "{name}\t  {:<9} {v4:<9} {v6:<9}", v4 + v6)?;
     }
     writeln!(out)
