@@ -74,6 +74,13 @@ impl Caller {
         }
     }
 
+    /// Programs may look at their session's processes, and tune a few harmless things.
+    pub(crate) fn is_own_process_entry(&self, access: Access, real: &[u8]) -> bool {
+        let is_harmless = matches!(path::file_name(real), b"comm" | b"coredump_filter" | b"oom_score_adj");
+        (access == Access::Read || is_harmless)
+            && self.owns_process_entry(real).unwrap_or(real == b"/proc" && self.process.is_some())
+    }
+
     /// For a path in the procfs folder of a process: whether that is one of the session's.
     pub(crate) fn owns_process_entry(&self, real: &[u8]) -> Option<bool> {
         let process = self.process.as_ref()?;

@@ -80,11 +80,8 @@ impl Caller {
             {
                 Some(Outcome::SharedScratch)
             }
-            (_, Request::Path { access: Access::Read, real, .. })
-                if decision.rule.is_default()
-                    && self
-                        .owns_process_entry(real)
-                        .unwrap_or(real == b"/proc" && self.process.is_some()) =>
+            (_, Request::Path { access, real, .. })
+                if decision.rule.is_default() && self.is_own_process_entry(access, real) =>
             {
                 Some(Outcome::Allowed)
             }

@@ -45,6 +45,10 @@ impl Caller {
         let decision = self.decide(access, located);
         if access == Access::Read {
             if is_process_secret(&place.folder, &place.name) {
+                if self.process.is_some() && place.name == b"environ" {
+                    // `ps` tries each one, and does without.
+                    return Err(Errno::ACCESS.into());
+                }
                 // Judged under its usual name, wherever this procfs is mounted.
                 let usual = [b"/proc/self/", &place.name[..]].concat();
                 return self.settle(located.request(access), self.decide_path(access, &usual));
