@@ -54,11 +54,7 @@ fn main(context: &Context, syntax: Option<Flag>) -> Result {
         || files.next(),
         |target, worker| search(&settings, target, worker),
     )?;
-    context.set_status(match (outcome.matched, outcome.failed) {
-        (true, _) if settings.ends_at_match => 0,
-        (_, true) => 2,
-        (matched, false) => u8::from(!matched),
-    });
+    context.set_status(outcome.status(settings.ends_at_match));
     Ok(())
 }
 

@@ -8,7 +8,8 @@ use ignore::types::{Types, TypesBuilder};
 use super::flags::Flag;
 use super::ignore_files::{IgnoreFiles, as_path};
 use super::settings::{Settings, number, switch, unrestricted};
-use crate::search::scan::{Target, count};
+use crate::search::scan::Target;
+use crate::support::count::size_or_complain;
 use crate::support::options::Parsed;
 use crate::support::walk::{Follow, Node, Step, Walk};
 use crate::{Context, Failure, Result};
@@ -57,17 +58,6 @@ fn types(parsed: &Parsed<Flag>) -> std::result::Result<Types, ignore::Error> {
     builder.build()
 }
 
-fn size(value: &[u8]) -> Result<u64> {
-    let (digits, shift) = match value {
-        [digits @ .., b'K'] => (digits, 10),
-        [digits @ .., b'M'] => (digits, 20),
-        [digits @ .., b'G'] => (digits, 30),
-        digits => (digits, 0),
-    };
-    let size = count(digits).map(|count| count.saturating_mul(1 << shift));
-    size.ok_or_else(|| Failure::fatal(format_args!("'{}' is not a valid size", value.as_bstr())))
-}
-
 impl<'a> Files<'a> {
     pub fn new(
         context: &'a Context,
@@ -80,7 +70,10 @@ impl<'a> Files<'a> {
             follow: if parsed.has(Flag::Follow) { Follow::Always } else { Follow::Start },
             is_sorted: parsed.has(Flag::SortFiles) || parsed.value(Flag::Sort) == Some(b"path"),
             max_depth: number(parsed, &[Flag::MaxDepth])?.unwrap_or(u64::MAX),
-            max_size: parsed.value(Flag::MaxSize).map(size).transpose()?,
+            max_size: parsed
+                .value(Flag::MaxSize)
+                .map(|size| size_or_complain(size, "invalid size"))
+                .transpose()?,
             shows_hidden: switch(parsed, Flag::Hidden, Flag::NoHidden) == Some(true)
                 || unrestricted(parsed) >= 2,
             globs: globs(&context.caller, parsed).map_err(Failure::fatal)?,
@@ -135,6 +128,7 @@ impl<'a> Files<'a> {
             FileKind::Link if self.follow == Follow::Always => {
                 return Ok(Some(Target::Failed(node.path, Errno::NOENT.into())));
             }
+            FileKind::File if node.depth > 0 && self.is_too_large(&node) => return Ok(None),
             kind => {
                 return Ok(
                     (kind == FileKind::File || node.depth == 0).then_some(Target::File(node))

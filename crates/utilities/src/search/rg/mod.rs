@@ -55,11 +55,7 @@ fn main(context: &Context) -> Result {
             context.warn("no files were searched: every one was filtered out")
         };
     }
-    context.set_status(match (outcome.matched, outcome.failed) {
-        (true, _) if settings.quiet => 0,
-        (_, true) => 2,
-        (matched, false) => u8::from(!matched),
-    });
+    context.set_status(outcome.status(settings.quiet));
     Ok(())
 }
 

@@ -19,6 +19,13 @@ pub(in crate::search) struct Outcome {
     pub failed: bool,
 }
 
+impl Outcome {
+    /// A failure outweighs a match, except in a quiet search.
+    pub fn status(self, is_quiet: bool) -> u8 {
+        if self.failed && !(self.matched && is_quiet) { 2 } else { u8::from(!self.matched) }
+    }
+}
+
 pub(in crate::search) struct Worker<'a> {
     pub caller: &'a Caller,
     pub report: Report<'a>,

@@ -1,0 +1,83 @@
+//! Parses the `s` and `y` commands.
+
+use super::{Modifiers, Parsed, Parser};
+use crate::matching::character_length;
+use crate::search::sed::escapes::{Place, RECURSIVE_CONTROL, replacement_parts, unescape};
+use crate::search::sed::script::{Action, Substitution};
+
+impl Parser<'_> {
+    fn two_delimited(&mut self, name: char) -> Parsed<(Vec<u8>, Vec<u8>)> {
+        let both = self.delimiter()?.and_then(|delimiter| {
+            self.cursor
+                .delimited(delimiter, name == 's')
+                .and_then(|first| Some((first, self.cursor.delimited(delimiter, false)?)))
+        });
+        both.ok_or_else(|| format!("unterminated `{name}' command").into())
+    }
+
+    pub(super) fn transliteration(&mut self) -> Parsed<Action> {
+        let (from, to) = self.two_delimited('y')?;
+        let [from, to] = [from, to].map(|set| {
+            let set = unescape(&set, Place::Text)?;
+            let (mut rest, mut characters) = (set.as_slice(), Vec::new());
+            while let Some(character) =
+                rest.split_off(..character_length(rest, self.syntax.regex.utf8))
+            {
+                characters.push(character.to_vec());
+            }
+            Some(characters)
+        });
+        let (from, to) = from.zip(to).ok_or(RECURSIVE_CONTROL)?;
+        if from.len() != to.len() {
+            return Err("strings for `y' command are different lengths".into());
+        }
+        Ok(Action::Transliterate(from.into_iter().zip(to).collect()))
+    }
+
+    pub(super) fn substitution(&mut self) -> Parsed<Substitution> {
+        let (pattern, replacement) = self.two_delimited('s')?;
+        let replacement = replacement_parts(
+            &unescape(&replacement, Place::Replacement).ok_or(RECURSIVE_CONTROL)?,
+        );
+        let mut substitution = Substitution { replacement, ..Default::default() };
+        let modifiers = self.substitution_flags(&mut substitution)?;
+        substitution.occurrence = substitution.occurrence.max(1);
+        substitution.pattern = self.regex(&pattern, modifiers)?;
+        let highest = substitution.highest_group();
+        if substitution.pattern.as_ref().is_some_and(|regex| highest > regex.group_count()) {
+            return Err(format!(r"invalid reference \{highest} on `s' command's RHS").into());
+        }
+        Ok(substitution)
+    }
+
+    fn substitution_flags(&mut self, substitution: &mut Substitution) -> Parsed<Modifiers> {
+        let mut modifiers = Modifiers::default();
+        let repeated = |what| Err(format!("multiple {what} options to `s' command").into());
+        while !matches!(self.cursor.skip_blanks().peek(), Some(b'}' | b'#')) {
+            match self.cursor.next() {
+                None | Some(b'\n' | b';') => break,
+                Some(b'\r') if self.cursor.take(b'\n') => break,
+                Some(b'i' | b'I') => modifiers.ignore_case = true,
+                Some(b'm' | b'M') => modifiers.multi_line = true,
+                Some(b'e') => return Err(self.execution()),
+                Some(b'g') if substitution.global => return repeated("`g'"),
+                Some(b'g') => substitution.global = true,
+                Some(b'p') if substitution.print => return repeated("`p'"),
+                Some(b'p') => substitution.print = true,
+                Some(b'w') => {
+                    substitution.write = Some(self.written_file()?);
+                    break;
+                }
+                Some(b'0'..=b'9') if substitution.occurrence > 0 => return repeated("number"),
+                Some(b'0'..=b'9') => {
+                    self.cursor.at -= 1;
+                    let number = self.cursor.number().filter(|&number| number > 0);
+                    substitution.occurrence =
+                        number.ok_or("number option to `s' command may not be zero")?;
+                }
+                Some(_) => return Err("unknown option to `s'".into()),
+            }
+        }
+        Ok(modifiers)
+    }
+}
