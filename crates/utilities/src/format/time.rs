@@ -182,6 +182,12 @@ impl Directive {
                 strftime(b"-%m-%d", time, self.dialect, sink)
             }
             Value::Composite(format) => {
+                // In coreutils the flag reaches the year within `%D`.
+                let format = match (self.letter, self.padding) {
+                    (Some(b'D'), Some(b'-')) if self.is_extended() => "%m/%d/%-y",
+                    (Some(b'D'), Some(b'_')) if self.is_extended() => "%m/%d/%_y",
+                    _ => format,
+                };
                 let mut text = Vec::new();
                 strftime(format.as_bytes(), time, self.dialect, &mut text)?;
                 self.text(&text, sink)
@@ -255,7 +261,13 @@ impl Directive {
             (1, ..) | (3, _, 0) => (format!("{hours}:{minutes:02}"), 6),
             _ => (format!("{hours}:{minutes:02}:{seconds:02}"), 9),
         };
-        self.number(if offset < 0 { "-" } else { "+" }, &digits, usual_width, b'0', sink)
+        let sign = if offset < 0 { "-" } else { "+" };
+        if self.is_extended() {
+            return self.number(sign, &digits, usual_width, b'0', sink);
+        }
+        // The C library pads the sign and the digits apart.
+        self.text(sign.as_bytes(), sink)?;
+        self.number("", &digits, usual_width - 1, b'0', sink)
     }
 }
 
