@@ -95,7 +95,11 @@ impl<'a> Printer<'a> {
     /// An indented list, and the start of the line after it.
     fn block(&mut self, list: &'a List, terminated: bool) -> &mut Self {
         self.indent += 1;
-        self.new_line().list(list);
+        if list.items.is_empty() && !self.one_line {
+            self.put("\n");
+        } else {
+            self.new_line().list(list);
+        }
         if terminated || self.one_line {
             self.terminate(list.items.last());
         }

@@ -10,11 +10,7 @@ use crate::interpreter::{Flow, Shell, Unwind, VERSION};
 use crate::state::{Family, Flag};
 
 pub(super) fn bash(shell: &mut Shell, call: &Call) -> Flow {
-    let outer = shell.caller.task().clone();
-    let nested = shell.nested_shell(&call.words[0]);
-    Ok(nested.run_to_exit_under(outer.child(), outer, |nested| {
-        nested.descend(|nested| start(nested, call))
-    })?)
+    Ok(shell.run_nested_shell(&call.words[0], |nested| start(nested, call))?)
 }
 
 fn start(shell: &mut Shell, call: &Call) -> Flow {

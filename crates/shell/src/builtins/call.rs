@@ -5,7 +5,7 @@ use std::fmt::Display;
 use bstr::{BStr, ByteSlice};
 
 use crate::expand::text::parse_number;
-use crate::interpreter::{Flow, Item, Shell, recover};
+use crate::interpreter::{Flow, Item, Shell, Unwind, recover};
 
 /// The expanded elements of an operand such as `name=(a b)`.
 pub(crate) struct ArrayOperand {
@@ -71,6 +71,11 @@ impl<'a> Call<'a> {
             parsed.operands = &parsed.operands[1..];
             if letters == b"-" {
                 break;
+            }
+            if letters == b"-help" {
+                let summary = super::find(self.name()).map_or("", |builtin| builtin.summary);
+                print_lines(shell, [format!("{}: {summary}", self.name())])?;
+                return Err(Unwind::Abort(2));
             }
             self.parse_cluster(shell, spec.as_bytes(), *sign, letters, &mut parsed)?;
         }

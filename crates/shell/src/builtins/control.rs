@@ -47,7 +47,7 @@ pub(super) fn return_from(shell: &mut Shell, call: &Call) -> Flow {
     Err(Unwind::Return(status))
 }
 
-fn leave_loops(shell: &Shell, call: &Call, unwind: fn(usize) -> Unwind) -> Flow {
+fn leave_loops(shell: &Shell, call: &Call, unwind: fn(usize, u8) -> Unwind) -> Flow {
     if shell.loop_depth == 0 {
         shell.warn(format_args!(
             "{}: only meaningful in a `for', `while', or `until' loop",
@@ -63,11 +63,11 @@ fn leave_loops(shell: &Shell, call: &Call, unwind: fn(usize) -> Unwind) -> Flow 
         shell.warn(format_args!("{}: {levels}: loop count out of range", call.name()));
         return Err(Unwind::Break(shell.loop_depth, 1));
     }
-    Err(unwind(usize::try_from(levels).unwrap_or(usize::MAX).min(shell.loop_depth)))
+    Err(unwind(usize::try_from(levels).unwrap_or(usize::MAX).min(shell.loop_depth), 0))
 }
 
 pub(super) fn break_loop(shell: &mut Shell, call: &Call) -> Flow {
-    leave_loops(shell, call, |levels| Unwind::Break(levels, 0))
+    leave_loops(shell, call, Unwind::Break)
 }
 
 pub(super) fn continue_loop(shell: &mut Shell, call: &Call) -> Flow {
@@ -98,7 +98,14 @@ pub(super) fn source(shell: &mut Shell, call: &Call) -> Flow {
         shell.descend(|shell| shell.until_return(|shell| recover(shell.run_text(&text, 1))))
     });
     shell.trace_depth -= 1;
-    if let Some(outer) = outer {
+    // Outside functions, what the file itself has set with `set` stays.
+    let is_replaced = || {
+        shell.arguments.len() > given.len()
+            || shell.arguments.iter().rev().zip(given.iter().rev()).any(|(now, then)| now != then)
+    };
+    if let Some(outer) = outer
+        && (shell.variables.function_scope() > 0 || !is_replaced())
+    {
         shell.arguments = outer;
     }
     flow
@@ -115,6 +122,7 @@ pub(super) fn exec(shell: &mut Shell, call: &Call) -> Flow {
         return Ok(0);
     };
     let mut successor = shell.clone();
+    successor.allow_succession(shell.caller.task(), false);
     if options.has(b'c') {
         successor.replace_environment(&Vec::new());
     }

@@ -42,13 +42,20 @@ struct Operand<'a> {
 
 impl<'a> Operand<'a> {
     fn parse(word: &'a [u8], items: Option<&'a [Item]>) -> Option<Self> {
-        // A subscript may hold `=` too, so try each in turn, and then none.
-        word.find_iter("=").chain([word.len()]).find_map(|equals| {
-            let value = word.get(equals + 1..);
-            let appended = word[..equals].strip_suffix(b"+").filter(|_| value.is_some());
-            let (name, subscript) = split_subscript(appended.unwrap_or(&word[..equals]))?;
-            Some(Operand { name, subscript, append: appended.is_some(), value, items })
-        })
+        // A subscript may hold `=` too.
+        let is_balanced = |end: &usize| {
+            word[..*end].find_iter("[").count() == word[..*end].find_iter("]").count()
+        };
+        word.find_iter("=")
+            .filter(is_balanced)
+            .chain(word.find_iter("="))
+            .chain([word.len()])
+            .find_map(|equals| {
+                let value = word.get(equals + 1..);
+                let appended = word[..equals].strip_suffix(b"+").filter(|_| value.is_some());
+                let (name, subscript) = split_subscript(appended.unwrap_or(&word[..equals]))?;
+                Some(Operand { name, subscript, append: appended.is_some(), value, items })
+            })
     }
 }
 
@@ -155,6 +162,11 @@ impl Request {
             shell.variables.make_lasting(name);
             return Ok(());
         }
+        if scope > 0 && self.add.has(Attributes::NAMEREF) && operand.value == Some(name) {
+            // A local that names itself is meant to reach the outer variable, so it must not hide it.
+            shell.warn(format_args!("warning: {}: circular name reference", name.as_bstr()));
+            return Ok(());
+        }
         let outer = shell.lookup(name).filter(|outer| outer.scope() < scope || scope == 0);
         if scope > 0 && outer.is_some_and(|outer| outer.scope() == 0) {
             shell.require_writable(name)?;
@@ -249,7 +261,8 @@ impl Request {
                 && (self.shape.is_some() || (self.reach != Reach::Visible && is_array())) =>
             {
                 let elements = parse_array(value).or_else(|error| shell.fail(error))?;
-                shell.descend(|shell| shell.expand_elements(&elements))?
+                let splits = !shell.is_associative(&location.name);
+                shell.descend(|shell| shell.expand_elements(&elements, splits))?
             }
             None => return shell.store(location, value.to_vec(), operand.append),
         };
@@ -310,7 +323,7 @@ fn check_nameref(shell: &Shell, call: &Call, operand: &Operand) -> Flow<()> {
             shell,
             format_args!("`{}': invalid variable name for name reference", target.as_bstr()),
         ),
-        Some(target) if target == operand.name && shell.variables.function_scope() == 0 => {
+        Some(target) if target == operand.name => {
             call.reject(shell, target, "nameref variable self references not allowed")
         }
         _ => Ok(()),

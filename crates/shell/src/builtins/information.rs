@@ -1,11 +1,11 @@
-//! `help`, `caller`, `times` and `compgen`, and the builtins that are left out.
+//! `help`, `caller`, `times` and `compgen`.
 
 use belay_gate::system;
 use belay_syntax::KEYWORDS;
 use bstr::ByteSlice;
 
 use super::call::{for_each, print_lines};
-use super::{BUILTINS, Call};
+use super::{BUILTINS, Call, Home};
 use crate::expand::text::decimal;
 use crate::interpreter::{Flow, Shell, format_times};
 
@@ -24,7 +24,8 @@ pub(super) fn help(shell: &mut Shell, call: &Call) -> Flow {
 }
 
 fn list_commands(shell: &Shell) -> Flow {
-    let builtins = BUILTINS.iter().map(|builtin| (builtin.name, builtin.summary));
+    let builtins = BUILTINS.iter().filter(|builtin| builtin.home != Home::LeftOut);
+    let builtins = builtins.map(|builtin| (builtin.name, builtin.summary));
     let mut commands: Vec<_> =
         builtins.chain(belay_utilities::all().map(|each| (each.name, each.summary))).collect();
     commands.retain(|(name, _)| shell.caller.gate().may_ever_run(name.as_bytes()));
@@ -111,12 +112,4 @@ fn names_for(shell: &Shell, call: &Call, action: &[u8], prefix: &[u8]) -> Flow<V
     });
     names.sort_unstable();
     Ok(names)
-}
-
-pub(super) fn no_job_control(shell: &mut Shell, call: &Call) -> Flow {
-    call.fail(shell, "no job control")
-}
-
-pub(super) fn unsupported(shell: &mut Shell, call: &Call) -> Flow {
-    call.misuse(shell, "this builtin is not supported")
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use belay_syntax::{KEYWORDS, print};
 
 use super::call::{for_each, print_lines};
-use super::{Call, Home};
+use super::{Call, is_part_of_shell};
 use crate::interpreter::{Flow, Shell};
-use crate::state::Flag;
+use crate::state::{Flag, Value};
 
 enum Meaning {
     Alias(Vec<u8>),
@@ -41,10 +41,6 @@ impl Meaning {
     }
 }
 
-fn is_builtin(name: &[u8]) -> bool {
-    super::find(name).is_some_and(|builtin| builtin.home != Home::Program)
-}
-
 /// The executable files that `name` stands for.
 fn files(shell: &Shell, name: &[u8]) -> Vec<Vec<u8>> {
     let mut paths: Vec<_> = match shell.hashed.get(name) {
@@ -71,7 +67,7 @@ fn meanings(shell: &Shell, name: &[u8]) -> Vec<Meaning> {
         alias.cloned().map(Meaning::Alias),
         KEYWORDS.iter().any(|keyword| keyword.as_bytes() == name).then_some(Meaning::Keyword),
         shell.functions.get(name).map(|found| Meaning::Function(print::function(&found.function))),
-        (is_builtin(name) || (is_in_process && files.is_empty())).then_some(Meaning::Builtin),
+        (is_part_of_shell(name) || (is_in_process && files.is_empty())).then_some(Meaning::Builtin),
     ];
     inside.into_iter().flatten().chain(files.into_iter().map(Meaning::File)).collect()
 }
@@ -108,7 +104,10 @@ pub(super) fn command(shell: &mut Shell, call: &Call) -> Flow {
         Some(letter) => describe(shell, call, options.operands, letter == b'V'),
         None => shell.descend(|shell| shell.run_without_functions(options.operands, &[])),
     };
-    if options.has(b'p') { shell.with_variable(b"PATH", b"/bin:/usr/bin", run) } else { run(shell) }
+    if !options.has(b'p') {
+        return run(shell);
+    }
+    shell.with_bindings(vec![(Arc::from(*b"PATH"), Value::Text("/bin:/usr/bin".into()))], run)
 }
 
 /// Succeeds if any of `names` is found.
@@ -133,7 +132,7 @@ fn describe(shell: &Shell, call: &Call, names: &[Vec<u8>], in_words: bool) -> Fl
 
 pub(super) fn builtin(shell: &mut Shell, call: &Call) -> Flow {
     match call.parse(shell, "")?.operands {
-        [name, ..] if !is_builtin(name) => call.reject(shell, name, "not a shell builtin"),
+        [name, ..] if !is_part_of_shell(name) => call.reject(shell, name, "not a shell builtin"),
         words => shell.descend(|shell| shell.run_without_functions(words, &[])),
     }
 }

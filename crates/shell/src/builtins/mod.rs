@@ -33,6 +33,8 @@ enum Home {
     ShellAndProgram,
     /// It is a program elsewhere, but here it has to re-enter the interpreter.
     Program,
+    /// It is known only so as to say that it is left out.
+    LeftOut,
 }
 
 pub(crate) struct Builtin {
@@ -50,6 +52,15 @@ const fn builtin(
     summary: &'static str,
 ) -> Builtin {
     Builtin { name, summary, kind: CommandKind::ShellState, home: Home::Shell, run }
+}
+
+const fn left_out(name: &'static str) -> Builtin {
+    builtin(
+        name,
+        |shell, call| call.misuse(shell, "this builtin is not supported"),
+        "not supported",
+    )
+    .home(Home::LeftOut)
 }
 
 impl Builtin {
@@ -77,7 +88,8 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin("[", test::bracket, "test files, texts and numbers, up to a closing ]").home(ShellAndProgram),
     builtin("alias", alias::alias, "define or show aliases"),
     builtin("bash", bash::bash, "run a script in a fresh shell").home(Program),
-    builtin("bg", information::no_job_control, "fail: there is no job control"),
+    left_out("bg"),
+    left_out("bind"),
     builtin("break", control::break_loop, "leave a loop").home(Special),
     builtin("builtin", lookup::builtin, "run a builtin, even if a function hides it"),
     builtin("caller", information::caller, "show where the running function was called"),
@@ -85,24 +97,29 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin("command", lookup::command, "run a command that is not a function, or describe one"),
     builtin("compgen", information::compgen, "list names, words or files with a prefix"),
     builtin("complete", |_, _| Ok(0), "do nothing: there is no completion to set up"),
+    left_out("compopt"),
     builtin("continue", control::continue_loop, "start a loop's next round").home(Special),
     builtin("declare", declare::declare, "set or show variables and their attributes"),
     builtin("dirs", folder::dirs, "show the folder stack"),
     builtin("disown", jobs::disown, "forget jobs"),
     builtin("echo", output::echo, "print the arguments").home(ShellAndProgram).acting(),
+    left_out("enable"),
     builtin("eval", control::eval, "run the arguments as commands").home(Special),
     builtin("exec", control::exec, "keep redirections, or run a command and exit").home(Special),
     builtin("exit", control::exit, "end the shell").home(Special),
     builtin("export", declare::export, "pass variables or functions on to commands").home(Special),
     builtin("false", |_, _| Ok(1), "fail").home(ShellAndProgram),
-    builtin("fg", information::no_job_control, "fail: there is no job control"),
+    left_out("fc"),
+    left_out("fg"),
     builtin("getopts", getopts::getopts, "read the next option of a script"),
     builtin("hash", lookup::hash, "remember or forget where programs are"),
     builtin("help", information::help, "list the allowed commands, or describe one"),
+    left_out("history"),
     builtin("jobs", jobs::jobs, "list background jobs"),
     builtin("kill", signal::kill, "send a signal to this session's jobs").home(ShellAndProgram).acting(),
     builtin("let", variables::evaluate, "evaluate arithmetic"),
     builtin("local", declare::local, "declare variables inside a function"),
+    left_out("logout"),
     builtin("mapfile", read::mapfile, "read lines into an array"),
     builtin("nohup", wrappers::nohup, "run a command apart from the terminal").home(Program),
     builtin("popd", folder::popd, "go back to a saved folder"),
@@ -118,6 +135,7 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin("shift", variables::shift, "drop the first positional parameters").home(Special),
     builtin("shopt", options::shopt, "set or show further options"),
     builtin("source", control::source, "run a file's commands in this shell").home(Special),
+    left_out("suspend"),
     builtin("test", test::test, "test files, texts and numbers").home(ShellAndProgram),
     builtin("timeout", wrappers::timeout, "run a command with a time limit").home(Program),
     builtin("times", information::times, "show the processor time used").home(Special),
@@ -125,7 +143,7 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin("true", |_, _| Ok(0), "succeed").home(ShellAndProgram),
     builtin("type", lookup::type_of, "say what a command name stands for"),
     builtin("typeset", declare::declare, "the same as declare"),
-    builtin("ulimit", information::unsupported, "fail: resource limits cannot be read or set"),
+    left_out("ulimit"),
     builtin("umask", umask::umask, "set or show the permissions that new files lack"),
     builtin("unalias", alias::unalias, "remove aliases"),
     builtin("unset", variables::unset, "remove variables or functions").home(Special),
@@ -136,6 +154,11 @@ pub(crate) fn find(name: &[u8]) -> Option<&'static Builtin> {
     let position =
         BUILTINS.binary_search_by(|builtin| builtin.name.bytes().cmp(name.iter().copied()));
     position.ok().map(|position| &BUILTINS[position])
+}
+
+/// Whether bash too has a builtin of this name.
+pub(crate) fn is_part_of_shell(name: &[u8]) -> bool {
+    find(name).is_some_and(|builtin| builtin.home != Program)
 }
 
 pub(crate) fn is_special(name: &[u8]) -> bool {

@@ -1,6 +1,6 @@
 //! `echo` and `printf`, which are utilities that also act as builtins.
 
-use belay_gate::{Stop, Stream};
+use belay_gate::{Error, Stop, Stream};
 use belay_utilities::Launched;
 
 use super::Call;
@@ -33,7 +33,10 @@ pub(super) fn echo(shell: &mut Shell, call: &Call) -> Flow {
     }
     line.pop();
     line.push(b'\n');
-    shell.print(line)
+    match shell.caller.write(1, &line) {
+        Err(error @ Error::Os(_)) => call.fail(shell, format_args!("write error: {error}")),
+        written => shell.after_write(written),
+    }
 }
 
 pub(super) fn printf(shell: &mut Shell, call: &Call) -> Flow {

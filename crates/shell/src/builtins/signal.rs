@@ -105,13 +105,15 @@ pub(super) fn kill(shell: &mut Shell, call: &Call) -> Flow {
         {
             return Ok(0);
         }
-        let process = find_process(shell, call, target)?;
-        shell.processes.signal(&process, signal);
+        for process in find_processes(shell, call, target)? {
+            shell.processes.signal(&process, signal);
+        }
         Ok(0)
     })
 }
 
-fn find_process(shell: &Shell, call: &Call, target: &[u8]) -> Flow<Arc<Process>> {
+/// Id 0 stands for every job of the session, and for this shell and those above it.
+fn find_processes(shell: &Shell, call: &Call, target: &[u8]) -> Flow<Vec<Arc<Process>>> {
     let id = if target.starts_with(b"%") {
         find_job(shell, call, target)?.process.id
     } else {
@@ -123,11 +125,13 @@ fn find_process(shell: &Shell, call: &Call, target: &[u8]) -> Flow<Arc<Process>>
     };
     let ancestors =
         std::iter::successors(Some(Arc::clone(&shell.process)), |each| each.parent.clone());
-    let mut known = ancestors.chain(shell.processes.running().into_iter().map(|job| job.process));
-    let refuse = || {
-        call.fail(shell, format_args!("({}) - No such process in this session", target.as_bstr()))
-    };
-    known.find(|process| process.id == id).map_or_else(refuse, Ok)
+    let known = shell.processes.running().into_iter().map(|job| job.process).chain(ancestors);
+    let found: Vec<_> = known.filter(|process| id == 0 || process.id == id).collect();
+    if found.is_empty() {
+        return call
+            .fail(shell, format_args!("({}) - No such process in this session", target.as_bstr()));
+    }
+    Ok(found)
 }
 
 /// `kill -l`: numbers and exit statuses to names, and names to numbers.

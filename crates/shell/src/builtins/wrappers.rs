@@ -91,9 +91,10 @@ pub(super) fn timeout(shell: &mut Shell, call: &Call) -> Flow {
         Some(limit).filter(|limit| !limit.is_zero()),
         Stop::Signal(timeout.signal),
     );
-    let status = shell
-        .fork()
-        .run_to_exit_under(task.clone(), outer, |child| run_wrapped(child, call, words))?;
+    let mut child = shell.fork();
+    child.allow_succession(&outer, false);
+    let status =
+        child.run_to_exit_under(task.clone(), outer, |child| run_wrapped(child, call, words))?;
     task.lift_deadline();
     if task.own_stop().is_none() {
         return Ok(status);
@@ -111,7 +112,7 @@ pub(super) fn timeout(shell: &mut Shell, call: &Call) -> Flow {
 pub(super) fn nohup(shell: &mut Shell, call: &Call) -> Flow {
     let is_terminal =
         |shell: &Shell, number| shell.caller.descriptor(number).is_some_and(Stream::is_terminal);
-    let mut child = shell.fork();
+    let mut child = shell.fork_for_wrapper();
     child.process.set_action(signals::HANGUP, Some(b""));
     if is_terminal(shell, 0) {
         child.caller.set_descriptor(0, Some(Stream::null()));

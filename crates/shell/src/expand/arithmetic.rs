@@ -1,6 +1,6 @@
 //! Evaluating arithmetic, in 64 bits that wrap round.
 
-use belay_syntax::tree::{Arithmetic, BinaryOperator, Expression, Operand, UnaryOperator};
+use belay_syntax::tree::{Arithmetic, BinaryOperator, Expression, Operand, UnaryOperator, Word};
 use belay_syntax::{parse_expression, parse_index};
 use bstr::ByteSlice;
 
@@ -61,14 +61,15 @@ impl Shell {
         match &arithmetic.parsed {
             Some(expression) => self.evaluate(expression, &arithmetic.word.text),
             None => {
-                let text = self.expand_arithmetic(arithmetic)?;
+                let text = self.expand_for_evaluation(&arithmetic.word)?;
                 self.evaluate_text(&text)
             }
         }
     }
 
-    pub(crate) fn expand_arithmetic(&mut self, arithmetic: &Arithmetic) -> Flow<Vec<u8>> {
-        Ok(self.expand_joined(&arithmetic.word, Mode::Arithmetic)?.text)
+    /// Expands text whose subscripts are still to be evaluated.
+    pub(crate) fn expand_for_evaluation(&mut self, word: &Word) -> Flow<Vec<u8>> {
+        Ok(self.expand_joined(word, Mode::Arithmetic)?.text)
     }
 
     pub(crate) fn evaluate_text(&mut self, text: &[u8]) -> Flow<i64> {
@@ -183,7 +184,7 @@ impl Shell {
     /// The key for a subscript that has not been parsed or expanded yet.
     pub(crate) fn key_from_source(&mut self, name: &[u8], source: &[u8]) -> Flow<Key> {
         match parse_index(source) {
-            Ok(index) if !source.is_empty() => self.descend(|shell| shell.key(name, &index)),
+            Ok(index) => self.descend(|shell| shell.key(name, &index)),
             _ => self.fail(format_args!(
                 "{}[{}]: bad array subscript",
                 name.as_bstr(),

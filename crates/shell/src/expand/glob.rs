@@ -44,10 +44,13 @@ impl Shell {
         let ignored = self.variables.text(b"GLOBIGNORE").unwrap_or_default();
         let shows_hidden = self.options.has(Flag::DotGlob) || !ignored.is_empty();
         let search = Search { shell: self, caller: self.caller.quietly(), shows_hidden };
-        let components = components(pattern);
+        let mut components = components(pattern);
+        components.dedup_by(|next, last| {
+            self.options.has(Flag::GlobStar) && *next == b"**" && next == last
+        });
         let mut paths = vec![Vec::new()];
         for (number, component) in components.iter().enumerate() {
-            paths = search.step(paths, component, number + 1 == components.len())?;
+            paths = search.step(paths, component, &components[number + 1..])?;
         }
         paths.retain(|path| !path.is_empty() && !self.is_ignored(path, ignored));
         paths.sort_unstable();
@@ -87,12 +90,12 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Extends each of `folders`, which are empty or end in a slash, by one component.
-    fn step(&self, folders: Vec<Vec<u8>>, component: &[u8], is_last: bool) -> Flow<Vec<Vec<u8>>> {
-        let shell = self.shell;
+    fn step(&self, folders: Vec<Vec<u8>>, component: &[u8], later: &[&[u8]]) -> Flow<Vec<Vec<u8>>> {
+        let (shell, is_last) = (self.shell, later.is_empty());
         let slash: &[u8] = if is_last { b"" } else { b"/" };
         let mut paths = Vec::new();
         if component == b"**" && shell.options.has(Flag::GlobStar) {
-            folders.into_iter().try_for_each(|folder| self.descend(folder, is_last, &mut paths))?;
+            folders.into_iter().try_for_each(|folder| self.descend(folder, later, &mut paths))?;
         } else if shell.is_glob(component) {
             let wildcard = shell.wildcard(component, shell.options.has(Flag::NoCaseGlob));
             for folder in folders {
@@ -112,8 +115,11 @@ impl Search<'_> {
         Ok(paths)
     }
 
-    /// Adds `top` and the folders beneath it, or with `everything` all that is beneath it.
-    fn descend(&self, top: Vec<u8>, everything: bool, paths: &mut Vec<Vec<u8>>) -> Flow<()> {
+    /// Adds `top` and the folders beneath it, or all that is beneath it if no component comes `later`.
+    fn descend(&self, top: Vec<u8>, later: &[&[u8]], paths: &mut Vec<Vec<u8>>) -> Flow<()> {
+        let everything = later.is_empty();
+        // Links are never followed further, but as in bash, only a leading `**/name` stops short of them.
+        let takes_links = !everything && (!top.is_empty() || later == [b""]);
         if top.is_empty() || self.caller.metadata(&top).is_ok() {
             paths.push(top.clone());
         }
@@ -128,6 +134,8 @@ impl Search<'_> {
                     path.push(b'/');
                     paths.extend((!everything).then(|| path.clone()));
                     waiting.push(path);
+                } else if kind == FileKind::Link && takes_links {
+                    paths.push([path.as_slice(), b"/"].concat());
                 }
             }
             self.shell.within(paths.len(), self.shell.limits.words, Limits::WORDS)?;

@@ -31,6 +31,27 @@ enum Quoting {
     Quoted,
 }
 
+fn ends_in_brackets(mut regex: &[u8]) -> bool {
+    let mut inside = false;
+    loop {
+        regex = match (inside, regex) {
+            (_, []) => return inside,
+            (true, [b'[', b':', rest @ ..]) => {
+                rest.split_once_str(":]").map_or(rest, |(_, after)| after)
+            }
+            (
+                false,
+                [b'[', b'^', b']', rest @ ..] | [b'[', b']', rest @ ..] | [b'[', rest @ ..],
+            )
+            | (true, [b']', rest @ ..]) => {
+                inside = !inside;
+                rest
+            }
+            (false, [b'\\', _, rest @ ..]) | (_, [_, rest @ ..]) => rest,
+        };
+    }
+}
+
 impl Shell {
     /// Appends the fields that `word` stands for as a command's argument.
     pub(crate) fn expand_word(&mut self, word: &Word, words: &mut Vec<Vec<u8>>) -> Flow<()> {
@@ -88,7 +109,14 @@ impl Shell {
     }
 
     pub(crate) fn expand_regex(&mut self, word: &Word) -> Flow<Vec<u8>> {
-        Ok(self.expand_joined(word, Mode::Marked)?.escaped(Regex::escape_into))
+        Ok(self.expand_joined(word, Mode::Marked)?.escaped(|text, regex| {
+            // Between brackets a backslash would be one more member of the set.
+            if ends_in_brackets(regex) {
+                regex.extend_from_slice(text)
+            } else {
+                Regex::escape_into(text, regex)
+            }
+        }))
     }
 
     pub(crate) fn wildcard(&self, pattern: &[u8], ignore_case: bool) -> Wildcard {

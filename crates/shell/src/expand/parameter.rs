@@ -159,7 +159,9 @@ impl Shell {
         match (self.values(&pointer), &pointer) {
             (Values::One(text), _) => self.subject_named(&text),
             (Values::Many(all, _), _) if !all.is_empty() => self.subject_named(&all.join(&b' ')),
-            (_, Subject::Variable(Location { name, .. })) if self.lookup(name).is_none() => {
+            (_, Subject::Variable(Location { name, .. }) | Subject::Array(name, _))
+                if self.lookup(name).is_none() =>
+            {
                 self.fail(format_args!("{}: invalid indirect expansion", name.as_bstr()))
             }
             _ => Ok(Subject::Variable(Location::whole(b""))),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use belay_gate::Stream;
 use belay_syntax::tree::{
-    AndOr, Command, CommandKind, Descriptor, Direction, FileMode, Item, List, Redirect, Redirection,
+    Command, CommandKind, Descriptor, Direction, FileMode, Item, List, Redirect, Redirection,
 };
 
 use crate::interpreter::{Flow, Shell};
@@ -15,8 +15,8 @@ const FIRST_DESCRIPTOR: u32 = 63;
 
 /// The command of `$(< file)`.
 fn lone_input_redirection(list: &List) -> Option<&Command> {
-    let [Item::Foreground(AndOr { first, rest })] = list.items.as_slice() else { return None };
-    let [command] = first.commands.as_slice() else { return None };
+    let [Item::Foreground(and_or)] = list.items.as_slice() else { return None };
+    let command = and_or.only_command()?;
     let CommandKind::Simple(simple) = &command.kind else { return None };
     let reads = matches!(
         command.redirections.as_slice(),
@@ -26,8 +26,7 @@ fn lone_input_redirection(list: &List) -> Option<&Command> {
             ..
         }]
     );
-    (reads && rest.is_empty() && simple.arguments.is_empty() && simple.assignments.is_empty())
-        .then_some(command)
+    (reads && simple.arguments.is_empty() && simple.assignments.is_empty()).then_some(command)
 }
 
 impl Shell {
@@ -39,10 +38,7 @@ impl Shell {
         if !self.options.has(Flag::InheritErrExit) {
             child.options.set(Flag::ErrExit, false);
         }
-        self.status = child.run_to_exit(|child| match lone_input_redirection(list) {
-            Some(command) => child.redirected(&command.redirections, Shell::copy_input),
-            None => child.descend(|child| child.run_list(list)),
-        })?;
+        self.status = child.run_to_exit(|child| child.run_substituted(list))?;
         self.substitution_status = Some(self.status);
         let mut output = capture.finish(self.caller.task())?;
         if output.contains(&0) {
@@ -51,6 +47,13 @@ impl Shell {
         }
         output.truncate(output.iter().rposition(|byte| *byte != b'\n').map_or(0, |last| last + 1));
         Ok(output)
+    }
+
+    fn run_substituted(&mut self, list: &List) -> Flow {
+        match lone_input_redirection(list) {
+            Some(command) => self.redirected(&command.redirections, Shell::copy_input),
+            None => self.descend(|shell| shell.run_list(list)),
+        }
     }
 
     fn copy_input(&mut self) -> Flow {
@@ -77,7 +80,7 @@ impl Shell {
         child.caller.set_descriptor(their_number, Some(theirs));
         child.trace_depth += 1;
         let list = Arc::clone(list);
-        self.start_job(child, role, Vec::new(), move |child| child.run_list(&list))?;
+        self.start_job(child, role, Vec::new(), move |child| child.run_substituted(&list))?;
         let free =
             (3..=FIRST_DESCRIPTOR).rev().find(|number| self.caller.descriptor(*number).is_none());
         let number = free.unwrap_or_else(|| self.caller.free_descriptor(FIRST_DESCRIPTOR));

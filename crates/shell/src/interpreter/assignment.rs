@@ -1,5 +1,7 @@
 //! Assignment statements, array literals, and the assignments before a command.
 
+use std::sync::Arc;
+
 use belay_syntax::tree::{AssignedValue, Assignment, Element};
 use bstr::ByteSlice;
 
@@ -35,7 +37,7 @@ impl Shell {
             }
             AssignedValue::Array(elements) => {
                 self.trace(|| text.clone())?;
-                let items = self.expand_elements(elements)?;
+                let items = self.expand_elements(elements, !self.is_associative(name))?;
                 self.assign_array(name, items, *append)
             }
         }
@@ -70,27 +72,35 @@ impl Shell {
         Ok(())
     }
 
-    /// Runs `inner` as if `name=value` stood before it.
-    pub(crate) fn with_variable(
+    /// Runs `inner` with variables that are exported, and that last only as long as it does.
+    pub(crate) fn with_bindings(
         &mut self,
-        name: &[u8],
-        value: &[u8],
+        bindings: Vec<(Arc<[u8]>, Value)>,
         inner: impl FnOnce(&mut Self) -> Flow,
     ) -> Flow {
         self.variables.push_scope(ScopeKind::Temporary);
-        let variable = Variable::new(Value::Text(value.to_vec()), Attributes::EXPORT);
-        self.variables.bind(name, self.variables.innermost_scope(), variable);
+        let scope = self.variables.innermost_scope();
+        for (name, value) in bindings {
+            self.variables.bind(&name, scope, Variable::new(value, Attributes::EXPORT));
+        }
         let flow = inner(self);
         self.variables.pop_scope();
         flow
     }
 
-    pub(crate) fn expand_elements(&mut self, elements: &[Element]) -> Flow<Vec<Item>> {
+    /// `splits` is off for an associative array, whose keys and values are one word each.
+    pub(crate) fn expand_elements(
+        &mut self,
+        elements: &[Element],
+        splits: bool,
+    ) -> Flow<Vec<Item>> {
         let mut items = Vec::with_capacity(elements.len());
         for Element { index, append, value } in elements {
             if let Some(index) = index {
                 let subscript = Some(self.expand_text(&index.word)?);
                 items.push(Item { subscript, append: *append, value: self.expand_text(value)? });
+            } else if !splits {
+                items.push(self.expand_text(value)?.into());
             } else {
                 items.extend(
                     self.expand_words(std::slice::from_ref(value))?.into_iter().map(Item::from),

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use belay_syntax::is_name;
 use belay_syntax::tree::{
     Arithmetic, ArithmeticFor, ArmEnd, Case, CaseArm, Command, CommandKind, For, If, List, Loop,
+    Redirection,
 };
 
 use super::{Flow, Location, Shell, Unwind, recover};
@@ -24,13 +25,30 @@ impl Shell {
         flow
     }
 
+    /// Runs the only command of a subshell, whose own parentheses then need no second one.
+    pub(super) fn run_as_whole_subshell(&mut self, command: &Command) -> Flow {
+        let CommandKind::Subshell(list) = &command.kind else { return self.run_command(command) };
+        self.descend(|shell| {
+            shell.redirected(&command.redirections, |shell| {
+                let flow = shell.run_list(list);
+                // The `EXIT` trap is still to run.
+                shell.keeps_redirections = true;
+                flow
+            })
+        })
+    }
+
     fn run_redirected_compound(&mut self, command: &Command) -> Flow {
         self.line = command.line;
         let mut has_run = false;
-        let status = self.redirected(&command.redirections, |shell| {
+        let was_redirected = self.input_is_redirected;
+        self.input_is_redirected |= command.redirections.iter().any(Redirection::is_for_input);
+        let flow = self.redirected(&command.redirections, |shell| {
             has_run = true;
             shell.run_compound(&command.kind)
-        })?;
+        });
+        self.input_is_redirected = was_redirected;
+        let status = flow?;
         if !has_run && !super::list::fails_by_itself(command) {
             self.status = status;
             self.on_failure(self.traps.is_armed(signals::ERR))?;
@@ -90,8 +108,10 @@ impl Shell {
             match round {
                 Ok(ControlFlow::Continue(last)) => status = last,
                 Ok(ControlFlow::Break(())) => break Ok(status),
-                Err(Unwind::Continue(1)) => (status, self.status) = (0, 0),
-                Err(Unwind::Continue(levels)) => break Err(Unwind::Continue(levels - 1)),
+                Err(Unwind::Continue(1, last)) => (status, self.status) = (last, last),
+                Err(Unwind::Continue(levels, last)) => {
+                    break Err(Unwind::Continue(levels - 1, last));
+                }
                 Err(Unwind::Break(1, status)) => break Ok(status),
                 Err(Unwind::Break(levels, status)) => break Err(Unwind::Break(levels - 1, status)),
                 Err(other) => break Err(other),
@@ -205,7 +225,7 @@ impl Shell {
         if !self.options.has(Flag::XTrace) {
             return self.evaluate_arithmetic(arithmetic);
         }
-        let text = self.expand_arithmetic(arithmetic)?;
+        let text = self.expand_for_evaluation(&arithmetic.word)?;
         self.trace(|| [b"(( ", text.as_slice(), b" ))"].concat())?;
         self.evaluate_text(&text)
     }

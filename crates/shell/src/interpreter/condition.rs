@@ -25,7 +25,11 @@ impl Shell {
             Condition::Not(inner) => Ok(u8::from(self.run_condition(inner)? == 0)),
             Condition::Group(inner) => self.run_condition(inner),
             Condition::Unary(letter, word) => {
-                let operand = self.expand_text(word)?;
+                let operand = if *letter == b'v' {
+                    self.expand_for_evaluation(word)
+                } else {
+                    self.expand_text(word)
+                }?;
                 self.trace_test(&[&[b'-', *letter], &operand])?;
                 Ok(u8::from(!self.test_unary(*letter, &operand)?))
             }

@@ -19,7 +19,6 @@ impl Shell {
     pub(super) fn run_expanded(&mut self, words: &[Vec<u8>], arrays: &[ArrayOperand]) -> Flow {
         match words.split_first() {
             Some((name, arguments)) if let Some(definition) = self.functions.get(name) => {
-                self.process.set_one_command(false);
                 self.call_function(definition.clone(), arguments)
             }
             _ => self.run_without_functions(words, arrays),
@@ -68,15 +67,14 @@ impl Shell {
         if !self.is_authorized(call.words, builtin.kind)? {
             return Ok(Launched::Refused);
         }
-        if !matches!(builtin.name, "command" | "exec") {
-            self.process.set_one_command(false);
-        }
         recover((builtin.run)(self, call)).map(Launched::Exited)
     }
 
     /// Runs a utility or a program.
     fn run_outside(&self, words: &[Vec<u8>]) -> Result<Launched, Stop> {
-        let Some(utility) = belay_utilities::find(&words[0]) else {
+        let Some(utility) =
+            belay_utilities::find(&words[0]).filter(|_| !self.is_overridden(&words[0]))
+        else {
             return self.run_program(words, None);
         };
         if !self.is_authorized(words, CommandKind::InProcess)? {
@@ -86,6 +84,21 @@ impl Shell {
             Err(stop @ Stop::BrokenPipe) => Ok(Launched::Exited(stop.status())),
             other => other,
         }
+    }
+
+    /// Whether the script has put a program of this name ahead on `PATH`, as tests do with a mock.
+    fn is_overridden(&self, name: &[u8]) -> bool {
+        let path = self.variables.text(b"PATH").filter(|path| **path != *self.first_path);
+        let Some(path) = path.filter(|_| self.caller.gate().policy().programs()) else {
+            return false;
+        };
+        let ahead =
+            path.split_str(":").take_while(|folder| !matches!(*folder, b"/bin" | b"/usr/bin"));
+        let mut added =
+            ahead.filter(|folder| self.first_path.split_str(":").all(|given| given != *folder));
+        added.any(|folder| {
+            self.is_executable(&path::join(if folder.is_empty() { b"." } else { folder }, name))
+        })
     }
 
     /// Runs a utility that has been authorized, or the real program if it declines.

@@ -1,16 +1,23 @@
 //! Background jobs and coprocesses, and the end of a session.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use belay_gate::{Stream, Task};
 use belay_syntax::print;
-use belay_syntax::tree::{AndOr, Command, CommandKind};
+use belay_syntax::tree::{AndOr, Command};
 use bstr::ByteSlice;
 
 use super::redirection::FIRST_SPARE_DESCRIPTOR;
 use super::{Flow, Item, Shell};
 use crate::expand::text::decimal;
 use crate::state::{Job, Limits, Process, Processes, Role};
+
+/// What jobs get at the end of a session, so that a brief one started last is not lost.
+const GRACE: Duration = Duration::from_millis(20);
+
+/// What killed jobs get to unwind in, so that nothing happens after the session.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 /// Records a job's end, even if its thread panics or never starts.
 struct Retirement {
@@ -28,16 +35,20 @@ impl Drop for Retirement {
 impl Shell {
     pub(super) fn run_in_background(&mut self, and_or: &Arc<AndOr>) -> Flow {
         let mut child = self.fork();
-        child.caller.set_descriptor(0, Some(Stream::null()));
+        if !self.input_is_redirected {
+            child.caller.set_descriptor(0, Some(Stream::null()));
+        }
         child.loop_depth = 0;
         child.process.enter_background();
-        let is_simple = |command: &Command| matches!(command.kind, CommandKind::Simple(_));
-        child.process.set_one_command(
-            and_or.rest.is_empty()
-                && matches!(&and_or.first.commands[..], [only] if is_simple(only)),
-        );
+
         let (text, and_or) = (print::and_or(and_or), Arc::clone(and_or));
-        self.start_job(child, Role::Job, text, move |child| child.run_and_or(&and_or))
+        if and_or.only_command().is_some() {
+            child.allow_succession(self.caller.task(), true);
+        }
+        self.start_job(child, Role::Job, text, move |child| match and_or.only_command() {
+            Some(command) => child.run_as_whole_subshell(command),
+            None => child.run_and_or(&and_or),
+        })
     }
 
     pub(super) fn run_coprocess(&mut self, name: &[u8], body: &Arc<Command>) -> Flow {
@@ -102,30 +113,31 @@ impl Shell {
     /// Ends the session: runs the `EXIT` trap, ends the jobs and closes every descriptor.
     pub(crate) fn finish(&mut self, status: u8) -> u8 {
         let status = self.run_exit_trap(status).unwrap_or_else(|stop| stop.status());
-        let running = self.processes.running();
-        if running.is_empty() {
+        if self.processes.running().is_empty() {
             return status;
         }
+        self.allow_jobs(&self.processes.running(), GRACE);
         let (consumers, others): (Vec<_>, Vec<_>) =
-            running.into_iter().partition(|job| job.role == Role::Consumer);
-        for job in others.iter().filter(|job| job.role == Role::Job) {
+            self.processes.running().into_iter().partition(|job| job.role == Role::Consumer);
+        for job in others.iter().filter(|job| job.role == Role::Job && !job.process.is_stopping()) {
             self.warn(format_args!("ended a job that was still running: {}", job.text.as_bstr()));
         }
         self.end_jobs(&others);
         // A consumer runs until its input ends, and the shell may hold that open.
         let open: Vec<u32> = self.caller.descriptors().map(|(number, _)| number).collect();
         open.into_iter().for_each(|number| drop(self.caller.set_descriptor(number, None)));
-        let all_ended = || consumers.iter().all(|job| job.process.status().is_some()).then_some(());
-        let waited = self.processes.wait_until(self.caller.task(), all_ended);
+        let waited = self.processes.wait_for_all(self.caller.task(), &consumers);
         self.end_jobs(&self.processes.running());
         waited.map_or_else(|stop| stop.status(), |()| status)
     }
 
-    /// Kills `jobs`, and gives them a moment to unwind so that nothing happens afterwards.
     fn end_jobs(&self, jobs: &[Job]) {
-        const PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
         jobs.iter().for_each(|job| job.process.end());
-        let all_ended = || jobs.iter().all(|job| job.process.status().is_some()).then_some(());
-        let _ = self.processes.wait_until(&Task::new(Some(PATIENCE)), all_ended);
+        self.allow_jobs(jobs, PATIENCE);
+    }
+
+    /// Gives `jobs` some time to end. Running out of it is no error.
+    fn allow_jobs(&self, jobs: &[Job], time: Duration) {
+        let _ = self.processes.wait_for_all(&Task::new(Some(time)), jobs);
     }
 }

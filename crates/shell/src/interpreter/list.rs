@@ -15,6 +15,16 @@ pub(super) fn fails_by_itself(command: &Command) -> bool {
     matches!(command.kind, Simple(_) | Subshell(_) | Arithmetic(_) | Condition(_))
 }
 
+/// What `!` does. `break` and `continue` have a status too.
+fn negate(flow: Flow) -> Flow {
+    let opposite = |status| u8::from(status == 0);
+    match flow {
+        Err(Unwind::Break(levels, status)) => Err(Unwind::Break(levels, opposite(status))),
+        Err(Unwind::Continue(levels, status)) => Err(Unwind::Continue(levels, opposite(status))),
+        other => other.map(opposite),
+    }
+}
+
 impl Shell {
     pub(crate) fn run_list(&mut self, list: &List) -> Flow {
         let mut status = 0;
@@ -59,11 +69,11 @@ impl Shell {
         self.caller.task().check()?;
         // A trap that the command itself sets is not for that command's failure.
         let has_trap = self.traps.is_armed(signals::ERR);
-        let status = match pipeline.timing {
-            Some(timing) => self.timed(timing, &pipeline.commands)?,
-            None => self.run_commands(&pipeline.commands)?,
+        let flow = match pipeline.timing {
+            Some(timing) => self.timed(timing, &pipeline.commands),
+            None => self.run_commands(&pipeline.commands),
         };
-        let status = if pipeline.negated { u8::from(status == 0) } else { status };
+        let status = if pipeline.negated { negate(flow) } else { flow }?;
         self.status = status;
         if status != 0 && !matches!(&*pipeline.commands, [only] if !fails_by_itself(only)) {
             self.on_failure(has_trap)?;
@@ -114,6 +124,7 @@ impl Shell {
             let mut child = self.fork();
             if input.is_some() {
                 child.caller.set_descriptor(0, input.take());
+                child.input_is_redirected = true;
             }
             if number + 1 < commands.len() {
                 let (reader, writer) = Stream::pipe();
@@ -122,7 +133,7 @@ impl Shell {
             }
             stages.push(Box::new(move |task| {
                 child.caller.set_task(task);
-                Ok(child.run_to_exit(|child| child.run_command(command))?)
+                Ok(child.run_to_exit(|child| child.run_as_whole_subshell(command))?)
             }));
         }
         if let Some(last) = commands.get(forked) {

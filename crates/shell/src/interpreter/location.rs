@@ -1,6 +1,7 @@
 //! Reading and writing variables, through namerefs and subscripts and according to attributes.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use belay_syntax::is_name;
 use belay_syntax::tree::{CaseChange, Index};
@@ -108,6 +109,9 @@ impl Shell {
         if self.is_associative(name) {
             return self.expand_text(&index.word).map(Key::Text);
         }
+        if index.word.text.is_empty() {
+            return self.fail(format_args!("{}[]: bad array subscript", name.as_bstr()));
+        }
         let index = self.evaluate_arithmetic(index)?;
         Ok(self.index_key(name, index))
     }
@@ -167,8 +171,10 @@ impl Shell {
             };
             value = change_case(&value, change, self.is_utf8(), |_, _| true);
         }
-        if name == b"OPTIND" {
-            self.option_offset = 0;
+        match name {
+            b"OPTIND" => self.option_offset = 0,
+            b"PATH" => self.hashed = Arc::default(),
+            _ => {}
         }
         if self.options.has(Flag::AllExport) && location.key.is_none() {
             attributes = attributes | Attributes::EXPORT;

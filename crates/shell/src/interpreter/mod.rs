@@ -43,7 +43,7 @@ use crate::state::{Job, Limits, Options, Process, Processes, Traps, Variables, s
 pub(crate) enum Unwind {
     /// The number of loops to leave, and the status to leave them with.
     Break(usize, u8),
-    Continue(usize),
+    Continue(usize, u8),
     Return(u8),
     Exit(u8),
     /// A reported error. It fails a builtin with this status, and elsewhere abandons the line.
@@ -90,6 +90,8 @@ pub(crate) struct Shell {
     pub(crate) saved_folders: Vec<Vec<u8>>,
     /// What `hash` has been told.
     pub(crate) hashed: Arc<BTreeMap<Vec<u8>, Vec<u8>>>,
+    /// `PATH` as the session was given it.
+    first_path: Arc<[u8]>,
     /// How far `getopts` is into the current cluster of options.
     pub(crate) option_offset: usize,
 
@@ -114,12 +116,16 @@ pub(crate) struct Shell {
     pub(crate) status_before_trap: Option<u8>,
     /// Set by `exec`, so that the running command's redirections stay.
     pub(crate) keeps_redirections: bool,
+    /// A pipe or a compound command's redirection gave the input, so jobs may read it too.
+    input_is_redirected: bool,
     /// The pipes of the running commands' process substitutions.
     pub(crate) substitution_descriptors: Vec<u32>,
     nesting: usize,
     /// How many variables' values are being evaluated as arithmetic, each within the last.
     pub(crate) indirections: usize,
     subshell_depth: usize,
+    /// Set in a subshell that exists only to run one command.
+    succession: Option<subshell::Succession>,
     /// How many times `set -x` repeats its mark.
     pub(crate) trace_depth: usize,
 
@@ -176,7 +182,11 @@ impl Shell {
 
     /// Writes a builtin's output.
     pub(crate) fn print(&self, bytes: impl AsRef<[u8]>) -> Flow {
-        match self.caller.write(1, bytes.as_ref()) {
+        self.after_write(self.caller.write(1, bytes.as_ref()))
+    }
+
+    pub(crate) fn after_write(&self, written: Result<(), Error>) -> Flow {
+        match written {
             Ok(()) => Ok(0),
             Err(Error::Stopped(Stop::BrokenPipe)) => self.on_broken_pipe(),
             Err(error) => self.fail_on("write error", error),

@@ -82,14 +82,18 @@ impl Shell {
             environment: &self.exported_environment(),
             caller: &self.caller,
             ignored_signals: self.process.ignored_by_programs(),
-            on_start: &|signaller| self.process.become_program(signaller),
+            on_start: &|signaller| {
+                if self.open_succession().is_some() {
+                    self.process.become_program(signaller);
+                }
+            },
         })
     }
 
     /// As in bash, nothing is said of an interrupt, a closed pipe or a job.
     fn obituary(&self, name: &bstr::BStr, signal: u8) -> Option<String> {
         let signal = signals::name(signal).filter(|name| !matches!(&name[..], "INT" | "PIPE"))?;
-        (!self.process.is_one_command()).then(|| format!("{name}: killed by SIG{signal}"))
+        self.open_succession().is_none().then(|| format!("{name}: killed by SIG{signal}"))
     }
 
     /// A file with no `#!` line is a shell script, unless it looks binary.

@@ -23,6 +23,7 @@ pub(crate) struct Ending {
 impl Shell {
     /// Runs a script as `bash -c` does.
     pub(crate) fn run_script(&mut self, script: &[u8]) -> Result<Ending, Stop> {
+        self.variables.set(b"BASH_EXECUTION_STRING", script);
         self.run_top_level(b"c", |shell| shell.run_text(script, 1))
     }
 
@@ -49,17 +50,17 @@ impl Shell {
         run: impl FnOnce(&mut Self) -> Flow,
     ) -> Result<Ending, Stop> {
         self.input_letter = input_letter;
+        // `kill $$` stops only this task, which leaves the caller's for the `EXIT` trap.
+        let is_outermost = self.process.parent.is_none();
+        let outer = is_outermost.then(|| self.caller.set_task(self.caller.task().child()));
         self.process.run_under(self.caller.task());
         let flow = run(self).and_then(|status| self.handle_signals().map(|()| status));
+        outer.map(|outer| self.caller.set_task(outer));
         let (status, exited) = match flow {
             Ok(status) | Err(Unwind::Abort(status) | Unwind::Return(status)) => (status, false),
-            Err(Unwind::Break(..) | Unwind::Continue(_)) => (0, false),
+            Err(Unwind::Break(_, status) | Unwind::Continue(_, status)) => (status, false),
             Err(Unwind::Exit(status)) => (status, true),
-            // An oddity of bash: only with `-c`, and without `set -e`, is this status 127.
-            Err(Unwind::Fatal) if input_letter == b"c" && !self.options.has(Flag::ErrExit) => {
-                (127, true)
-            }
-            Err(Unwind::Fatal) => (1, true),
+            Err(Unwind::Fatal) => (self.fatal_status(), true),
             Err(Unwind::Stop(stop)) => {
                 self.status = stop.status();
                 return Err(stop);
@@ -67,6 +68,16 @@ impl Shell {
         };
         self.status = status;
         Ok(Ending { status, exited })
+    }
+
+    /// An oddity of bash: only with `-c`, and without `set -e`, is this 127.
+    pub(super) fn fatal_status(&self) -> u8 {
+        if self.input_letter == b"c" && self.subshell_depth == 0 && !self.options.has(Flag::ErrExit)
+        {
+            127
+        } else {
+            1
+        }
     }
 
     /// Whether `text` stops in the middle of a command, so that a prompt should ask for more.
@@ -117,7 +128,9 @@ impl Shell {
             Err(Unwind::Abort(status)) if self.options.has(Flag::ErrExit) && !self.testing => {
                 Err(Unwind::Exit(status))
             }
-            Err(Unwind::Abort(_)) if self.options.has(Flag::Posix) => Err(Unwind::Fatal),
+            Err(Unwind::Abort(_)) if self.options.has(Flag::Posix) || self.subshell_depth > 0 => {
+                Err(Unwind::Fatal)
+            }
             Err(Unwind::Abort(status)) => {
                 self.status = status;
                 Ok(status)

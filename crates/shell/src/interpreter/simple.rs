@@ -1,10 +1,12 @@
 //! Simple commands: expansion, assignments and redirections, in bash's order.
 
-use belay_syntax::tree::{Argument, AssignedValue, Assignment, Command, SimpleCommand};
+use belay_syntax::tree::{
+    Argument, AssignedValue, Assignment, Command, Redirection, SimpleCommand,
+};
 use bstr::ByteSlice;
 
-use super::{Flow, Shell};
-use crate::builtins::{self, ArrayOperand};
+use super::{Flow, Shell, Unwind};
+use crate::builtins::{self, ArrayOperand, Call};
 use crate::state::{Flag, Limits, ScopeKind};
 
 impl Shell {
@@ -18,57 +20,71 @@ impl Shell {
             match argument {
                 Argument::Word(word) => self.expand_word(word, &mut words)?,
                 Argument::Assignment(assignment) => {
-                    words.push(self.expand_declaration(assignment, first, &mut arrays)?);
+                    words.push(self.expand_declaration(assignment, &words, &mut arrays)?);
                 }
             }
             size += words[first..].iter().map(Vec::len).sum::<usize>();
             self.within(size, self.limits.text_size, Limits::TEXT_SIZE)?;
         }
-        let run = |shell: &mut Self| {
-            shell.trace_words(&words)?;
-            shell.redirected(&command.redirections, |shell| shell.run_expanded(&words, &arrays))
-        };
-        let flow = match words.first() {
-            None => {
-                simple
-                    .assignments
-                    .iter()
-                    .try_for_each(|assignment| self.run_assignment(assignment))?;
-                self.redirected(&command.redirections, |shell| {
-                    Ok(shell.substitution_status.unwrap_or(0))
-                })
-            }
-            Some(_) if simple.assignments.is_empty() => run(self),
-            Some(name) if self.options.has(Flag::Posix) && builtins::is_special(name) => {
-                simple
-                    .assignments
-                    .iter()
-                    .try_for_each(|assignment| self.run_assignment(assignment))?;
-                run(self)
-            }
-            Some(_) => self.with_assignments(&simple.assignments, run),
+        let flow = if words.is_empty() {
+            simple.assignments.iter().try_for_each(|assignment| self.run_assignment(assignment))?;
+            self.redirected(&command.redirections, |shell| {
+                Ok(shell.substitution_status.unwrap_or(0))
+            })
+        } else {
+            self.run_call(
+                &Call { words: &words, arrays: &arrays },
+                &simple.assignments,
+                &command.redirections,
+            )
         };
         self.last_argument = words.pop().unwrap_or_default();
         flow
     }
 
-    fn with_assignments(
+    fn run_call(
         &mut self,
+        call: &Call,
         assignments: &[Assignment],
-        run: impl FnOnce(&mut Self) -> Flow,
+        redirections: &[Redirection],
     ) -> Flow {
-        self.variables.push_scope(ScopeKind::Temporary);
-        let bound = assignments.iter().try_for_each(|assignment| self.bind_temporary(assignment));
-        let flow = bound.and_then(|()| run(self));
-        self.variables.pop_scope();
-        flow
+        let name = &call.words[0];
+        // Each assignment sees those before it, but the redirections see none.
+        let mut bindings = Vec::new();
+        if !assignments.is_empty() {
+            self.variables.push_scope(ScopeKind::Temporary);
+            let bound =
+                assignments.iter().try_for_each(|assignment| self.bind_temporary(assignment));
+            bindings = self.variables.take_scope();
+            bound?;
+        }
+        self.trace_words(call.words)?;
+        let flow = self.redirected(redirections, |shell| match assignments {
+            [] => shell.run_expanded(call.words, call.arrays),
+            _ => shell.with_bindings(bindings, |shell| {
+                let flow = shell.run_expanded(call.words, call.arrays);
+                if shell.options.has(Flag::Posix) && builtins::is_special(name) {
+                    assignments.iter().for_each(|each| shell.variables.make_lasting(&each.name));
+                }
+                flow
+            }),
+        });
+        match flow {
+            // A program's redirections are expanded in its own process, so only that ends.
+            Err(Unwind::Fatal)
+                if !self.functions.contains_key(name) && !builtins::is_part_of_shell(name) =>
+            {
+                Ok(self.fatal_status())
+            }
+            other => other,
+        }
     }
 
     /// The word for an operand of `declare` and its kin. An array's elements travel beside it.
     fn expand_declaration(
         &mut self,
         assignment: &Assignment,
-        position: usize,
+        earlier: &[Vec<u8>],
         arrays: &mut Vec<ArrayOperand>,
     ) -> Flow<Vec<u8>> {
         let Assignment { name, index, append, value, text } = assignment;
@@ -77,7 +93,10 @@ impl Shell {
                 self.fail(format_args!("{}: cannot assign list to array member", name.as_bstr()))
             }
             AssignedValue::Array(elements) => {
-                arrays.push(ArrayOperand { position, items: self.expand_elements(elements)? });
+                let is_associative =
+                    earlier.iter().any(|word| word.starts_with(b"-") && word.contains(&b'A'));
+                let items = self.expand_elements(elements, !is_associative)?;
+                arrays.push(ArrayOperand { position: earlier.len(), items });
                 Ok(text.clone())
             }
             AssignedValue::Scalar(word) => {

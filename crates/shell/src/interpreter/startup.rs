@@ -39,6 +39,7 @@ impl Shell {
         let mut shell =
             Shell::blank(caller, process, Arc::new(Processes::new(setup.programs.clone())));
         shell.start(&setup.environment, &setup.name, &setup.arguments);
+        shell.first_path = shell.variables.text(b"PATH").unwrap_or_default().into();
         for (name, roots) in
             [("ALLOWED_PATHS", &setup.readable_roots), ("WRITABLE_PATHS", &setup.writable_roots)]
         {
@@ -51,10 +52,10 @@ impl Shell {
     }
 
     /// The shell that `bash` starts: it shares nothing with this one but what is exported.
-    pub(crate) fn nested_shell(&self, name: &[u8]) -> Shell {
-        let process = self.processes.child_of(&self.process);
+    pub(super) fn nested_shell(&self, name: &[u8], process: Arc<Process>) -> Shell {
         let mut shell = Shell::blank(self.caller.clone(), process, Arc::clone(&self.processes));
         (shell.limits, shell.nesting) = (self.limits, self.nesting);
+        shell.first_path = Arc::clone(&self.first_path);
         shell.start(&self.exported_environment(), name, &[]);
         shell.variables.set(b"PPID", decimal(self.process.id)).attributes = Attributes::READONLY;
         if let Some(folders) = self.variables.get(b"ALLOWED_DIRS") {
@@ -78,6 +79,7 @@ impl Shell {
             input_letter: b"c",
             saved_folders: Vec::new(),
             hashed: Arc::default(),
+            first_path: Arc::default(),
             option_offset: 0,
             status: 0,
             pipe_status: Vec::new(),
@@ -91,10 +93,12 @@ impl Shell {
             testing: false,
             status_before_trap: None,
             keeps_redirections: false,
+            input_is_redirected: false,
             substitution_descriptors: Vec::new(),
             nesting: 0,
             indirections: 0,
             subshell_depth: 0,
+            succession: None,
             trace_depth: 1,
             shell_id: process.id,
             process,
@@ -121,7 +125,14 @@ impl Shell {
         variables.set(b"IFS", " \t\n");
         variables.set(b"BASH_VERSION", VERSION);
         variables.unset(b"_");
-        let defaults = [("PATH", DEFAULT_PATH), ("PS4", "+ "), ("OPTERR", "1"), ("BASH", "bash")];
+        let defaults = [
+            ("PATH", DEFAULT_PATH),
+            ("PS4", "+ "),
+            ("OPTERR", "1"),
+            ("BASH", "bash"),
+            ("SHELL", "bash"),
+            ("TERM", "dumb"),
+        ];
         for (name, value) in defaults {
             if variables.get(name.as_bytes()).is_none() {
                 variables.set(name.as_bytes(), value);

@@ -1,15 +1,65 @@
 //! Subshells: clones of a shell that run to their own exit.
 
+use std::sync::Arc;
+
 use belay_gate::{Stop, Task};
 
 use super::{Flow, Shell, Unwind};
 use crate::state::{Flag, signals};
 
+/// Lets a subshell's only command take its place, as a program does by `exec`. Signals for the
+/// subshell then reach that command's own traps.
+#[derive(Clone)]
+pub(super) struct Succession {
+    /// How deep that command runs. Anything deeper is only a part of it.
+    nesting: usize,
+    /// A task that outlives the subshell's own, for the traps that run after it is stopped.
+    outer: Task,
+}
+
 impl Shell {
+    /// Marks this subshell as one that will only call [`Shell::run_as_program`], or if `directly` is
+    /// set, only run one simple command.
+    pub(crate) fn allow_succession(&mut self, outer: &Task, directly: bool) {
+        self.succession = Some(Succession {
+            nesting: self.nesting + usize::from(!directly),
+            outer: outer.clone(),
+        });
+    }
+
+    /// Present if the command that is about to run takes this subshell's place.
+    pub(super) fn open_succession(&self) -> Option<&Task> {
+        self.succession.as_ref().filter(|each| each.nesting == self.nesting).map(|each| &each.outer)
+    }
+
+    /// A subshell for a wrapper such as `nohup` to run its command in.
+    pub(crate) fn fork_for_wrapper(&self) -> Shell {
+        let Some(outer) = self.open_succession() else { return self.fork() };
+        let mut successor = self.clone();
+        successor.allow_succession(outer, false);
+        successor
+    }
+
+    /// Runs `body` in the fresh shell that `bash` starts.
+    pub(crate) fn run_nested_shell(
+        &self,
+        name: &[u8],
+        body: impl FnOnce(&mut Self) -> Flow,
+    ) -> Result<u8, Stop> {
+        let task = self.caller.task();
+        let (process, task, outer) = match self.open_succession() {
+            Some(outer) => (Arc::clone(&self.process), task.clone(), outer),
+            None => (self.processes.child_of(&self.process), task.child(), task),
+        };
+        self.nested_shell(name, process)
+            .run_to_exit_under(task, outer.clone(), |shell| shell.descend(body))
+    }
+
     pub(crate) fn fork(&self) -> Shell {
         let mut child = self.clone();
         child.process = self.processes.child_of(&self.process);
         child.subshell_depth += 1;
+        child.succession = None;
         child.substitution_descriptors.clear();
         child.traps.keep_armed(|signal| self.passes_on_trap(signal));
         child
@@ -41,14 +91,18 @@ impl Shell {
     ) -> Result<u8, Stop> {
         self.caller.set_task(task);
         let flow = body(&mut self);
-        if [Stop::Signal(signals::KILL), Stop::Cancelled]
-            .iter()
-            .any(|&stop| flow == Err(stop.into()))
-        {
-            self.traps.disarm(signals::EXIT);
-        }
         self.caller.set_task(outer);
-        self.run_to_exit(|_| flow)
+        self.run_to_exit(|shell| {
+            match flow {
+                Err(Unwind::Stop(Stop::Signal(signals::KILL) | Stop::Cancelled)) => {
+                    drop(shell.traps.disarm(signals::EXIT))
+                }
+                // A deadline stops the shell whether or not it has a trap for the signal.
+                Err(Unwind::Stop(Stop::Signal(signal))) => shell.run_trap(signal)?,
+                _ => {}
+            }
+            flow
+        })
     }
 }
 
@@ -57,7 +111,7 @@ fn exit_status(flow: Flow) -> u8 {
         Ok(status) => status,
         Err(Unwind::Break(_, status) | Unwind::Return(status)) => status,
         Err(Unwind::Exit(status) | Unwind::Abort(status)) => status,
-        Err(Unwind::Continue(_)) => 0,
+        Err(Unwind::Continue(_, status)) => status,
         Err(Unwind::Fatal) => 1,
         Err(Unwind::Stop(stop)) => stop.status(),
     }

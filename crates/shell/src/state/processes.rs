@@ -24,8 +24,7 @@ pub(crate) struct Process {
     status: OnceLock<u8>,
     /// It runs in the background, where programs ignore the terminal's signals.
     is_in_job: AtomicBool,
-    /// It is a job of one simple command. Bash would exec that, so a program gets its signals.
-    is_one_command: AtomicBool,
+    /// The program that has taken its place, and so gets its signals.
     program: Mutex<Option<Signaller>>,
 }
 
@@ -44,7 +43,7 @@ impl Process {
             pending: AtomicU64::new(0),
             status: OnceLock::new(),
             is_in_job: AtomicBool::new(parent.is_some_and(|parent| parent.is_in_job.load(Relaxed))),
-            is_one_command: AtomicBool::new(false),
+
             program: Mutex::new(None),
         })
     }
@@ -53,16 +52,8 @@ impl Process {
         self.is_in_job.store(true, Relaxed);
     }
 
-    pub fn is_one_command(&self) -> bool {
-        self.is_one_command.load(Relaxed)
-    }
-
-    pub fn set_one_command(&self, is_one: bool) {
-        self.is_one_command.store(is_one, Relaxed);
-    }
-
     pub fn become_program(&self, signaller: Signaller) {
-        *self.program.lock() = self.is_one_command().then_some(signaller);
+        *self.program.lock() = Some(signaller);
     }
 
     pub fn ignored_by_programs(&self) -> u64 {
@@ -116,6 +107,10 @@ impl Process {
 
     pub fn acknowledge(&self, signal: u8) {
         self.pending.fetch_and(!bit(signal), Relaxed);
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.task.lock().as_ref().is_some_and(|task| task.check().is_err())
     }
 
     /// The exit status of a job that has ended.
@@ -184,6 +179,12 @@ impl Processes {
 
     pub fn signal(&self, process: &Process, signal: u8) {
         self.running.update(|_| process.deliver(signal));
+    }
+
+    pub fn wait_for_all(&self, task: &Task, jobs: &[Job]) -> Result<(), Stop> {
+        self.wait_until(task, || {
+            jobs.iter().all(|job| job.process.status().is_some()).then_some(())
+        })
     }
 
     /// Tries `attempt` again whenever a job ends or a signal is sent.

@@ -291,6 +291,18 @@ impl Variables {
         }
     }
 
+    /// Ends the innermost scope, and returns the values that it held.
+    pub fn take_scope(&mut self) -> Vec<(Arc<[u8]>, Value)> {
+        let names = self.scopes.last().into_iter().flat_map(|scope| &scope.names);
+        let values =
+            names.filter_map(|name| Some((Arc::clone(name), self.get(name)?.value.clone())));
+        let mut values: Vec<_> = values.collect();
+        values.sort_by(|first, second| first.0.cmp(&second.0));
+        values.dedup_by(|first, second| first.0 == second.0);
+        self.pop_scope();
+        values
+    }
+
     /// Puts `variable` in front of any other binding of `name`, until `scope` ends.
     pub fn bind(&mut self, name: &[u8], scope: usize, variable: Variable) {
         let name: Arc<[u8]> = name.into();

@@ -32,6 +32,18 @@ pub struct AndOr {
     pub rest: Vec<(Connector, Pipeline)>,
 }
 
+impl AndOr {
+    /// The command, if there is just one and it is neither negated nor timed.
+    pub fn only_command(&self) -> Option<&Command> {
+        match (&self.first, self.rest.is_empty()) {
+            (Pipeline { negated: false, timing: None, commands }, true) if commands.len() == 1 => {
+                Some(&commands[0])
+            }
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Connector {
     And,
@@ -192,6 +204,19 @@ pub struct Redirection {
     pub action: Redirect,
     pub line: u32,
     pub span: Span,
+}
+
+impl Redirection {
+    /// Whether it acts on descriptor 0.
+    pub fn is_for_input(&self) -> bool {
+        match (&self.descriptor, &self.action) {
+            (Descriptor::Default, Redirect::File(mode, _)) => {
+                matches!(mode, FileMode::Read | FileMode::ReadWrite)
+            }
+            (Descriptor::Default, action) => !matches!(action, Redirect::DuplicateOutput(_)),
+            (descriptor, _) => *descriptor == Descriptor::Number(0),
+        }
+    }
 }
 
 /// What stands before a redirection's operator.
