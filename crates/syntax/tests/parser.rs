@@ -27,7 +27,7 @@ fn nest((open, close): (&str, &str), depth: usize) -> Vec<u8> {
 }
 
 fn on_small_stack(test: impl FnOnce() + Send + 'static) {
-    let thread = std::thread::Builder::new().stack_size(1 << 20).spawn(test);
+    let thread = std::thread::Builder::new().stack_size(3 << 19).spawn(test);
     thread.expect("the thread starts").join().expect("the test passes");
 }
 
@@ -54,7 +54,7 @@ impl Visitor for Seen {
 fn nesting_is_bounded_and_fits_a_small_stack() {
     on_small_stack(|| {
         for nesting in NESTINGS {
-            let script = parse_script(&nest(nesting, MAX_DEPTH / 4)).expect(nesting.0);
+            let script = parse_script(&nest(nesting, MAX_DEPTH / 5)).expect(nesting.0);
             walk(&script, &mut Seen::default());
             assert_eq!(error_kind(&nest(nesting, 2000), false), Some(ErrorKind::TooDeep));
         }

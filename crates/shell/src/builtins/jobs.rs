@@ -119,7 +119,7 @@ fn find_child(shell: &Shell, call: &Call, spec: &[u8]) -> Flow<Job> {
 
 /// Waits for one of `jobs` to end. A signal with a trap cuts the wait short, with its own status.
 fn wait_for_any(shell: &mut Shell, jobs: &[Job], id_variable: Option<&[u8]>) -> Flow {
-    let outcome = shell.processes.wait_until(shell.caller.task(), || {
+    let outcome = shell.process.wait_until(shell.caller.task(), || {
         let ended = jobs.iter().find_map(|job| Some(Ok((job, job.process.status()?))));
         ended.or_else(|| shell.process.pending_signal().map(Err))
     })?;

@@ -106,7 +106,7 @@ pub(super) fn kill(shell: &mut Shell, call: &Call) -> Flow {
             return Ok(0);
         }
         for process in find_processes(shell, call, target)? {
-            shell.processes.signal(&process, signal);
+            process.signal(signal);
         }
         Ok(0)
     })

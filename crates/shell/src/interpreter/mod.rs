@@ -198,7 +198,7 @@ impl Shell {
         if !self.traps.is_armed(signals::PIPE) && !self.process.ignores(signals::PIPE) {
             return Err(Stop::BrokenPipe.into());
         }
-        self.processes.signal(&self.process, signals::PIPE);
+        self.process.signal(signals::PIPE);
         self.fail_on("write error", Errno::PIPE.into())
     }
 
@@ -212,7 +212,7 @@ impl Shell {
         // Finding the stack's end is slow the first time, so shallow scripts never ask.
         const SHALLOW: usize = 24;
         // Enough to parse and expand the most deeply nested word that the parser accepts.
-        const RESERVE: usize = 1 << 20;
+        const RESERVE: usize = if cfg!(debug_assertions) { 2 << 20 } else { 512 << 10 };
         self.within(self.nesting, self.limits.nesting, Limits::NESTING)?;
         self.nesting += 1;
         let result = match self.nesting {

@@ -8,7 +8,7 @@ use belay_syntax::{Dialect, ErrorKind, Parser, SyntaxError};
 use bstr::ByteSlice;
 
 use super::{Flow, Frame, Shell, Unwind};
-use crate::state::{Flag, Limits};
+use crate::state::{Flag, Limits, signals};
 
 const SYNTAX_ERROR: u8 = 2;
 
@@ -61,6 +61,13 @@ impl Shell {
             Err(Unwind::Break(_, status) | Unwind::Continue(_, status)) => (status, false),
             Err(Unwind::Exit(status)) => (status, true),
             Err(Unwind::Fatal) => (self.fatal_status(), true),
+            Err(Unwind::Stop(stop @ Stop::Signal(signal)))
+                if is_outermost
+                    && signal != signals::KILL
+                    && self.caller.task().check().is_ok() =>
+            {
+                (stop.status(), true)
+            }
             Err(Unwind::Stop(stop)) => {
                 self.status = stop.status();
                 return Err(stop);

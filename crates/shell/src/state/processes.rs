@@ -22,6 +22,8 @@ pub(crate) struct Process {
     ignored: AtomicU64,
     pending: AtomicU64,
     status: OnceLock<u8>,
+    /// Changes when a child ends or a signal arrives.
+    events: Monitor<()>,
     /// It runs in the background, where programs ignore the terminal's signals.
     is_in_job: AtomicBool,
     /// The program that has taken its place, and so gets its signals.
@@ -42,6 +44,7 @@ impl Process {
             ignored: AtomicU64::new(parent.map_or(0, |parent| parent.ignored.load(Relaxed))),
             pending: AtomicU64::new(0),
             status: OnceLock::new(),
+            events: Monitor::new(()),
             is_in_job: AtomicBool::new(parent.is_some_and(|parent| parent.is_in_job.load(Relaxed))),
 
             program: Mutex::new(None),
@@ -85,7 +88,7 @@ impl Process {
         self.ignored.load(Relaxed) & bit(signal) != 0
     }
 
-    fn deliver(&self, signal: u8) {
+    pub fn signal(&self, signal: u8) {
         if self.program.lock().as_ref().is_some_and(|send| send(signal)) {
             return;
         }
@@ -95,8 +98,13 @@ impl Process {
         }
         match &*self.task.lock() {
             Some(task) if !trapped => task.stop(Stop::Signal(signal)),
-            _ => drop(self.pending.fetch_or(bit(signal), Relaxed)),
+            _ => drop(self.events.update(|()| self.pending.fetch_or(bit(signal), Relaxed))),
         }
+    }
+
+    /// Tries `attempt` again whenever a child ends or a signal arrives.
+    pub fn wait_until<T>(&self, task: &Task, attempt: impl Fn() -> Option<T>) -> Result<T, Stop> {
+        self.events.wait(task, |()| attempt())
     }
 
     /// The lowest signal that has arrived and not been dealt with.
@@ -171,24 +179,15 @@ impl Processes {
             *process.program.lock() = None;
             running.retain(|job| job.process.id != process.id);
         });
+        process.parent.iter().for_each(|parent| parent.events.update(|()| ()));
     }
 
     pub fn running(&self) -> Vec<Job> {
         self.running.read(Vec::clone)
     }
 
-    pub fn signal(&self, process: &Process, signal: u8) {
-        self.running.update(|_| process.deliver(signal));
-    }
-
     pub fn wait_for_all(&self, task: &Task, jobs: &[Job]) -> Result<(), Stop> {
-        self.wait_until(task, || {
-            jobs.iter().all(|job| job.process.status().is_some()).then_some(())
-        })
-    }
-
-    /// Tries `attempt` again whenever a job ends or a signal is sent.
-    pub fn wait_until<T>(&self, task: &Task, attempt: impl Fn() -> Option<T>) -> Result<T, Stop> {
-        self.running.wait(task, |_| attempt())
+        self.running
+            .wait(task, |_| jobs.iter().all(|job| job.process.status().is_some()).then_some(()))
     }
 }

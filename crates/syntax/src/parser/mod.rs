@@ -25,7 +25,7 @@ use crate::tree::{HereDocument, List};
 use crate::{ErrorKind, SyntaxError};
 
 /// How deeply commands, expansions and expressions may nest.
-pub const MAX_DEPTH: usize = 128;
+pub const MAX_DEPTH: usize = 100;
 
 /// The reserved words.
 pub const KEYWORDS: [&str; 22] = [
