@@ -131,7 +131,9 @@ impl Counts {
         let mut unfinished = Vec::new();
         while let Some(chunk) = input.chunk()? {
             self.bytes += chunk.len() as u64;
-            self.lines += memchr::memchr_iter(b'\n', chunk).count() as u64;
+            if shown.contains(&Flag::Lines) {
+                self.lines += memchr::memchr_iter(b'\n', chunk).count() as u64;
+            }
             if !needs_text {
                 continue;
             }

@@ -1,11 +1,11 @@
 //! From two texts to the list of changes between their lines.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::ops::Range;
 
 use belay_gate::Task;
 use bstr::ByteSlice;
+use foldhash::{HashMap, HashMapExt};
 
 use super::{myers, prune, slide};
 use crate::format::is_space;

@@ -85,9 +85,17 @@ impl Frontier {
         self.reached[(diagonal - self.bounds.0 + 1) as usize] = x;
     }
 
+    /// Takes every path one edit further. `reach` is given the two neighbours and the diagonal.
     #[inline]
-    fn covers(&self, diagonal: i32) -> bool {
-        (self.lowest..=self.highest).contains(&diagonal)
+    fn step(&mut self, reach: impl Fn(i32, i32, i32) -> i32) {
+        self.widen();
+        let slots =
+            (self.lowest - self.bounds.0) as usize..=(self.highest - self.bounds.0 + 2) as usize;
+        let (reached, mut diagonal, mut index) = (&mut self.reached[slots], self.lowest, 0);
+        while let Some([below, current, above]) = reached.get_mut(index..index + 3) {
+            *current = reach(*below, *above, diagonal);
+            (diagonal, index) = (diagonal + 2, index + 2);
+        }
     }
 
     /// Makes room for one more edit.
@@ -135,55 +143,46 @@ impl Search {
         let (width, height) = (old.len() as i32, new.len() as i32);
         self.forward.start((-height, width), 0, 0);
         self.backward.start((-height, width), width - height, width);
-        let mut cost = 0;
+        let are_equal = |x: i32, diagonal: i32| {
+            let lines = old.get(x as usize).zip(new.get((x - diagonal) as usize));
+            lines.is_some_and(|(old, new)| old == new)
+        };
+        // The parity of a path's length says which of the two steps can complete it.
+        let (is_odd, mut cost) = ((width + height) % 2 == 1, 0);
         while is_minimal || cost < self.patience {
             task.check()?;
-            if let Some((x, y)) = self.advance(old, new).or_else(|| self.retreat(old, new)) {
-                return Ok(Split { x, y, is_cheap: [true, true] });
+            self.forward.step(|below, above, diagonal| {
+                let mut x = (below + 1).max(above);
+                while are_equal(x, diagonal) {
+                    x += 1;
+                }
+                x
+            });
+            if is_odd && let Some(split) = self.meeting(&self.forward) {
+                return Ok(split);
+            }
+            self.backward.step(|below, above, diagonal| {
+                let mut x = below.min(above - 1);
+                while are_equal(x - 1, diagonal) {
+                    x -= 1;
+                }
+                x
+            });
+            if !is_odd && let Some(split) = self.meeting(&self.backward) {
+                return Ok(split);
             }
             cost += 1;
         }
         Ok(self.settle(width, height))
     }
 
-    /// Takes the forward paths one edit further, and gives the point where one meets a backward one.
-    fn advance(&mut self, old: &[u32], new: &[u32]) -> Option<(i32, i32)> {
+    /// Where a forward and a backward path overlap, on the frontier that moved last.
+    fn meeting(&self, latest: &Frontier) -> Option<Split> {
         let Self { forward, backward, .. } = self;
-        let may_meet = (old.len() + new.len()) % 2 == 1;
-        forward.widen();
-        for diagonal in forward.diagonals() {
-            let mut x = (forward.get(diagonal - 1) + 1).max(forward.get(diagonal + 1));
-            if let (Some(old), Some(new)) =
-                (old.get(x as usize..), new.get((x - diagonal) as usize..))
-            {
-                x += common_start(old, new) as i32;
-            }
-            forward.set(diagonal, x);
-            if may_meet && backward.covers(diagonal) && backward.get(diagonal) <= x {
-                return Some((x, x - diagonal));
-            }
-        }
-        None
-    }
-
-    /// The mirror of [`Search::advance`].
-    fn retreat(&mut self, old: &[u32], new: &[u32]) -> Option<(i32, i32)> {
-        let Self { forward, backward, .. } = self;
-        let may_meet = (old.len() + new.len()).is_multiple_of(2);
-        backward.widen();
-        for diagonal in backward.diagonals() {
-            let mut x = backward.get(diagonal - 1).min(backward.get(diagonal + 1) - 1);
-            if let (Some(old), Some(new)) =
-                (old.get(..x as usize), new.get(..(x - diagonal) as usize))
-            {
-                x -= common_end(old, new) as i32;
-            }
-            backward.set(diagonal, x);
-            if may_meet && forward.covers(diagonal) && x <= forward.get(diagonal) {
-                return Some((x, x - diagonal));
-            }
-        }
-        None
+        let shared = forward.lowest.max(backward.lowest)..=forward.highest.min(backward.highest);
+        let diagonal = shared.rev().step_by(2).find(|&at| backward.get(at) <= forward.get(at))?;
+        let x = latest.get(diagonal);
+        Some(Split { x, y: x - diagonal, is_cheap: [true, true] })
     }
 
     /// The point that is furthest from the corner that it was reached from.
