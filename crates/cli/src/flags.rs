@@ -11,6 +11,10 @@ pub enum Subcommand {
     Init,
     Trust,
     Approve,
+    Log,
+    Diff,
+    Undo,
+    Redo,
 }
 
 pub struct Usage {
@@ -38,6 +42,10 @@ pub const USAGES: &[Usage] = &[
     usage(Init, "init", &[""], "Write a belay.toml for this project"),
     usage(Trust, "trust", &[""], "Let the project's belay.toml allow things, as it reads now"),
     usage(Approve, "approve", &["[ID]"], "List the asks that nobody answered, or let one's retry through"),
+    usage(Log, "log", &[""], "List the runs that changed files, as numbered steps"),
+    usage(Diff, "diff", &["[STEP]"], "Show what a step changed, by default the latest"),
+    usage(Undo, "undo", &["[STEP]", "--to STEP"], "Put back what a step changed, by default the latest"),
+    usage(Redo, "redo", &["[STEP]"], "Take back the latest undo"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +69,11 @@ pub enum Flag {
     From,
     Always,
     Revoke,
+    Stat,
+    Unfiltered,
+    Path,
+    To,
+    Force,
     Help,
     Version,
 }
@@ -88,12 +101,14 @@ const fn row(
 }
 
 const WITH_POLICY: &[Subcommand] = &[Run, Exec, Check, Policy];
+/// The policy file also names the workspace and the budget for undo.
+const WITH_POLICY_FILE: &[Subcommand] = &[Run, Exec, Check, Policy, Log, Diff, Undo, Redo];
 
 #[rustfmt::skip]
 pub const ROWS: &[Row] = &[
     row(Flag::Command, Some('c'), "command", "SCRIPT", &[Run, Check], "The script, in place of a file or stdin"),
-    row(Flag::PolicyFile, None, "policy", "FILE", WITH_POLICY, "A belay.toml, or the config of opencode, Claude Code or Terminal"),
-    row(Flag::Preset, None, "preset", "NAME", WITH_POLICY, "locked, read-only or workspace (the default)"),
+    row(Flag::PolicyFile, None, "policy", "FILE", WITH_POLICY_FILE, "A belay.toml, or the config of opencode, Claude Code or Terminal"),
+    row(Flag::Preset, None, "preset", "NAME", WITH_POLICY_FILE, "locked, read-only or workspace (the default)"),
     row(Flag::Workspace, None, "workspace", "DIR", &[], "The project's folder (default: the nearest trusted belay.toml's, the git top level, or here)"),
     row(Flag::AllowedPaths, Some('p'), "allowed-paths", "A,B", WITH_POLICY, "Readable folders"),
     row(Flag::AllowedCommands, None, "allowed-commands", "A,B", WITH_POLICY, "The commands that may run"),
@@ -105,11 +120,16 @@ pub const ROWS: &[Row] = &[
     row(Flag::HostPrefix, None, "host-prefix", "DIR", WITH_POLICY, "Where a host's files are mounted, for absolute link targets"),
     row(Flag::Approver, None, "approver", "PROGRAM", WITH_POLICY, "Gets each ask as JSON; prints once, session, always or reject"),
     row(Flag::Audit, None, "audit", "FILE", &[Run, Exec], "Append each decision to FILE as a line of JSON"),
-    row(Flag::Json, None, "json", "", &[Run, Exec, Check, Policy, Approve], "Print the result as one JSON object"),
+    row(Flag::Json, None, "json", "", &[Run, Exec, Check, Policy, Approve, Log, Diff, Undo, Redo], "Print the result as one JSON object"),
     row(Flag::Source, None, "source", "", &[Policy], "Print the preset as a policy file"),
     row(Flag::From, None, "from", "FILE", &[Init], "Convert the config of opencode, Claude Code or Terminal"),
     row(Flag::Always, None, "always", "", &[Approve], "Save the approval for this workspace"),
     row(Flag::Revoke, None, "revoke", "", &[Trust, Approve], "Take back the trust, or every saved approval of this workspace"),
+    row(Flag::Stat, None, "stat", "", &[Diff], "List the files, with counts of lines"),
+    row(Flag::Unfiltered, None, "unfiltered", "", &[Diff], "Show files that the policy does not let scripts read, as on a terminal"),
+    row(Flag::Path, None, "path", "PATH", &[Undo], "Only this file or folder; may be repeated"),
+    row(Flag::To, None, "to", "STEP", &[Undo], "Go back to how STEP left things, undoing every later step; 0 for all"),
+    row(Flag::Force, Some('f'), "force", "", &[Undo, Redo], "Go on in spite of later changes, saving them first"),
     row(Flag::Help, Some('h'), "help", "", &[], "Print this help"),
     row(Flag::Version, Some('V'), "version", "", &[], "Print the version"),
 ];

@@ -22,6 +22,8 @@ pub fn output(output: &Output) -> Value {
         "timed_out": output.timed_out,
         "truncated": output.truncated,
         "refusals": output.refusals.iter().map(refusal).collect::<Value>(),
+        "step": output.step,
+        "changes": output.changes,
         "cwd": output.cwd.to_string_lossy(),
     })
 }

@@ -9,6 +9,7 @@ mod flags;
 mod json;
 mod prompt;
 mod signals;
+mod style;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

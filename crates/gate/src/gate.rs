@@ -3,6 +3,7 @@
 use belay_host::{Folder, path};
 use belay_policy::{Access, Effect, Policy};
 
+use crate::journal::Journalling;
 use crate::judge::{Approvals, Approver, Audit, Refusals};
 use crate::scratch::Scratch;
 use crate::state::State;
@@ -18,6 +19,7 @@ pub struct Gate {
     pub(crate) host_prefix: Option<Vec<u8>>,
     pub(crate) proc_path: Vec<u8>,
     pub(crate) state: State,
+    pub(crate) journal: Journalling,
     pub(crate) scratch: Scratch,
     pub(crate) approver: Option<Approver>,
     pub(crate) approvals: Approvals,
@@ -97,9 +99,9 @@ impl Gate {
 
     pub fn begin_run(&self, script: &[u8]) {
         const SHOWN: usize = 4096;
-        let mut current = self.script.lock();
-        current.clear();
-        current.extend_from_slice(&script[..script.len().min(SHOWN)]);
+        let script = &script[..script.len().min(SHOWN)];
+        script.clone_into(&mut self.script.lock());
+        self.begin_step(script);
     }
 
     /// The run's refusals, without repeats.

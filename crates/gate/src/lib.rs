@@ -1,4 +1,4 @@
-//! The only door to the host: resolve, decide, ask, act, record.
+//! The only door to the host: resolve, decide, ask, journal, act, record.
 //!
 //! A [`Gate`] holds one session's policy. A [`Caller`] holds what the kernel would keep for a
 //! process (working folder, umask, descriptors), and every file call is a method of it. A [`Stream`]
@@ -11,6 +11,7 @@ pub mod diagnostics;
 mod error;
 mod files;
 mod gate;
+mod journal;
 mod judge;
 mod scratch;
 mod setup;
@@ -26,6 +27,7 @@ pub use caller::Caller;
 pub use error::{Error, Result, Stop};
 pub use files::{At, Create, Directory, Open, Process};
 pub use gate::Gate;
+pub use journal::RunRecord;
 pub use judge::{Action, Answer, Approver, Ask, Refusal, Verdict};
 pub use setup::{Commands, Config, PolicySource, SetupError, trust};
 pub use stream::{Capture, Stream};

@@ -3,6 +3,7 @@
 //! [`Resolver`] turns a path into a [`Place`]: an open [`Folder`] and one name inside it. Every
 //! call on a folder takes one name and never follows a link, so what was resolved is what is used.
 
+mod descriptors;
 mod file;
 mod folder;
 pub mod icmp;
@@ -17,6 +18,7 @@ pub mod system;
 pub mod threads;
 mod wait;
 
+pub use descriptors::{OpenForWriting, files_open_for_writing};
 pub use file::{File, Whence};
 pub use folder::{Folder, OpenFlags, Permission, TimeChange};
 pub use listing::Entry;

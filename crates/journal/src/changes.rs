@@ -34,8 +34,10 @@ impl Tree {
         }
         let after = node.after.as_ref()?;
         // A folder's time moves whenever a name in it does, which is no change of its own.
-        let is_retimed = after.modified != before.modified && (original.is_touched || !before.is_folder());
-        (original.is_rewritten || is_retimed || !after.has_access_of(before)).then_some(ChangeKind::Modified)
+        let is_retimed =
+            after.modified != before.modified && (original.is_touched || !before.is_folder());
+        (original.is_rewritten || is_retimed || !after.has_access_of(before))
+            .then_some(ChangeKind::Modified)
     }
 
     pub(crate) fn before(&self, node: NodeId) -> Option<&State> {
@@ -47,7 +49,8 @@ impl Tree {
         let new = self.occupant(self.nodes[old].origin.as_ref()?)?;
         let is_plain = |state: Option<&State>| state.is_some_and(|state| !state.is_folder());
         let is_replaced = self.change(old) == Some(ChangeKind::Deleted) && self.is_new(new);
-        (is_replaced && is_plain(self.before(old)) && is_plain(self.nodes[new].after.as_ref())).then_some(new)
+        (is_replaced && is_plain(self.before(old)) && is_plain(self.nodes[new].after.as_ref()))
+            .then_some(new)
     }
 
     pub(crate) fn pairs(&self) -> impl Iterator<Item = Pair> {

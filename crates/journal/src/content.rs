@@ -59,7 +59,9 @@ pub(crate) fn copy(from: &File, to: &File, length: u64, pulse: Pulse) -> Result<
     while offset < length {
         let mut end = length.min(offset + STRIDE);
         if is_sparse {
-            let Some(data) = from.next_data(offset).filter(|data| data.start < length) else { break };
+            let Some(data) = from.next_data(offset).filter(|data| data.start < length) else {
+                break;
+            };
             (offset, end) = (data.start, data.end.min(length).min(data.start + STRIDE));
             from.seek(Whence::Start(offset))?;
             to.seek(Whence::Start(offset))?;

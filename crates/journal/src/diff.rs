@@ -70,13 +70,18 @@ impl Journal {
         let step = step.or_else(|| history.in_force().next()).ok_or_else(none)?;
         let (_, run) = history.step(step)?;
         let tree = &run.entry.tree()?;
-        let later = &history.entries[history.entries.partition_point(|it| it.entry.id <= run.entry.id)..];
+        let later =
+            &history.entries[history.entries.partition_point(|it| it.entry.id <= run.entry.id)..];
         let reader = Reader { tree, shelf: run.entry.shelf()?, later, copies: OnceCell::new() };
         for (pair, change) in tree.describe(&self.workspace) {
-            let paths = [pair.old.and_then(|it| tree.path_before(it)), pair.new.and_then(|it| tree.path_now(it))];
+            let paths = [
+                pair.old.and_then(|it| tree.path_before(it)),
+                pair.new.and_then(|it| tree.path_now(it)),
+            ];
             let is_withheld = !paths.iter().flatten().all(|real| may_read(real));
             // Content that is the same on both sides is given as empty.
-            let is_same = pair.old == pair.new && pair.old.and_then(|it| tree.original(it)).is_some_and(|it| !it.is_rewritten);
+            let is_same = pair.old == pair.new
+                && pair.old.and_then(|it| tree.original(it)).is_some_and(|it| !it.is_rewritten);
             let version = |state: &State, find: &dyn Fn() -> Option<File>| {
                 let content = match &state.kind {
                     _ if is_same => Ok(Vec::new()),
@@ -92,7 +97,9 @@ impl Journal {
                 Version { mode: kind_bits(&state.kind) | state.mode, size: state.size, content }
             };
             let old = pair.old.and_then(|it| Some(version(tree.before(it)?, &|| reader.found(it))));
-            let new = pair.new.and_then(|it| Some(version(tree.nodes[it].after.as_ref()?, &|| reader.left(it))));
+            let new = pair
+                .new
+                .and_then(|it| Some(version(tree.nodes[it].after.as_ref()?, &|| reader.left(it))));
             receive(FileDiff { change, old, new });
         }
         Ok(step)
@@ -105,8 +112,11 @@ impl Reader<'_> {
         match original.content {
             Content::Stored => self.shelf.open(self.tree.nodes[node].original?, original.zone).ok(),
             Content::Prefix { digest } => {
-                let is_intact = |file: &File| content::digest(file, original.state.size).ok() == digest;
-                self.left(node).filter(is_intact).or_else(|| self.find(node, original.state.size, digest?))
+                let is_intact =
+                    |file: &File| content::digest(file, original.state.size).ok() == digest;
+                self.left(node)
+                    .filter(is_intact)
+                    .or_else(|| self.find(node, original.state.size, digest?))
             }
             Content::Untouched | Content::Lost => None,
         }
@@ -120,13 +130,16 @@ impl Reader<'_> {
     /// A file that starts with the content which has this length and digest.
     fn find(&self, node: NodeId, length: u64, digest: u64) -> Option<File> {
         let (real, after) = (self.tree.path_now(node)?, self.tree.nodes[node].after.as_ref()?);
-        let fits = |file: &File| file.at_open().size >= length && content::digest(file, length) == Ok(digest);
+        let fits = |file: &File| {
+            file.at_open().size >= length && content::digest(file, length) == Ok(digest)
+        };
         let in_place = || Reach::default().look(&real).ok()??.read().ok().filter(fits);
         let is_as_left = |file: &File| after.modified == file.at_open().modified.into();
         // A digest misses the middle of a large file, so the same size and time are preferred.
         in_place().filter(is_as_left).or_else(|| {
             let copies = self.copies.get_or_init(|| LaterCopies::of(self.later));
-            let candidates = [copies.by_stamp.get(&(after.size, after.modified)), copies.by_path.get(&real)];
+            let candidates =
+                [copies.by_stamp.get(&(after.size, after.modified)), copies.by_path.get(&real)];
             let open = |copy: &Saved| copy.entry.shelf().ok()?.open(copy.original, copy.zone).ok();
             candidates.into_iter().flatten().flatten().filter_map(open).find(fits).or_else(in_place)
         })
@@ -139,11 +152,19 @@ impl LaterCopies {
         for Listed { entry, .. } in entries {
             let Ok(tree) = entry.tree() else { continue };
             for node in 0..tree.nodes.len() {
-                let (Some(original), Some(real)) = (tree.nodes[node].original, tree.path_before(node)) else { continue };
+                let (Some(original), Some(real)) =
+                    (tree.nodes[node].original, tree.path_before(node))
+                else {
+                    continue;
+                };
                 let found = &tree.originals[original];
                 if found.content == Content::Stored {
                     let copy = Saved { entry: entry.clone(), original, zone: found.zone };
-                    copies.by_stamp.entry((found.state.size, found.state.modified)).or_default().push(copy.clone());
+                    copies
+                        .by_stamp
+                        .entry((found.state.size, found.state.modified))
+                        .or_default()
+                        .push(copy.clone());
                     copies.by_path.entry(real).or_default().push(copy);
                 }
             }

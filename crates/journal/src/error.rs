@@ -34,7 +34,9 @@ impl fmt::Display for Error {
             Self::File(path, errno) => {
                 write!(f, "{}: {}", shown(path), belay_host::describe(*errno))
             }
-            Self::Store(errno) => write!(f, "belay's state folder: {}", belay_host::describe(*errno)),
+            Self::Store(errno) => {
+                write!(f, "belay's state folder: {}", belay_host::describe(*errno))
+            }
             Self::Unusable(reason) => f.write_str(reason),
             Self::Overtaken => f.write_str("another process is changing the same files"),
         }

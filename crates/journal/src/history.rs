@@ -34,7 +34,9 @@ impl Career {
         match self.undos.last().map(|undo| &undo.header.purpose) {
             Some(Purpose::Undo { only: None, .. }) => StepState::Undone,
             Some(_) => StepState::PartlyUndone,
-            None if self.run.as_ref().is_some_and(|run| run.summary.is_none()) => StepState::Running,
+            None if self.run.as_ref().is_some_and(|run| run.summary.is_none()) => {
+                StepState::Running
+            }
             None => StepState::Done,
         }
     }
@@ -65,9 +67,14 @@ impl History {
     /// The steps that have something to undo, newest first.
     pub(crate) fn in_force(&self) -> impl Iterator<Item = u64> {
         let is_in_force = |career: &Career| {
-            career.run.is_some() && matches!(career.state(), StepState::Done | StepState::PartlyUndone)
+            career.run.is_some()
+                && matches!(career.state(), StepState::Done | StepState::PartlyUndone)
         };
-        self.steps.iter().rev().filter(move |(_, career)| is_in_force(career)).map(|(number, _)| *number)
+        self.steps
+            .iter()
+            .rev()
+            .filter(move |(_, career)| is_in_force(career))
+            .map(|(number, _)| *number)
     }
 }
 
@@ -144,7 +151,8 @@ impl Journal {
 
     /// The entries that are live or sealed, oldest first.
     pub(crate) fn entries_from(&self, first: u64) -> Result<Vec<Listed>> {
-        let entries = self.entry_ids()?.into_iter().filter(|&id| id >= first).map(|id| self.entry(id));
+        let entries =
+            self.entry_ids()?.into_iter().filter(|&id| id >= first).map(|id| self.entry(id));
         let listed = entries.filter_map(|entry| {
             let summary = entry.summary().map(Some).or_else(|| entry.is_live().then_some(None));
             // It may have been sealed between those two looks.

@@ -40,7 +40,11 @@ pub(crate) fn insist<T>(
 }
 
 /// Opens a regular file, even one of the user's own whose mode forbids it.
-pub(crate) fn open_file(folder: &Folder, name: &[u8], flags: OpenFlags) -> belay_host::Result<File> {
+pub(crate) fn open_file(
+    folder: &Folder,
+    name: &[u8],
+    flags: OpenFlags,
+) -> belay_host::Result<File> {
     let file = match folder.open(name, flags, 0) {
         Err(Errno::ACCESS) => {
             let _unlocked = Unlocked::new(folder);
@@ -127,7 +131,8 @@ impl Reach {
     }
 
     pub(crate) fn look(&mut self, real: &[u8]) -> Result<Option<Present>> {
-        let (above, name) = path::parent(real).map_or((real, &b"."[..]), |above| (above, path::file_name(real)));
+        let (above, name) =
+            path::parent(real).map_or((real, &b"."[..]), |above| (above, path::file_name(real)));
         self.folder(above)?.map_or(Ok(None), |folder| Present::in_folder(&folder, name))
     }
 

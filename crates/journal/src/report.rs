@@ -82,7 +82,9 @@ impl fmt::Display for Changes {
         use ChangeKind::*;
         let counts = [self.created, self.modified, self.deleted, self.renamed];
         let kinds = counts.into_iter().zip([Created, Modified, Deleted, Renamed]);
-        let parts = kinds.filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{count} {}", kind.name()));
+        let parts = kinds
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, kind)| format!("{count} {}", kind.name()));
         let text = parts.collect::<Vec<_>>().join(", ");
         f.pad(if text.is_empty() { "no changes" } else { &text })
     }
@@ -227,7 +229,10 @@ impl fmt::Display for UndoError {
             Self::NotFound(message) | Self::Failed(message) => f.write_str(message),
             Self::Conflicts(conflicts) => {
                 f.write_str("nothing was changed, because of later changes:")?;
-                conflicts.iter().take(LISTED).try_for_each(|conflict| write!(f, "\n  {conflict}"))?;
+                conflicts
+                    .iter()
+                    .take(LISTED)
+                    .try_for_each(|conflict| write!(f, "\n  {conflict}"))?;
                 match conflicts.len().saturating_sub(LISTED) {
                     0 => Ok(()),
                     more => write!(f, "\n  and {more} more"),

@@ -109,7 +109,9 @@ impl Tree {
                 self.nodes[node].original = Some(original);
             }
             Record::Touched { original } => self.originals.get_mut(original)?.is_touched = true,
-            Record::Saved { original, content } => self.originals.get_mut(original)?.content = content,
+            Record::Saved { original, content } => {
+                self.originals.get_mut(original)?.content = content
+            }
             Record::Edit(edit) => self.edit(edit)?,
             Record::Remade { was, is } => self.remade.push((was, is)),
             Record::After { path, state: None, .. } => self.remove(self.find(&path.0)?),
@@ -118,7 +120,8 @@ impl Tree {
                 if let Some(original) = self.nodes[node].original {
                     let original = &mut self.originals[original];
                     original.is_rewritten |= is_rewritten;
-                    original.remains = (state.kind == Kind::File && state.links > 1).then(|| state.clone());
+                    original.remains =
+                        (state.kind == Kind::File && state.links > 1).then(|| state.clone());
                 }
                 self.nodes[node].after = Some(state);
             }
@@ -147,7 +150,9 @@ impl Tree {
         }
         let node = match &action {
             Action::Remove { .. } => return Some(()),
-            Action::Move { from, to, .. } if path::beneath(&from.0, &to.0).is_some() => return None,
+            Action::Move { from, to, .. } if path::beneath(&from.0, &to.0).is_some() => {
+                return None;
+            }
             Action::Move { from, .. } => self.reach(&from.0)?,
             Action::Import { .. } => self.add(Unlisted::Imported),
             Action::Link { original, .. } => {
@@ -221,7 +226,8 @@ impl Tree {
             if let Some(&child) = self.nodes[parent].children.get(name) {
                 return Some(child);
             }
-            let unlisted = Some(self.unlisted(parent, name)).filter(|&it| it != Unlisted::Foreign)?;
+            let unlisted =
+                Some(self.unlisted(parent, name)).filter(|&it| it != Unlisted::Foreign)?;
             let (node, spot) = (self.add(unlisted), Spot { parent, name: name.to_vec() });
             if unlisted == Unlisted::Old {
                 self.nodes[parent].former.insert(name.to_vec(), node);
@@ -233,7 +239,8 @@ impl Tree {
     }
 
     pub(crate) fn find(&self, real: &[u8]) -> Option<NodeId> {
-        path::components(real).try_fold(ROOT, |node, name| self.nodes[node].children.get(name).copied())
+        path::components(real)
+            .try_fold(ROOT, |node, name| self.nodes[node].children.get(name).copied())
     }
 
     pub(crate) fn known(&self, real: &[u8]) -> Known {

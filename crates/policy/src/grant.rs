@@ -9,7 +9,8 @@ use crate::{Access, commands, glob};
 /// One approved request. It answers asks, and never lifts a deny.
 ///
 /// The serialised form is stable: `{"kind": "path", "access": "read", "path": "/a", "beneath": true}`,
-/// `{"kind": "command", "words": ["git", "push"]}`, `{"kind": "remove", "path": "/a"}` or
+/// `{"kind": "command", "words": ["git", "push"]}`, `{"kind": "remove", "path": "/a"}`,
+/// `{"kind": "unsaved", "path": "/a"}` or
 /// `{"kind": "address", "host": "example.com", "port": 443}`.
 /// Text that is not UTF-8 is an array of bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -22,6 +23,7 @@ enum Kind {
     Path { access: Access, path: Text, beneath: bool },
     Command { words: Vec<Text> },
     Remove { path: Text },
+    Unsaved { path: Option<Text> },
     Address { host: String, port: Option<u16> },
 }
 
@@ -57,6 +59,11 @@ impl Grant {
 
     pub fn remove(real: &[u8]) -> Grant {
         Grant(Kind::Remove { path: Text::new(real) })
+    }
+
+    /// Changing one file, or any, when it cannot be saved for undo.
+    pub fn unsaved(real: Option<&[u8]>) -> Grant {
+        Grant(Kind::Unsaved { path: real.map(Text::new) })
     }
 
     /// A host name or an address, on one port or on any.
@@ -101,6 +108,12 @@ impl Grant {
         match &self.0 {
             Kind::Path { access, path, .. } => format!("{access}.allow {:?}", pattern(path)),
             Kind::Remove { path } => format!("remove.ask {:?}", format!("!{}", pattern(path))),
+            Kind::Unsaved { path: Some(path) } => {
+                format!("change {:?} when it cannot be saved for undo", pattern(path))
+            }
+            Kind::Unsaved { path: None } => {
+                "change any file when it cannot be saved for undo".into()
+            }
             Kind::Address { host, port } => {
                 let pattern = match port {
                     Some(port) if host.contains(':') => format!("[{host}]:{port}"),

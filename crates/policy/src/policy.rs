@@ -14,6 +14,8 @@ use crate::{
     Links, Preset, Root, Rule, Source, UndoSettings,
 };
 
+static UNSAVED: Rule =
+    Rule::built_in(Subject::Write, Part::Ask, "a change that cannot be undone asks first");
 static PROGRAMS_OFF: Rule =
     Rule::built_in(Subject::Commands, Part::Deny, "real programs are turned off");
 
@@ -113,6 +115,11 @@ impl Policy {
     /// The guard on removing or renaming `real`, which applies on top of the write rules.
     pub fn decide_remove(&self, real: &[u8]) -> Decision<'_> {
         self.strictest(|rules| rules.paths.decide_remove(real))
+    }
+
+    /// Judges a change that is allowed, but that the journal cannot save.
+    pub fn decide_unsaved(&self) -> Decision<'_> {
+        UNSAVED.decides(Effect::Ask)
     }
 
     /// Whether an earlier approval answers an ask about the file at `real`.

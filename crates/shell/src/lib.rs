@@ -29,5 +29,9 @@ mod session;
 mod state;
 
 pub use belay_gate::{Action, Answer, Ask, Refusal};
+pub use belay_journal::{
+    ChangeKind, Changes, Conflict, FileChange, Log, Restored, Skipped, Step, StepState, UndoError,
+    UndoOptions,
+};
 pub use session::{Builder, Canceller, Error, Output, Preset, RunOptions, Session};
-pub use session::{Check, Effect, Finding};
+pub use session::{Check, Diff, Effect, Finding, Patch};

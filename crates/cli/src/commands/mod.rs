@@ -2,11 +2,14 @@
 
 mod approve;
 mod check;
+mod diff;
 mod exec;
 mod init;
+mod log;
 mod policy;
 mod run;
 mod trust;
+mod undo;
 
 use std::io::{self, Write};
 
@@ -29,6 +32,9 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         Subcommand::Policy => policy::run(arguments),
         Subcommand::Init => init::run(arguments),
         Subcommand::Trust => trust::run(arguments),
+        Subcommand::Log => log::run(arguments),
+        Subcommand::Diff => diff::run(arguments),
+        Subcommand::Undo | Subcommand::Redo => undo::run(arguments),
         Subcommand::Approve => approve::run(arguments),
     }
 }

@@ -3,6 +3,7 @@
 use belay_host::{Errno, LastLink, Metadata, Place, TimeChange};
 
 use super::{At, Located, Target, following};
+use crate::journal::Intent;
 use crate::judge::{Access, NewEntry};
 use crate::{Caller, Result};
 
@@ -44,7 +45,10 @@ impl Caller {
         self.authorize(Access::Write, &existing)?;
         let (from, to) = (&existing.place, &new.place);
         let create = || from.folder.hard_link(&from.name, &to.folder, &to.name);
-        self.create_entry(&new, existing.entry(), create)
+        self.authorize_new(&new, existing.entry())?;
+        self.journalled(Intent::Link(from, to), create)?;
+        self.gate.note_created(to);
+        Ok(())
     }
 
     /// `unlink`
@@ -54,8 +58,9 @@ impl Caller {
             return Err(Errno::ISDIR.into());
         }
         self.authorize_removal(&located)?;
-        located.place.folder.remove_file(&located.place.name)?;
-        self.gate.note_removed(&located.place);
+        let place = &located.place;
+        self.journalled(Intent::Remove(place), || place.folder.remove_file(&place.name))?;
+        self.gate.note_removed(place);
         Ok(())
     }
 
@@ -64,8 +69,9 @@ impl Caller {
         let located = self.locate_existing(at.into(), LastLink::Entry, Access::Write)?;
         located.place.metadata.filter(Metadata::is_folder).ok_or(Errno::NOTDIR)?;
         self.authorize_removal(&located)?;
-        located.place.folder.remove_folder(&located.place.name)?;
-        self.gate.note_removed(&located.place);
+        let place = &located.place;
+        self.journalled(Intent::Remove(place), || place.folder.remove_folder(&place.name))?;
+        self.gate.note_removed(place);
         Ok(())
     }
 
@@ -113,7 +119,7 @@ impl Caller {
         change: impl FnOnce(&Place) -> belay_host::Result<()>,
     ) -> Result<()> {
         self.authorize(Access::Write, located)?;
-        Ok(change(&located.place)?)
+        self.journalled(Intent::Attributes(&located.place), || change(&located.place))
     }
 
     /// Runs `create`, which must fail if the name has come to exist.
@@ -124,7 +130,8 @@ impl Caller {
         create: impl FnOnce() -> belay_host::Result<T>,
     ) -> Result<T> {
         self.authorize_new(located, entry)?;
-        let created = create()?;
+        let intent = Intent::Create { at: &located.place, is_folder: entry == NewEntry::Folder };
+        let created = self.journalled(intent, create)?;
         self.gate.note_created(&located.place);
         Ok(created)
     }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use belay_host::{Errno, File, FileKind, LastLink, OpenFlags, Place, path};
+use belay_host::{Errno, File, FileKind, LastLink, OpenFlags, Permission, Place, path};
 
 use super::{ATTEMPTS, At, Located, Target, following};
+use crate::journal::Intent;
 use crate::judge::{Access, NewEntry};
 use crate::{Caller, Error, Result, Stream};
 
@@ -50,6 +51,11 @@ impl Open {
     /// For writing a file that does not exist yet.
     pub const NEW: Self = Self { read: false, create: Create::New, ..Self::READ_WRITE };
 
+    /// A descriptor that can also read can be mapped, and so written anywhere.
+    fn only_appends(self) -> bool {
+        self.append && !self.read
+    }
+
     fn flags(self) -> OpenFlags {
         let mut flags = match (self.read, self.write) {
             (true, true) => OpenFlags::RDWR,
@@ -92,7 +98,13 @@ impl Caller {
                 // It became a link, or appeared, since it was resolved.
                 Err(Error::Os(Errno::LOOP)) if last_link == LastLink::Follow => {}
                 Err(Error::Os(Errno::EXIST)) if how.create != Create::New => {}
-                result => return result.map(Stream::from_file),
+                result => {
+                    let stream = Stream::from_file(result?);
+                    if how.write {
+                        self.note_open_for_writing(&stream, &located.place, how.only_appends());
+                    }
+                    return Ok(stream);
+                }
             }
         }
         Err(Errno::LOOP.into())
@@ -135,6 +147,9 @@ impl Caller {
         if how.read || !how.write {
             self.authorize(Access::Read, located)?;
         }
+        if existing.is_file() && (how.write || how.truncate) {
+            return self.open_to_change(place, how);
+        }
         loop {
             match place.folder.open(&place.name, how.flags(), 0) {
                 // Nothing announces a FIFO's first reader.
@@ -147,6 +162,18 @@ impl Caller {
                 result => return Ok(result?),
             }
         }
+    }
+
+    fn open_to_change(&self, place: &Place, how: Open) -> Result<File> {
+        // Nothing is copied, or asked, for a file that cannot be opened anyway.
+        if let Err(errno @ (Errno::ACCESS | Errno::ROFS)) =
+            place.folder.check_permission(&place.name, Permission::WRITE_OK)
+        {
+            return Err(errno.into());
+        }
+        let only_grows = how.only_appends() && !how.truncate;
+        let intent = if only_grows { Intent::Append(place) } else { Intent::Write(place) };
+        self.journalled(intent, || place.folder.open(&place.name, how.flags(), 0))
     }
 
     fn create(&self, located: &Located, how: Open) -> Result<File> {

@@ -3,6 +3,7 @@
 use belay_host::{Errno, FileKind, Folder, LastLink, path};
 
 use super::{ATTEMPTS, At, Located};
+use crate::journal::Intent;
 use crate::judge::Access;
 use crate::{Caller, Error, Result};
 
@@ -45,10 +46,10 @@ impl Caller {
         if is_folder {
             self.authorize_contents(&from, &to)?;
         }
-        match new.metadata {
-            Some(_) => old.folder.rename(&old.name, &new.folder, &new.name)?,
-            None => old.folder.rename_new(&old.name, &new.folder, &new.name)?,
-        }
+        self.journalled(Intent::Move(old, new), || match new.metadata {
+            Some(_) => old.folder.rename(&old.name, &new.folder, &new.name),
+            None => old.folder.rename_new(&old.name, &new.folder, &new.name),
+        })?;
         self.gate.note_removed(old);
         self.gate.note_created(new);
         Ok(())

@@ -182,7 +182,10 @@ impl Caller {
             action: request.action(),
             subject: request.subject(),
             command,
-            rule: decision.rule.to_string(),
+            rule: match request {
+                Request::Unsaved { cause, .. } => format!("{}: {cause}", decision.rule),
+                _ => decision.rule.to_string(),
+            },
             always: self.gate.rule_text(&request.grant()),
             workspace: self.gate.workspace.clone(),
         }

@@ -89,6 +89,10 @@ impl Caller {
         }
     }
 
+    pub(crate) fn authorize_unsaved(&self, real: &[u8], is_own: bool, cause: &str) -> Result<()> {
+        self.settle(Request::Unsaved { real, is_own, cause }, self.gate.policy.decide_unsaved())
+    }
+
     /// Judges an entry that goes from `old` to `new` because a folder above it is renamed.
     pub(crate) fn authorize_carried(&self, old: &[u8], new: &[u8], entry: NewEntry) -> Result<()> {
         let is_folder = entry == NewEntry::Folder;

@@ -92,7 +92,11 @@ impl Refusals {
 impl Caller {
     pub(super) fn refuse(&self, request: Request, decision: Decision, outcome: &Outcome) -> Error {
         let (action, subject) = (request.action(), request.subject());
-        let verb = if action == Action::Connect { "connect to" } else { action.name() };
+        let verb = match action {
+            Action::Connect => "connect to",
+            Action::Overwrite => "change",
+            _ => action.name(),
+        };
         let shown = shortened(printable(&subject), if action == Action::Run { 200 } else { 4096 });
         let reason = self.reason(request, decision, outcome);
         let approval_id = match outcome {
@@ -147,6 +151,7 @@ impl Caller {
                 };
                 format!("command not allowed by {rule}.{help}")
             }
+            Request::Unsaved { cause, .. } => format!("it cannot be saved for undo ({cause})."),
             Request::Socket(_) => {
                 format!(
                     "these, and so name lookups, work only when the network is open, and {rule}."

@@ -16,6 +16,8 @@ pub enum Action {
     Write,
     /// Removing or renaming a guarded folder, such as the workspace's `.git`.
     Remove,
+    /// Changing a file in a way that cannot be undone, because its old state cannot be saved.
+    Overwrite,
     /// Running a command.
     Run,
     /// Reaching a host on the network.
@@ -29,6 +31,7 @@ impl Action {
             Self::Read => "read",
             Self::Write => "write",
             Self::Remove => "remove",
+            Self::Overwrite => "overwrite",
             Self::Run => "run",
             Self::Connect => "connect",
         }
@@ -50,6 +53,12 @@ pub(super) enum Request<'a> {
         is_folder: bool,
     },
     Remove(&'a [u8]),
+    /// A change that the journal cannot save, for a cause that may be this file's own.
+    Unsaved {
+        real: &'a [u8],
+        is_own: bool,
+        cause: &'a str,
+    },
     Run(&'a [Vec<u8>], CommandKind),
     Reach(&'a str, Option<u16>),
     /// Making a socket of this kind.
@@ -62,6 +71,7 @@ impl Request<'_> {
             Self::Path { access: Access::Read, .. } => Action::Read,
             Self::Path { access: Access::Write, .. } => Action::Write,
             Self::Remove(_) => Action::Remove,
+            Self::Unsaved { .. } => Action::Overwrite,
             Self::Run(..) => Action::Run,
             Self::Reach(..) | Self::Socket(_) => Action::Connect,
         }
@@ -70,7 +80,9 @@ impl Request<'_> {
     /// The real path, the command line or the host.
     pub(super) fn subject(self) -> Vec<u8> {
         match self {
-            Self::Path { real, .. } | Self::Remove(real) => real.to_vec(),
+            Self::Path { real, .. } | Self::Remove(real) | Self::Unsaved { real, .. } => {
+                real.to_vec()
+            }
             Self::Run(words, _) => command_line(words),
             Self::Reach(host, None) => host.into(),
             Self::Reach(host, Some(port)) if host.contains(':') => {
@@ -86,6 +98,7 @@ impl Request<'_> {
         match self {
             Self::Path { access, real, is_folder, .. } => Grant::path(access, real, is_folder),
             Self::Remove(real) => Grant::remove(real),
+            Self::Unsaved { real, is_own, .. } => Grant::unsaved(is_own.then_some(real)),
             Self::Run(words, _) => Grant::command(words),
             Self::Reach(host, port) => Grant::address(host, port),
             Self::Socket(kind) => Grant::address(kind, None),
@@ -97,6 +110,7 @@ impl Request<'_> {
             Self::Path { access, real, typed, .. } => {
                 policy.is_answered_by(grant, access, real, typed)
             }
+            Self::Unsaved { .. } if *grant == Grant::unsaved(None) => true,
             _ => *grant == self.grant(),
         }
     }

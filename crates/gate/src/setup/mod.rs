@@ -16,6 +16,7 @@ use files::Layers;
 use links::HostLinks;
 pub use project::trust;
 
+use crate::journal::Journalling;
 use crate::judge::{Approver, Audit};
 use crate::scratch::Scratch;
 use crate::state::{State, home_folder};
@@ -129,16 +130,18 @@ impl Gate {
         let Layers { trusted, untrusted, mut notices, .. } = layers;
         let flags = flag_layer(config, &host, &mut notices);
         let stack = [Layer::preset(preset)].into_iter().chain(trusted).chain([flags]).collect();
+        let proc_path =
+            config.proc_path.as_deref().map_or(b"/proc".into(), |path| host.absolute(path));
+        let host_prefix = host.prefix.clone();
+        let policy = Policy::new(stack, untrusted, &anchors, Arc::new(host));
         Ok(Arc::new(Self {
+            journal: Journalling::new(&state, &workspace, &policy),
             workspace,
             home: real_home,
             start,
-            host_prefix: host.prefix.clone(),
-            proc_path: config
-                .proc_path
-                .as_deref()
-                .map_or(b"/proc".into(), |path| host.absolute(path)),
-            policy: Policy::new(stack, untrusted, &anchors, Arc::new(host)),
+            host_prefix,
+            proc_path,
+            policy,
             state,
             scratch,
             approver: config.approver.clone(),

@@ -16,7 +16,9 @@ const AHEAD: u64 = 1 << 20;
 pub(crate) enum Room {
     Reserved(u64),
     /// Not now. Removing every sealed entry would leave this much.
-    Short { at_best: u64 },
+    Short {
+        at_best: u64,
+    },
 }
 
 impl Journal {
@@ -56,7 +58,8 @@ impl Journal {
         }
         while self.ledger()?.size() > self.budget.max_size
             && (self.drop_oldest_build_output(lock)? || self.drop_oldest_entry(lock, spared)?)
-        {}
+        {
+        }
         Ok(())
     }
 

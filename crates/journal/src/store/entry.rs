@@ -105,7 +105,11 @@ pub(crate) struct Shelf(Folder);
 
 impl Shelf {
     /// Where content is to be put.
-    pub(crate) fn place(&self, original: usize, zone: Zone) -> belay_host::Result<(Folder, Vec<u8>)> {
+    pub(crate) fn place(
+        &self,
+        original: usize,
+        zone: Zone,
+    ) -> belay_host::Result<(Folder, Vec<u8>)> {
         if zone == Zone::Build {
             match self.0.make_folder(BUILD.as_bytes(), 0o700) {
                 Ok(()) | Err(Errno::EXIST) => {}
@@ -116,7 +120,8 @@ impl Shelf {
     }
 
     fn find(&self, original: usize, zone: Zone) -> belay_host::Result<(Folder, Vec<u8>)> {
-        let folder = if zone == Zone::Build { self.0.enter(BUILD.as_bytes())? } else { self.0.clone() };
+        let folder =
+            if zone == Zone::Build { self.0.enter(BUILD.as_bytes())? } else { self.0.clone() };
         Ok((folder, original.to_string().into()))
     }
 
@@ -145,7 +150,8 @@ pub(crate) struct Writer {
 impl Writer {
     /// The lock, which shows that the entry is live, goes when the writer or its process does.
     pub(crate) fn create(entry: &Entry) -> Result<Self> {
-        let file = File::options().write(true).create_new(true).mode(0o600).open(entry.records())?;
+        let file =
+            File::options().write(true).create_new(true).mode(0o600).open(entry.records())?;
         file.lock()?;
         Ok(Self { file, length: 0 })
     }
@@ -164,7 +170,10 @@ impl Writer {
     }
 
     /// All of the records are added, or none.
-    pub(crate) fn append<'a>(&mut self, records: impl IntoIterator<Item = &'a Record>) -> Result<()> {
+    pub(crate) fn append<'a>(
+        &mut self,
+        records: impl IntoIterator<Item = &'a Record>,
+    ) -> Result<()> {
         fault::point()?;
         let mut bytes = Vec::with_capacity(512);
         for record in records {

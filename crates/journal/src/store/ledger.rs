@@ -88,8 +88,12 @@ impl Journal {
                 ledger.last_step = ledger.last_step.max(header.step);
             }
             match entry.summary() {
-                Some(summary) => ledger.sealed_size = ledger.sealed_size.saturating_add(entry.size(&summary)),
-                None => drop(ledger.open.insert(entry.id, reserved.get(&entry.id).copied().unwrap_or(0))),
+                Some(summary) => {
+                    ledger.sealed_size = ledger.sealed_size.saturating_add(entry.size(&summary))
+                }
+                None => drop(
+                    ledger.open.insert(entry.id, reserved.get(&entry.id).copied().unwrap_or(0)),
+                ),
             }
         }
         Ok(())

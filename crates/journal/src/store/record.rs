@@ -14,18 +14,35 @@ use crate::reach::{Present, insist};
 pub(crate) enum Record {
     Begin(Header),
     /// What was at a name before the entry first touched it.
-    Found { path: Text, state: State, zone: Zone, same_as: Option<usize> },
+    Found {
+        path: Text,
+        state: State,
+        zone: Zone,
+        same_as: Option<usize>,
+    },
     /// The mode, owner or times are about to be set.
-    Touched { original: usize },
-    Saved { original: usize, content: Content },
+    Touched {
+        original: usize,
+    },
+    Saved {
+        original: usize,
+        content: Content,
+    },
     /// Stands or falls with the change: it is taken back if that fails.
     Edit(Edit),
     /// Any record after an `Edit` shows that the change was made.
     Done,
     /// An undo has made a file anew, in the place of the one with inode `was`.
-    Remade { was: u64, is: u64 },
+    Remade {
+        was: u64,
+        is: u64,
+    },
     /// What was at a name in the end.
-    After { path: Text, state: Option<State>, is_rewritten: bool },
+    After {
+        path: Text,
+        state: Option<State>,
+        is_rewritten: bool,
+    },
     End(Summary),
 }
 
@@ -45,10 +62,18 @@ pub(crate) struct Header {
 pub(crate) enum Purpose {
     Run,
     /// `only` lists the nodes that were restored, if some of the step is left.
-    Undo { batch: u64, only: Option<Vec<usize>> },
-    Redo { undo: u64, is_forced: bool },
+    Undo {
+        batch: u64,
+        only: Option<Vec<usize>>,
+    },
+    Redo {
+        undo: u64,
+        is_forced: bool,
+    },
     /// Takes back an entry of an undo or a redo that did not finish.
-    Rollback { entry: u64 },
+    Rollback {
+        entry: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -80,13 +105,29 @@ pub(crate) struct Edit {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Action {
-    Create { path: Text, is_folder: bool },
+    Create {
+        path: Text,
+        is_folder: bool,
+    },
     /// A new name for an original.
-    Link { path: Text, original: usize },
+    Link {
+        path: Text,
+        original: usize,
+    },
     /// Something arrives from scratch, with all that is in it.
-    Import { path: Text, inode: u64 },
-    Move { from: Text, to: Text, inode: u64 },
-    Remove { path: Text, inode: u64 },
+    Import {
+        path: Text,
+        inode: u64,
+    },
+    Move {
+        from: Text,
+        to: Text,
+        inode: u64,
+    },
+    Remove {
+        path: Text,
+        inode: u64,
+    },
 }
 
 /// Where the old content of a regular file is.
@@ -96,7 +137,9 @@ pub(crate) enum Content {
     /// In the file, which has not been opened for writing.
     Untouched,
     /// At the start of the file, which has only been appended to.
-    Prefix { digest: Option<u64> },
+    Prefix {
+        digest: Option<u64>,
+    },
     Stored,
     Lost,
 }

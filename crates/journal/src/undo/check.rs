@@ -47,7 +47,12 @@ impl<'a> Checker<'a> {
     pub(super) fn run(plan: &'a mut Plan) -> Result<Self> {
         plan.survivors.clear();
         plan.quiet_folders.clear();
-        let mut checker = Self { plan, reach: Reach::default(), troubles: BTreeMap::new(), in_use: HashSet::new() };
+        let mut checker = Self {
+            plan,
+            reach: Reach::default(),
+            troubles: BTreeMap::new(),
+            in_use: HashSet::new(),
+        };
         // Children first, so that a folder knows whether it can be emptied.
         for node in checker.plan.tree.beneath(ROOT).into_iter().rev() {
             checker.check_as_left(node)?;
@@ -93,7 +98,14 @@ impl<'a> Checker<'a> {
                     let is_changed = plan.tree.originals[original].is_rewritten;
                     plan.tree.remove(node);
                     if plan.needs_content(node) && !plan.is_stored(original) {
-                        plan.skip(node, if is_changed { "its old content was not copied" } else { "it is no longer there" });
+                        plan.skip(
+                            node,
+                            if is_changed {
+                                "its old content was not copied"
+                            } else {
+                                "it is no longer there"
+                            },
+                        );
                         plan.chosen.remove(&node);
                     }
                 }
@@ -106,7 +118,8 @@ impl<'a> Checker<'a> {
     fn check_as_left(&mut self, node: NodeId) -> Result<()> {
         let tree = &self.plan.tree;
         let (is_chosen, is_new) = (self.plan.chosen.contains(&node), tree.is_new(node));
-        let (Some(real), true) = (tree.path_now(node), is_chosen || tree.before(node).is_some()) else {
+        let (Some(real), true) = (tree.path_now(node), is_chosen || tree.before(node).is_some())
+        else {
             return Ok(());
         };
         let present = match self.reach.look(&real) {
@@ -126,7 +139,9 @@ impl<'a> Checker<'a> {
             (Some(trouble), _) if is_chosen => drop(self.troubles.insert(node, trouble)),
             (None, Some(present)) if is_new => self.note_if_in_use(node, &present)?,
             (None, Some(present)) if present.metadata.is_file() => {
-                self.plan.survivors.extend(self.plan.tree.nodes[node].original.map(|it| (it, node)));
+                self.plan
+                    .survivors
+                    .extend(self.plan.tree.nodes[node].original.map(|it| (it, node)));
             }
             _ => {}
         }
@@ -137,7 +152,8 @@ impl<'a> Checker<'a> {
         let (tree, state) = (&self.plan.tree, State::of(present)?);
         let (before, after) = (tree.before(node), tree.nodes[node].after.as_ref());
         if state.is_folder() && before.is_some_and(State::is_folder) {
-            let is_quiet = [before, after].into_iter().flatten().any(|it| it.modified == state.modified);
+            let is_quiet =
+                [before, after].into_iter().flatten().any(|it| it.modified == state.modified);
             if is_quiet && (self.plan.is_whole() || self.plan.chosen.contains(&node)) {
                 self.plan.quiet_folders.push(node);
             }
@@ -152,7 +168,8 @@ impl<'a> Checker<'a> {
         }
         let has_digest = |length: u64, digest: Option<u64>| {
             let found = || present.read().ok().and_then(|file| content::digest(&file, length).ok());
-            state.size >= length && digest.is_none_or(|digest| found().is_none_or(|found| found == digest))
+            state.size >= length
+                && digest.is_none_or(|digest| found().is_none_or(|found| found == digest))
         };
         if let Some(original) = tree.original(node).filter(|_| self.plan.needs_content(node))
             && let Content::Prefix { digest } = original.content
@@ -161,7 +178,8 @@ impl<'a> Checker<'a> {
             return Ok(Some(Trouble::StartChanged));
         }
         // Neither the inode nor its change time is compared, because undo and redo cannot restore them.
-        let is_same = (&state.kind, state.size, state.modified, state.mode) == (&after.kind, after.size, after.modified, after.mode)
+        let is_same = (&state.kind, state.size, state.modified, state.mode)
+            == (&after.kind, after.size, after.modified, after.mode)
             && !after.is_foreign
             && has_digest(after.size, after.digest);
         // Writing into some other file could change it under its other names too.
@@ -172,7 +190,8 @@ impl<'a> Checker<'a> {
 
     fn note_if_in_use(&mut self, node: NodeId, present: &Present) -> Result<()> {
         let children = &self.plan.tree.nodes[node].children;
-        let leaves = |child: &NodeId| self.plan.chosen.contains(child) && !self.in_use.contains(child);
+        let leaves =
+            |child: &NodeId| self.plan.chosen.contains(child) && !self.in_use.contains(child);
         if !present.names()?.iter().all(|name| children.get(name).is_some_and(leaves)) {
             self.in_use.insert(node);
         }
@@ -183,7 +202,9 @@ impl<'a> Checker<'a> {
     fn check_way_back(&mut self, node: NodeId) -> Result<()> {
         let (tree, chosen) = (&self.plan.tree, &self.plan.chosen);
         let is_away = chosen.contains(&node) && tree.nodes[node].now != tree.nodes[node].origin;
-        let Some(origin) = tree.nodes[node].origin.clone().filter(|_| is_away) else { return Ok(()) };
+        let Some(origin) = tree.nodes[node].origin.clone().filter(|_| is_away) else {
+            return Ok(());
+        };
         let trouble = match tree.path_now(origin.parent) {
             None if chosen.contains(&origin.parent) => None,
             None => Some(Trouble::Homeless),
@@ -198,12 +219,15 @@ impl<'a> Checker<'a> {
 
     fn check_name(&mut self, node: NodeId, origin: Spot, folder: &[u8]) -> Result<Option<Trouble>> {
         let tree = &mut self.plan.tree;
-        let Some(present) = self.reach.look(&path::join(folder, &origin.name))? else { return Ok(None) };
+        let Some(present) = self.reach.look(&path::join(folder, &origin.name))? else {
+            return Ok(None);
+        };
         if let Some(occupant) = tree.occupant(&origin) {
             let leaves = self.plan.chosen.contains(&occupant) && !self.in_use.contains(&occupant);
             return Ok((!leaves).then_some(Trouble::Blocked));
         }
-        let is_removed_folder = tree.nodes[node].now.is_none() && tree.before(node).is_some_and(State::is_folder);
+        let is_removed_folder =
+            tree.nodes[node].now.is_none() && tree.before(node).is_some_and(State::is_folder);
         if is_removed_folder && present.metadata.is_folder() {
             // Someone has made the folder again, so it is used as it is.
             tree.put(node, Some(origin));

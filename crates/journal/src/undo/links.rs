@@ -11,11 +11,19 @@ use crate::tree::Known;
 
 impl Plan {
     /// Nothing leads from an inode to its names, so the workspace is searched. That is rarely needed.
-    pub(super) fn find_other_names<'a>(&mut self, later: impl Iterator<Item = &'a Listed>) -> Result<()> {
+    pub(super) fn find_other_names<'a>(
+        &mut self,
+        later: impl Iterator<Item = &'a Listed>,
+    ) -> Result<()> {
         let tree = &self.tree;
-        let old_names = tree.nodes.iter().filter(|node| node.origin.is_some() && node.now.is_some());
+        let old_names =
+            tree.nodes.iter().filter(|node| node.origin.is_some() && node.now.is_some());
         let still_named: HashSet<_> = old_names.filter_map(|node| node.original).collect();
-        let originals = self.chosen.iter().filter(|&&node| !tree.is_new(node)).filter_map(|&node| tree.nodes[node].original);
+        let originals = self
+            .chosen
+            .iter()
+            .filter(|&&node| !tree.is_new(node))
+            .filter_map(|&node| tree.nodes[node].original);
         let sought = originals.filter(|it| !still_named.contains(it));
         let mut by_inode = HashMap::<u64, HashSet<usize>>::new();
         for original in sought {
@@ -27,7 +35,9 @@ impl Plan {
             return Ok(());
         }
         let undos = later.filter(|listed| listed.header.purpose != Purpose::Run);
-        for (was, is) in undos.filter_map(|listed| listed.entry.tree().ok()).flat_map(|tree| tree.remade) {
+        for (was, is) in
+            undos.filter_map(|listed| listed.entry.tree().ok()).flat_map(|tree| tree.remade)
+        {
             if let Some(originals) = by_inode.get(&was).cloned() {
                 by_inode.entry(is).or_default().extend(originals);
             }
@@ -49,12 +59,14 @@ impl Plan {
     fn adopt(&mut self, number: usize, real: &[u8], state: State) {
         let original = &self.tree.originals[number];
         let is_same = original.remains.as_ref().is_some_and(|last| {
-            (&last.kind, last.size, last.modified) == (&state.kind, state.size, state.modified) && last.has_access_of(&state)
+            (&last.kind, last.size, last.modified) == (&state.kind, state.size, state.modified)
+                && last.has_access_of(&state)
         });
         if !is_same || self.tree.known(real) != Known::Unrecorded {
             return;
         }
-        let differs = (original.state.size, original.state.modified) != (state.size, state.modified);
+        let differs =
+            (original.state.size, original.state.modified) != (state.size, state.modified);
         let Some(node) = self.tree.reach(real) else { return };
         self.tree.originals[number].is_rewritten |= differs;
         (self.tree.nodes[node].original, self.tree.nodes[node].after) = (Some(number), Some(state));

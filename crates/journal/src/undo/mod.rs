@@ -115,8 +115,14 @@ impl Journal {
         let lock = self.recover(&|| Ok(()))?;
         let history = &self.history(&lock)?;
         let batch = self.ledger()?.last_entry + 1;
-        let mut transaction =
-            Transaction { journal: self, history, options, batch, has_begun: false, restored: Restored::default() };
+        let mut transaction = Transaction {
+            journal: self,
+            history,
+            options,
+            batch,
+            has_begun: false,
+            restored: Restored::default(),
+        };
         match work(&mut transaction).and_then(|()| Ok(self.mark_finished()?)) {
             Ok(()) if transaction.restored.steps.is_empty() => Err(idle()),
             Ok(()) => Ok(transaction.restored),
@@ -134,7 +140,8 @@ impl Journal {
         self.seal_dead_entries(lock)?;
         let Some(first) = self.unfinished() else { return Ok(()) };
         let entries = self.entries_from(first)?;
-        for listed in standing(&entries).into_iter().filter(|it| it.header.purpose != Purpose::Run) {
+        for listed in standing(&entries).into_iter().filter(|it| it.header.purpose != Purpose::Run)
+        {
             let mut plan = Plan::new(self, listed, &[], &[], &entries)?;
             // What someone has changed since stays as it is.
             while Checker::run(&mut plan)?.leave_conflicts_out() {}
@@ -150,7 +157,11 @@ impl Journal {
 impl Transaction<'_> {
     fn undo(&mut self) -> Outcome<()> {
         let (history, workspace) = (self.history, &self.journal.workspace);
-        let paths = self.options.paths.iter().map(|it| path::tidy(workspace, it.as_os_str().as_encoded_bytes()));
+        let paths = self
+            .options
+            .paths
+            .iter()
+            .map(|it| path::tidy(workspace, it.as_os_str().as_encoded_bytes()));
         let paths: Vec<_> = paths.collect();
         let numbers: Vec<u64> = match self.options.scope {
             Scope::Latest => history.in_force().collect(),
@@ -216,17 +227,27 @@ impl Transaction<'_> {
             _ => Vec::new(),
         };
         if !self.options.paths.is_empty() || matches!(self.options.scope, Scope::Since(_)) {
-            return Err(UndoError::Failed("redo takes back a whole undo, so it takes no path or range".into()));
+            return Err(UndoError::Failed(
+                "redo takes back a whole undo, so it takes no path or range".into(),
+            ));
         }
         undos.sort_by_key(|undo| std::cmp::Reverse(undo.entry.id));
         for undo in undos {
             let plan = Plan::new(self.journal, undo, &[], &[], &self.history.entries)?;
-            self.carry_out(plan, undo.header.step, |is_forced| Purpose::Redo { undo: undo.entry.id, is_forced })?;
+            self.carry_out(plan, undo.header.step, |is_forced| Purpose::Redo {
+                undo: undo.entry.id,
+                is_forced,
+            })?;
         }
         Ok(())
     }
 
-    fn carry_out(&mut self, mut plan: Plan, step: u64, purpose: impl FnOnce(bool) -> Purpose) -> Outcome<()> {
+    fn carry_out(
+        &mut self,
+        mut plan: Plan,
+        step: u64,
+        purpose: impl FnOnce(bool) -> Purpose,
+    ) -> Outcome<()> {
         let checked = Checker::run(&mut plan)?;
         let conflicts = checked.conflicts();
         if !conflicts.is_empty() && !self.options.is_forced {

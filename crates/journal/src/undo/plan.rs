@@ -41,12 +41,14 @@ impl Plan {
         entries: &[Listed],
     ) -> Result<Self> {
         let mut tree = listed.entry.tree()?;
-        let restored: BTreeSet<_> = restored.iter().copied().filter(|&node| node < tree.nodes.len()).collect();
+        let restored: BTreeSet<_> =
+            restored.iter().copied().filter(|&node| node < tree.nodes.len()).collect();
         let is_left = |node: &NodeId| tree.change(*node).is_some() && !restored.contains(node);
         let left: BTreeSet<_> = (0..tree.nodes.len()).filter(is_left).collect();
         let is_wanted = |node: &NodeId| {
             let places = || [tree.path_before(*node), tree.path_now(*node)].into_iter().flatten();
-            paths.is_empty() || places().any(|real| paths.iter().any(|top| path::beneath(top, &real).is_some()))
+            paths.is_empty()
+                || places().any(|real| paths.iter().any(|top| path::beneath(top, &real).is_some()))
         };
         let wanted: Vec<_> = left.iter().copied().filter(is_wanted).collect();
         restored.iter().for_each(|&node| tree.put(node, None));
@@ -93,15 +95,22 @@ impl Plan {
     pub(super) fn is_stored(&self, number: usize) -> bool {
         let original = &self.tree.originals[number];
         original.content == Content::Stored
-            && self.shelf.size(number, original.zone).is_some_and(|size| size >= original.state.size)
+            && self
+                .shelf
+                .size(number, original.zone)
+                .is_some_and(|size| size >= original.state.size)
     }
 
     fn leave_out_what_is_lost(&mut self) {
         let mut has_lost_build = false;
         for node in self.chosen.clone() {
-            let Some(number) = self.tree.nodes[node].original.filter(|_| self.needs_content(node)) else { continue };
+            let Some(number) = self.tree.nodes[node].original.filter(|_| self.needs_content(node))
+            else {
+                continue;
+            };
             let original = &self.tree.originals[number];
-            let is_in_file = matches!(original.content, Content::Prefix { .. }) && self.tree.nodes[node].now.is_some();
+            let is_in_file = matches!(original.content, Content::Prefix { .. })
+                && self.tree.nodes[node].now.is_some();
             match original.content {
                 _ if is_in_file || self.is_stored(number) => continue,
                 _ if original.zone == Zone::Build => has_lost_build = true,
@@ -130,21 +139,31 @@ impl Plan {
     fn leave_out_build_output(&mut self) {
         let tree = &self.tree;
         let is_build = |node: NodeId| tree.original(node).is_some_and(|it| it.zone == Zone::Build);
-        let is_gone_build = |node: NodeId| is_build(node) && tree.change(node) == Some(ChangeKind::Deleted);
-        let replacements = self.chosen.iter().filter(|&&node| is_gone_build(node)).filter_map(|&node| tree.replacement(node));
+        let is_gone_build =
+            |node: NodeId| is_build(node) && tree.change(node) == Some(ChangeKind::Deleted);
+        let replacements = self
+            .chosen
+            .iter()
+            .filter(|&&node| is_gone_build(node))
+            .filter_map(|&node| tree.replacement(node));
         let replacements: HashSet<_> = replacements.collect();
         let mut kept: BTreeSet<_> = self.chosen.clone();
         kept.retain(|node| !is_gone_build(*node) && !replacements.contains(node));
         for node in kept.clone() {
-            let above = std::iter::successors(Some(node), |&it| Some(tree.nodes[it].origin.as_ref()?.parent));
+            let above = std::iter::successors(Some(node), |&it| {
+                Some(tree.nodes[it].origin.as_ref()?.parent)
+            });
             kept.extend(above.filter(|it| self.chosen.contains(it)));
         }
         let is_top = |node: &NodeId| {
-            is_build(*node) && tree.nodes[*node].origin.as_ref().is_some_and(|spot| !is_build(spot.parent))
+            is_build(*node)
+                && tree.nodes[*node].origin.as_ref().is_some_and(|spot| !is_build(spot.parent))
         };
         let tops: Vec<_> = (0..tree.nodes.len()).filter(is_top).collect();
         self.chosen = kept;
-        tops.into_iter().for_each(|top| self.skip(top, "its old build output was dropped to keep within the budget"));
+        tops.into_iter().for_each(|top| {
+            self.skip(top, "its old build output was dropped to keep within the budget")
+        });
     }
 
     pub(super) fn skip(&mut self, node: NodeId, reason: &'static str) {
@@ -158,13 +177,20 @@ impl Plan {
 }
 
 /// Adds the changes, of those that are `left`, without which the `wanted` ones cannot be put back.
-fn with_dependencies(tree: &Tree, wanted: Vec<NodeId>, left: &BTreeSet<NodeId>) -> BTreeSet<NodeId> {
+fn with_dependencies(
+    tree: &Tree,
+    wanted: Vec<NodeId>,
+    left: &BTreeSet<NodeId>,
+) -> BTreeSet<NodeId> {
     if wanted.len() == left.len() {
         return left.clone();
     }
     let mut names = HashMap::<usize, Vec<NodeId>>::new();
     for &node in left.iter().filter(|&&node| !tree.is_new(node)) {
-        tree.nodes[node].original.into_iter().for_each(|it| names.entry(it).or_default().push(node));
+        tree.nodes[node]
+            .original
+            .into_iter()
+            .for_each(|it| names.entry(it).or_default().push(node));
     }
     let (mut chosen, mut pending) = (BTreeSet::new(), wanted);
     while let Some(id) = pending.pop() {
@@ -179,7 +205,9 @@ fn with_dependencies(tree: &Tree, wanted: Vec<NodeId>, left: &BTreeSet<NodeId>) 
         };
         pending.extend(tree.occupant(origin));
         pending.extend(node.original.and_then(|it| names.get(&it)).into_iter().flatten());
-        let above = std::iter::successors(Some(origin.parent), |&it| Some(tree.nodes[it].origin.as_ref()?.parent));
+        let above = std::iter::successors(Some(origin.parent), |&it| {
+            Some(tree.nodes[it].origin.as_ref()?.parent)
+        });
         pending.extend(above.filter(|&it| tree.nodes[it].now != tree.nodes[it].origin));
     }
     chosen

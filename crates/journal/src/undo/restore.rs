@@ -32,7 +32,16 @@ impl<'a> Restorer<'a> {
     pub(super) fn new(plan: &'a mut Plan, live: &'a mut Live, progress: Progress<'a>) -> Self {
         let remade = vec![false; plan.tree.nodes.len()];
         let reach = Reach::default();
-        Self { plan, live, reach, progress, done: 0, goes_past_errors: false, set_aside: Vec::new(), remade }
+        Self {
+            plan,
+            live,
+            reach,
+            progress,
+            done: 0,
+            goes_past_errors: false,
+            set_aside: Vec::new(),
+            remade,
+        }
     }
 
     /// For a rollback, which one stubborn file must not hold up for ever.
@@ -41,7 +50,8 @@ impl<'a> Restorer<'a> {
     }
 
     pub(super) fn run(mut self) -> Result<()> {
-        let chosen = |nodes: Vec<NodeId>| nodes.into_iter().filter(|node| self.plan.chosen.contains(node));
+        let chosen =
+            |nodes: Vec<NodeId>| nodes.into_iter().filter(|node| self.plan.chosen.contains(node));
         let tree = &self.plan.tree;
         let new = chosen(tree.beneath(ROOT)).filter(|&node| tree.is_new(node)).rev();
         let (new_folders, new_files): (Vec<_>, Vec<_>) =
@@ -53,15 +63,22 @@ impl<'a> Restorer<'a> {
         self.progress = None;
         // Last, because the other changes move a folder's time, and its mode may forbid them.
         let folders = self.plan.tree.by_origin().into_iter().rev();
-        let folders: Vec<_> = folders.filter(|&node| self.plan.tree.before(node).is_some_and(State::is_folder)).collect();
+        let folders: Vec<_> = folders
+            .filter(|&node| self.plan.tree.before(node).is_some_and(State::is_folder))
+            .collect();
         self.plan.quiet_folders.sort_unstable();
         self.for_each(&folders, Self::finish_folder)
     }
 
-    fn for_each(&mut self, nodes: &[NodeId], work: fn(&mut Self, NodeId) -> Result<()>) -> Result<()> {
+    fn for_each(
+        &mut self,
+        nodes: &[NodeId],
+        work: fn(&mut Self, NodeId) -> Result<()>,
+    ) -> Result<()> {
         for &node in nodes {
             match work(self, node) {
-                Err(Error::File(_, errno)) if self.goes_past_errors && !matches!(errno, Errno::NOSPC | Errno::DQUOT) => {}
+                Err(Error::File(_, errno))
+                    if self.goes_past_errors && !matches!(errno, Errno::NOSPC | Errno::DQUOT) => {}
                 result => result?,
             }
             self.done += 1;
@@ -140,7 +157,8 @@ impl<'a> Restorer<'a> {
     /// Opens a node's folder. Only a forced undo finds that it has to make one on the way.
     fn provide_folder(&mut self, node: NodeId) -> Result<Folder> {
         let tree = &self.plan.tree;
-        let real = tree.path_now(node).or_else(|| tree.path_before(node)).ok_or(Error::Overtaken)?;
+        let real =
+            tree.path_now(node).or_else(|| tree.path_before(node)).ok_or(Error::Overtaken)?;
         if let Some(folder) = self.reach.folder(&real)? {
             return Ok(folder);
         }
@@ -161,12 +179,15 @@ impl<'a> Restorer<'a> {
     fn clear(&mut self, spot: &Spot, at: Name) -> Result<()> {
         let occupant = self.plan.tree.occupant(spot);
         let present = Present::in_folder(at.folder, at.name)?;
-        if let (Some(occupant), Some(present)) = (occupant.filter(|it| self.plan.chosen.contains(it)), &present) {
+        if let (Some(occupant), Some(present)) =
+            (occupant.filter(|it| self.plan.chosen.contains(it)), &present)
+        {
             let name = format!(".belay-undo-{}-{occupant}", self.live.entry.id).into_bytes();
             self.rename(present, Name { name: &name, ..at })?;
             self.plan.tree.put(occupant, Some(Spot { name, ..*spot }));
             let moved_along = self.plan.tree.beneath(occupant);
-            self.set_aside.extend(moved_along.into_iter().filter(|_| self.plan.tree.is_new(occupant)));
+            self.set_aside
+                .extend(moved_along.into_iter().filter(|_| self.plan.tree.is_new(occupant)));
             return Ok(());
         }
         occupant.into_iter().for_each(|occupant| self.plan.tree.remove(occupant));
@@ -194,14 +215,17 @@ impl<'a> Restorer<'a> {
         let create = Change::Create { at, is_folder: before.is_folder() };
         match &before.kind {
             Kind::Folder => self.live.perform(create, || folder.make_folder(name, 0o700))?,
-            Kind::Link(target) => self.live.perform(create, || folder.make_link(name, &target.0))?,
+            Kind::Link(target) => {
+                self.live.perform(create, || folder.make_link(name, &target.0))?
+            }
             Kind::Fifo => self.live.perform(create, || folder.make_fifo(name, 0o600))?,
             Kind::Other => return Ok(()),
             Kind::File => {
                 let flags = OpenFlags::WRONLY | OpenFlags::CREATE | OpenFlags::EXCL;
                 let file = self.live.perform(create, || folder.open(name, flags, 0o600))?;
                 self.fill(number, &file, at)?;
-                self.live.record(Record::Remade { was: before.inode, is: file.at_open().id.inode })?;
+                self.live
+                    .record(Record::Remade { was: before.inode, is: file.at_open().id.inode })?;
                 self.plan.survivors.insert(number, node);
             }
         }
@@ -261,18 +285,27 @@ impl<'a> Restorer<'a> {
     fn finish_folder(&mut self, node: NodeId) -> Result<()> {
         let (tree, is_remade) = (&self.plan.tree, self.remade[node]);
         let Some(before) = tree.before(node).cloned() else { return Ok(()) };
-        let is_changed = tree.nodes[node].after.as_ref().is_some_and(|after| !after.has_access_of(&before));
+        let is_changed =
+            tree.nodes[node].after.as_ref().is_some_and(|after| !after.has_access_of(&before));
         let sets_access = is_remade || (is_changed && self.plan.chosen.contains(&node));
         let is_quiet = is_remade || self.plan.quiet_folders.binary_search(&node).is_ok();
         if !sets_access && !is_quiet {
             return Ok(());
         }
-        let Some(present) = self.look(node)?.filter(|it| it.metadata.is_folder()) else { return Ok(()) };
+        let Some(present) = self.look(node)?.filter(|it| it.metadata.is_folder()) else {
+            return Ok(());
+        };
         let sets_times = is_quiet && before.modified != present.metadata.modified.into();
         self.set_attributes(&present, &before, sets_access, sets_times)
     }
 
-    fn set_attributes(&mut self, present: &Present, to: &State, sets_access: bool, sets_times: bool) -> Result<()> {
+    fn set_attributes(
+        &mut self,
+        present: &Present,
+        to: &State,
+        sets_access: bool,
+        sets_times: bool,
+    ) -> Result<()> {
         let Present { folder, name, metadata } = present;
         let set = || {
             if sets_access && (metadata.user, metadata.group) != to.owner {

@@ -53,7 +53,8 @@ impl MovedIn {
     pub(super) fn add(&mut self, journal: &Journal, inode: u64) -> Result<()> {
         fault::point()?;
         let mut options = fs::File::options();
-        let mut file = options.append(true).create(true).mode(0o600).open(journal.folder.join(MOVED_IN))?;
+        let mut file =
+            options.append(true).create(true).mode(0o600).open(journal.folder.join(MOVED_IN))?;
         // The newline goes first, to end any line that a full disk cut short.
         file.write_all(format!("\n{inode}").as_bytes())?;
         self.0.iter_mut().for_each(|inodes| inodes.extend([inode]));

@@ -39,12 +39,23 @@ pub(crate) struct Intent {
 }
 
 impl Live {
-    pub(crate) fn begin(journal: &Journal, purpose: Purpose, step: u64, command: &[u8]) -> Result<Self> {
+    pub(crate) fn begin(
+        journal: &Journal,
+        purpose: Purpose,
+        step: u64,
+        command: &[u8],
+    ) -> Result<Self> {
         let (entry, writer, header) = journal.add_entry(purpose, step, command)?;
         Self::new(journal, entry, header, writer, Tree::new())
     }
 
-    pub(super) fn new(journal: &Journal, entry: Entry, header: Header, writer: Writer, tree: Tree) -> Result<Self> {
+    pub(super) fn new(
+        journal: &Journal,
+        entry: Entry,
+        header: Header,
+        writer: Writer,
+        tree: Tree,
+    ) -> Result<Self> {
         Ok(Self {
             journal: journal.clone(),
             shelf: entry.shelf()?,
@@ -62,16 +73,21 @@ impl Live {
     pub(crate) fn prepare(&mut self, change: Change, terms: Terms) -> Result<Option<Intent>> {
         match change {
             Change::Write(name) | Change::Append(name) => {
-                let Some(present) = name.look()?.filter(|it| it.metadata.is_file()) else { return Ok(None) };
+                let Some(present) = name.look()?.filter(|it| it.metadata.is_file()) else {
+                    return Ok(None);
+                };
                 match (self.note(&present)?, change) {
-                    (Some(original), Change::Append(_)) => self.save_length(original, &present, terms)?,
+                    (Some(original), Change::Append(_)) => {
+                        self.save_length(original, &present, terms)?
+                    }
                     (Some(original), _) => self.save_copy(original, &present, terms)?,
                     (None, _) => {}
                 }
                 Ok(None)
             }
             Change::Attributes(name) => {
-                let original = name.look()?.map(|present| self.note(&present)).transpose()?.flatten();
+                let original =
+                    name.look()?.map(|present| self.note(&present)).transpose()?.flatten();
                 match original.filter(|&original| !self.tree.originals[original].is_touched) {
                     Some(original) => self.record(Record::Touched { original }).map(|()| None),
                     None => Ok(None),
@@ -113,14 +129,23 @@ impl Live {
     }
 
     /// Makes a change for an undo, for which nothing may go unsaved.
-    pub(crate) fn perform<T>(&mut self, change: Change, act: impl FnOnce() -> belay_host::Result<T>) -> Result<T> {
+    pub(crate) fn perform<T>(
+        &mut self,
+        change: Change,
+        act: impl FnOnce() -> belay_host::Result<T>,
+    ) -> Result<T> {
         let intent = self.prepare(change, Terms::STRICT)?;
         let result = fault::point().and_then(|()| act());
         self.conclude(intent, result.is_ok());
         result.at(&change.subject().path())
     }
 
-    fn prepare_creation(&mut self, at: Name, action: Action, terms: Terms) -> Result<Option<Intent>> {
+    fn prepare_creation(
+        &mut self,
+        at: Name,
+        action: Action,
+        terms: Terms,
+    ) -> Result<Option<Intent>> {
         if self.tree.find(&at.path()).is_some() {
             // Either the call is about to fail, or another process has removed the name.
             return if at.look()?.is_some() { Ok(None) } else { Err(Error::Overtaken) };
@@ -151,7 +176,13 @@ impl Live {
         self.intend(action, Some(&present), terms).map(Some)
     }
 
-    fn prepare_move(&mut self, from: Name, to: Name, is_tracked: bool, terms: Terms) -> Result<Option<Intent>> {
+    fn prepare_move(
+        &mut self,
+        from: Name,
+        to: Name,
+        is_tracked: bool,
+        terms: Terms,
+    ) -> Result<Option<Intent>> {
         let (Some(moved), replaced) = (from.look()?, to.look()?) else { return Ok(None) };
         let inode = moved.metadata.id.inode;
         let is_same = replaced.as_ref().is_some_and(|it| it.metadata.id == moved.metadata.id);
@@ -190,7 +221,12 @@ impl Live {
     }
 
     /// Records an edit, and saves what it is going to remove.
-    fn intend(&mut self, action: Action, removed: Option<&Present>, terms: Terms) -> Result<Intent> {
+    fn intend(
+        &mut self,
+        action: Action,
+        removed: Option<&Present>,
+        terms: Terms,
+    ) -> Result<Intent> {
         let (mut edit, mut freed) = (Edit { action, linked: None, remains: None }, None);
         if let Some(present) = removed
             && let Some(original) = self.note(present)?
@@ -223,7 +259,8 @@ impl Live {
             Known::New => Ok(None),
             Known::Foreign => Err(Error::Overtaken),
             Known::Unrecorded => {
-                let above = path::parent(&real).filter(|above| is_inside(&self.journal.workspace, above));
+                let above =
+                    path::parent(&real).filter(|above| is_inside(&self.journal.workspace, above));
                 let around = above.map_or(Ok(Zone::Plain), |above| self.note_folder(above))?;
                 self.record_found(present, around).map(Some)
             }
@@ -263,7 +300,8 @@ impl Live {
         };
         let same_as = self.shared.get(&metadata.id).copied().filter(|_| metadata.is_file());
         // Work must not be given up along with a link to it that lies among build output.
-        let same_as = same_as.filter(|&it| zone == Zone::Build || self.tree.originals[it].zone != Zone::Build);
+        let same_as = same_as
+            .filter(|&it| zone == Zone::Build || self.tree.originals[it].zone != Zone::Build);
         let original = same_as.unwrap_or(self.tree.originals.len());
         self.record(Record::Found { path: Text(real), state: State::of(present)?, zone, same_as })?;
         if metadata.is_file() && metadata.links > 1 {

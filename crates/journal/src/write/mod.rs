@@ -50,8 +50,14 @@ impl<'a> From<&'a Present> for Name<'a> {
 #[derive(Clone, Copy)]
 pub enum Change<'a> {
     /// The call must fail if the name exists.
-    Create { at: Name<'a>, is_folder: bool },
-    Link { existing: Name<'a>, new: Name<'a> },
+    Create {
+        at: Name<'a>,
+        is_folder: bool,
+    },
+    Link {
+        existing: Name<'a>,
+        new: Name<'a>,
+    },
     /// Opening a file so that any of it can be written.
     Write(Name<'a>),
     /// Opening a file so that it can only grow.
@@ -59,11 +65,17 @@ pub enum Change<'a> {
     /// Setting the mode, the owner or the times.
     Attributes(Name<'a>),
     Remove(Name<'a>),
-    Move { from: Name<'a>, to: Name<'a> },
+    Move {
+        from: Name<'a>,
+        to: Name<'a>,
+    },
     /// Moving to a place that is not journalled.
     MoveOut(Name<'a>),
     /// Moving from a place that is not journalled.
-    MoveIn { from: Name<'a>, to: Name<'a> },
+    MoveIn {
+        from: Name<'a>,
+        to: Name<'a>,
+    },
 }
 
 impl<'a> Change<'a> {
@@ -123,11 +135,15 @@ impl Recorder {
 
     pub fn begin_run(&mut self, command: &[u8]) {
         self.seal();
-        if let Some(journal) = self.journal.as_ref().filter(|journal| journal.unfinished().is_some()) {
+        if let Some(journal) =
+            self.journal.as_ref().filter(|journal| journal.unfinished().is_some())
+        {
             match journal.recover(&|| Err(belay_host::Errno::CANCELED)) {
                 // The undo is still going on.
                 Ok(_) | Err(Error::Cancelled) => {}
-                Err(error) => self.warnings.push(format!("an unfinished undo could not be taken back: {error}")),
+                Err(error) => self
+                    .warnings
+                    .push(format!("an unfinished undo could not be taken back: {error}")),
             }
         }
         self.made = None;
@@ -178,21 +194,31 @@ impl Recorder {
         if let Some(live) = &mut self.live {
             live.conclude(intent, result.is_ok());
         }
-        if let (Change::Move { from, to } | Change::MoveIn { from, to }, Ok(_)) = (change, &result) {
+        if let (Change::Move { from, to } | Change::MoveIn { from, to }, Ok(_)) = (change, &result)
+        {
             self.follow_move(&from.path(), &to.path());
         }
         Ok(result)
     }
 
     /// Notes that a file is open for writing, for as long as `descriptor` lives.
-    pub fn hold(&mut self, descriptor: Weak<dyn Any + Send + Sync>, path: Vec<u8>, id: FileId, only_appends: bool) {
+    pub fn hold(
+        &mut self,
+        descriptor: Weak<dyn Any + Send + Sync>,
+        path: Vec<u8>,
+        id: FileId,
+        only_appends: bool,
+    ) {
         self.held.retain(|held| held.descriptor.strong_count() > 0);
         self.held.push(Held { descriptor, path, id, only_appends });
     }
 
     /// Notes that descriptors which could only append to a file can now write any of it.
     pub fn widen_hold(&mut self, id: FileId) {
-        self.held.iter_mut().filter(|held| held.id == id).for_each(|held| held.only_appends = false);
+        self.held
+            .iter_mut()
+            .filter(|held| held.id == id)
+            .for_each(|held| held.only_appends = false);
     }
 
     fn prepare(&mut self, change: Change, terms: Terms) -> Result<Option<Intent>> {
@@ -214,7 +240,8 @@ impl Recorder {
         let live = match self.live.take() {
             Some(live) => live,
             None => {
-                let nowhere = Error::Unusable("there is nowhere to keep it: set HOME or XDG_STATE_HOME");
+                let nowhere =
+                    Error::Unusable("there is nowhere to keep it: set HOME or XDG_STATE_HOME");
                 let journal = self.journal.as_ref().ok_or(nowhere)?;
                 journal.make()?;
                 // How a killed step left its files must be noted before they change again.
@@ -238,13 +265,18 @@ impl Recorder {
         let mut held = std::mem::take(&mut self.held);
         held.retain(|file| {
             let is_open = file.descriptor.strong_count() > 0;
-            let present = is_open.then(|| Reach::default().look(&file.path).ok().flatten()).flatten();
-            let Some(present) = present.filter(|it| it.metadata.id == file.id) else { return false };
+            let present =
+                is_open.then(|| Reach::default().look(&file.path).ok().flatten()).flatten();
+            let Some(present) = present.filter(|it| it.metadata.id == file.id) else {
+                return false;
+            };
             let name = Name::from(&present);
             let change = if file.only_appends { Change::Append(name) } else { Change::Write(name) };
             if let Err(error) = self.prepare(change, Terms::STRICT) {
                 let path = shown(&file.path);
-                let warning = format!("{path} is held open, and what is written to it cannot be undone: {error}");
+                let warning = format!(
+                    "{path} is held open, and what is written to it cannot be undone: {error}"
+                );
                 if !self.warnings.contains(&warning) {
                     self.warnings.push(warning);
                 }
@@ -274,7 +306,9 @@ impl Recorder {
                 changes.add(summary.changes);
             }
             // What was saved is safe, and the entry is now as a kill would leave it.
-            Err(error) => self.warnings.push(format!("step {} will be completed later: {error}", live.header.step)),
+            Err(error) => self
+                .warnings
+                .push(format!("step {} will be completed later: {error}", live.header.step)),
         }
     }
 }

@@ -23,7 +23,12 @@ pub(super) struct Usage {
 
 impl Live {
     /// For appending. The old content stays where it is, and a digest can show that it did.
-    pub(super) fn save_length(&mut self, original: usize, present: &Present, terms: Terms) -> Result<()> {
+    pub(super) fn save_length(
+        &mut self,
+        original: usize,
+        present: &Present,
+        terms: Terms,
+    ) -> Result<()> {
         let found = &self.tree.originals[original];
         if found.content != Content::Untouched {
             return Ok(());
@@ -31,11 +36,17 @@ impl Live {
         if present.metadata.size < found.state.size {
             return self.save_copy(original, present, terms);
         }
-        let digest = present.read().ok().and_then(|file| content::digest(&file, found.state.size).ok());
+        let digest =
+            present.read().ok().and_then(|file| content::digest(&file, found.state.size).ok());
         self.record(Record::Saved { original, content: Content::Prefix { digest } })
     }
 
-    pub(super) fn save_copy(&mut self, original: usize, present: &Present, terms: Terms) -> Result<()> {
+    pub(super) fn save_copy(
+        &mut self,
+        original: usize,
+        present: &Present,
+        terms: Terms,
+    ) -> Result<()> {
         if matches!(self.tree.originals[original].content, Content::Stored | Content::Lost) {
             return Ok(());
         }
@@ -69,7 +80,8 @@ impl Live {
             Errno::CANCELED => Error::Cancelled,
             _ => Error::Store(errno),
         });
-        let saved = copied.and_then(|()| self.record(Record::Saved { original, content: Content::Stored }));
+        let saved =
+            copied.and_then(|()| self.record(Record::Saved { original, content: Content::Stored }));
         saved.inspect_err(|_| self.unshelve(original, cost))
     }
 

@@ -7,9 +7,9 @@ use belay_host::{OpenFlags, path};
 use super::live::Live;
 use crate::error::Result;
 use crate::reach::{Present, Reach, is_journalled};
+use crate::store::Lock;
 use crate::store::entry::{Entry, Writer, remove_folder};
 use crate::store::record::{Action, Content, Edit, Purpose, Record, State, Summary, Text, Zone};
-use crate::store::Lock;
 use crate::tree::{Known, NodeId, Tree, Unlisted};
 use crate::{Journal, content};
 
@@ -37,13 +37,16 @@ impl Live {
     fn end(&mut self, records: Vec<Record>, was_interrupted: bool) -> Result<Summary> {
         self.writer.append(&records)?;
         let is_lost = |content| content == Content::Lost;
-        let (build, plain): (Vec<_>, Vec<_>) = self.tree.originals.iter().partition(|it| it.zone == Zone::Build);
+        let (build, plain): (Vec<_>, Vec<_>) =
+            self.tree.originals.iter().partition(|it| it.zone == Zone::Build);
         let summary = Summary {
             changes: self.tree.count(),
             unsaved: plain.iter().filter(|it| is_lost(it.content)).count() as u64,
             size: self.usage.size + self.writer.length() + OVERHEAD,
             build_size: self.usage.build_size,
-            has_build_output: build.iter().any(|it| is_lost(it.content) || it.content == Content::Stored),
+            has_build_output: build
+                .iter()
+                .any(|it| is_lost(it.content) || it.content == Content::Stored),
             was_interrupted,
         };
         self.writer.append([&Record::End(summary)])?;
@@ -92,10 +95,12 @@ impl Live {
 
     fn after(&self, real: &[u8], present: Option<&Present>, died: Option<i64>) -> Record {
         let path = Text(real.to_vec());
-        let Some((present, mut state)) = present.and_then(|it| Some((it, State::of(it).ok()?))) else {
+        let Some((present, mut state)) = present.and_then(|it| Some((it, State::of(it).ok()?)))
+        else {
             return Record::After { path, state: None, is_rewritten: false };
         };
-        state.is_foreign = !state.is_folder() && died.is_some_and(|died| present.metadata.changed.seconds > died + GRACE);
+        state.is_foreign = !state.is_folder()
+            && died.is_some_and(|died| present.metadata.changed.seconds > died + GRACE);
         let node = self.tree.find(real);
         let content = node.and_then(|node| self.tree.original(node)).map(|it| it.content);
         if present.metadata.is_file() && content != Some(Content::Untouched) {
@@ -121,7 +126,9 @@ impl Live {
             _ => Some(true),
         };
         original.content != Content::Untouched
-            && (before.size != length || before.modified != after.modified || is_same() != Some(true))
+            && (before.size != length
+                || before.modified != after.modified
+                || is_same() != Some(true))
     }
 }
 
@@ -157,13 +164,18 @@ impl Journal {
             (length, unused_link) = (*offset, edit.linked);
             records.pop();
         }
-        let Some(tree) = Tree::replay(records.into_iter().map(|(_, it)| it)) else { return Ok(false) };
-        if let Some((original, found)) = unused_link.and_then(|it| Some((it, tree.originals.get(it)?))) {
+        let Some(tree) = Tree::replay(records.into_iter().map(|(_, it)| it)) else {
+            return Ok(false);
+        };
+        if let Some((original, found)) =
+            unused_link.and_then(|it| Some((it, tree.originals.get(it)?)))
+        {
             entry.shelf()?.remove(original, found.zone);
         }
         let (writer, last_alive) = Writer::resume(entry, length)?;
         // A run's programs write long after the last record, so only an undo's end can be dated.
-        let died = last_alive.duration_since(UNIX_EPOCH).ok().filter(|_| header.purpose != Purpose::Run);
+        let died =
+            last_alive.duration_since(UNIX_EPOCH).ok().filter(|_| header.purpose != Purpose::Run);
         let mut live = Live::new(self, entry.clone(), header, writer, tree)?;
         for (number, original) in live.tree.originals.iter().enumerate() {
             let size = live.shelf.size(number, original.zone).unwrap_or(0);
@@ -182,6 +194,8 @@ fn was_made(edit: &Edit) -> bool {
     match &edit.action {
         Action::Create { path, .. } | Action::Link { path, .. } => inode_at(path).is_some(),
         Action::Import { path, inode } => inode_at(path) == Some(*inode),
-        Action::Move { from: path, inode, .. } | Action::Remove { path, inode } => inode_at(path) != Some(*inode),
+        Action::Move { from: path, inode, .. } | Action::Remove { path, inode } => {
+            inode_at(path) != Some(*inode)
+        }
     }
 }

@@ -8,6 +8,7 @@ mod kept;
 mod options;
 mod output;
 mod run;
+mod undo;
 mod wrappers;
 
 use std::fmt;
@@ -21,6 +22,7 @@ pub use error::Error;
 pub use options::RunOptions;
 pub use output::Output;
 use parking_lot::Mutex;
+pub use undo::{Diff, Patch};
 
 use crate::interpreter::{Setup, Shell};
 
@@ -138,6 +140,7 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         self.end_jobs();
+        self.gate.end_step(true);
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use belay_gate::Refusal;
+use belay_journal::Changes;
 
 /// What a run did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +21,10 @@ pub struct Output {
     pub exited: bool,
     /// Everything that the policy refused, even where the script hid stderr.
     pub refusals: Vec<Refusal>,
+    /// The number of the step that the run made, for undo, if it changed a file.
+    pub step: Option<u64>,
+    /// How many files it changed.
+    pub changes: Changes,
     /// The working folder afterwards, as a real path.
     pub cwd: PathBuf,
 }

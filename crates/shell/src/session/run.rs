@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use belay_gate::{Stop, Stream, Task};
+use belay_gate::{RunRecord, Stop, Stream, Task};
 
 use super::kept::Kept;
 use super::options::Input;
@@ -47,15 +47,18 @@ impl Session {
             Ok(Err(stop)) => (stop.status(), false, explain(*stop, timeout)),
             Err(_) => (PANICKED, true, Some("internal error; the shell has been reset".into())),
         };
-        if let (Some(words), Some(stderr)) = (last_words, stderr) {
-            let _ =
-                stderr.write_all(format!("belay: {words}\n").as_bytes(), &Task::new(Some(GRACE)));
-        }
         self.detach(task);
         if ended.is_err() {
             self.reset();
         } else if options.is_last {
             self.end_jobs();
+        }
+        let RunRecord { step, changes, warnings } = self.gate.end_step(options.is_last);
+        if let Some(stderr) = stderr {
+            for words in last_words.iter().chain(&warnings) {
+                let _ = stderr
+                    .write_all(format!("belay: {words}\n").as_bytes(), &Task::new(Some(GRACE)));
+            }
         }
         let [(stdout, cut_out), (stderr, cut_err)] =
             kept.map(|kept| kept.map(Kept::finish).unwrap_or_default());
@@ -66,6 +69,8 @@ impl Session {
             timed_out: matches!(ended, Ok(Err(Stop::TimedOut))),
             truncated: cut_out || cut_err,
             exited,
+            step,
+            changes,
             refusals: self.gate.end_run(),
             cwd: OsString::from_vec(self.shell.caller().working_folder()).into(),
         }

@@ -1,0 +1,89 @@
+//! `belay log`
+
+use belay_gate::printable;
+use belay_shell::{Step, StepState};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::{Value, json};
+
+use super::print;
+use crate::arguments::Arguments;
+use crate::flags::Flag;
+use crate::style::{Colour, Style};
+use crate::{Result, json};
+
+const COMMAND_WIDTH: usize = 72;
+
+pub(super) fn run(arguments: &Arguments) -> Result<u8> {
+    arguments.limit_operands(0)?;
+    let log = arguments.session()?.log()?;
+    if arguments.has(Flag::Json) {
+        let steps: Value = log.steps.iter().map(as_json).collect();
+        json::print(
+            &json!({ "steps": steps, "dropped_through": log.dropped_through, "size": log.size }),
+        )?;
+        return Ok(0);
+    }
+    let zone = std::env::var_os("TZ");
+    let zone = belay_utilities::time_zone(zone.as_ref().map(|name| name.as_encoded_bytes()));
+    let widest = |width: fn(&Step) -> usize| log.steps.iter().map(width).max().unwrap_or(0);
+    let widths = (
+        widest(|step| step.number.to_string().len()),
+        widest(|step| step.changes.to_string().len()),
+    );
+    let style = Style::of_stdout();
+    let mut text: String =
+        log.steps.iter().map(|step| as_text(step, widths, &zone, style)).collect();
+    match log.dropped_through {
+        Some(step) => {
+            text += &format!(
+                "Steps up to {step} are gone, to keep within undo.max_size and undo.max_age.\n"
+            )
+        }
+        None if log.steps.is_empty() => text += "No run has changed a file in this workspace.\n",
+        None => {}
+    }
+    print(&text)
+}
+
+fn time_of(step: &Step) -> Timestamp {
+    Timestamp::try_from(step.time).unwrap_or_default()
+}
+
+fn as_text(
+    step: &Step,
+    (number_width, changes_width): (usize, usize),
+    zone: &TimeZone,
+    style: Style,
+) -> String {
+    let number = style.paint(Colour::Yellow, &format!("{:>number_width$}", step.number));
+    let time = time_of(step).to_zoned(zone.clone()).strftime("%Y-%m-%d %H:%M:%S").to_string();
+    let changes =
+        if step.state == StepState::Running { String::new() } else { step.changes.to_string() };
+    let mut command = printable(step.command.trim_ascii());
+    if let Some((end, _)) = command.char_indices().nth(COMMAND_WIDTH) {
+        command.replace_range(end.., "…");
+    }
+    let notes = [
+        (step.state != StepState::Done).then(|| step.state.name().replace('_', " ")),
+        step.interrupted.then(|| "interrupted".into()),
+        (step.unsaved > 0).then(|| format!("{} not saved", step.unsaved)),
+        step.build_output_dropped.then(|| "build output dropped".into()),
+    ];
+    let notes: String = notes.into_iter().flatten().map(|note| format!("[{note}] ")).collect();
+    let (time, notes) = (style.paint(Colour::Dim, &time), style.paint(Colour::Cyan, &notes));
+    format!("{number}  {time}  {changes:<changes_width$}  {notes}{command}\n")
+}
+
+fn as_json(step: &Step) -> Value {
+    json!({
+        "step": step.number,
+        "time": time_of(step).to_string(),
+        "command": json::text(&step.command),
+        "changes": step.changes,
+        "state": step.state.name(),
+        "interrupted": step.interrupted,
+        "unsaved": step.unsaved,
+        "build_output_dropped": step.build_output_dropped,
+    })
+}

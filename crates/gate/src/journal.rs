@@ -1,0 +1,240 @@
+//! Passing every change through the journal, and asking first when it cannot be saved.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use belay_host::{Errno, FileId, Folder, LastLink, Place, path};
+use belay_journal::{Budget, Change, Changes, Error as Unsaved, Journal, Name, Recorder, Terms};
+use belay_policy::{Access, Effect, Policy};
+use parking_lot::Mutex;
+
+use crate::state::State;
+use crate::{Caller, Gate, Result, Stream};
+
+/// What a call does to a place. Where there are two places, the old name comes first.
+#[derive(Clone, Copy)]
+pub(crate) enum Intent<'a> {
+    Create { at: &'a Place, is_folder: bool },
+    Link(&'a Place, &'a Place),
+    Write(&'a Place),
+    Append(&'a Place),
+    Attributes(&'a Place),
+    Remove(&'a Place),
+    Move(&'a Place, &'a Place),
+}
+
+/// A change is recorded and made under this lock, so the records are in the order of the changes.
+pub(crate) struct Journalling(Mutex<Inner>);
+
+struct Inner {
+    recorder: Recorder,
+    /// From then on, the path that an open folder remembers may be out of date.
+    has_moved_folder: bool,
+    /// The threads of programs that have opened a file for writing in this run, and their processes.
+    writing_threads: HashSet<u32>,
+    writing_processes: HashSet<u32>,
+    /// Stands for the descriptors that those processes had when they were last looked at.
+    their_descriptors: Arc<()>,
+}
+
+/// How a run ended, as far as the journal is concerned.
+pub struct RunRecord {
+    pub step: Option<u64>,
+    pub changes: Changes,
+    pub warnings: Vec<String>,
+}
+
+impl Journalling {
+    pub(crate) fn new(state: &State, workspace: &[u8], policy: &Policy) -> Self {
+        let budget = Budget { max_size: policy.undo().max_size, max_age: policy.undo().max_age };
+        let folder = state.workspace_folder(workspace).ok().map(|folder| folder.join("journal"));
+        Self(Mutex::new(Inner {
+            recorder: Recorder::new(folder.map(|it| Journal::new(it, workspace.to_vec(), budget))),
+            has_moved_folder: false,
+            writing_threads: HashSet::new(),
+            writing_processes: HashSet::new(),
+            their_descriptors: Arc::default(),
+        }))
+    }
+}
+
+impl Gate {
+    pub(crate) fn begin_step(&self, script: &[u8]) {
+        let mut inner = self.journal.0.lock();
+        self.hold_files_of_programs(&mut inner);
+        inner.recorder.begin_run(script);
+    }
+
+    /// Ends the run's step. With `is_last`, the session has nothing left that could write.
+    pub fn end_step(&self, is_last: bool) -> RunRecord {
+        let mut inner = self.journal.0.lock();
+        if !is_last {
+            self.hold_files_of_programs(&mut inner);
+        }
+        let (step, changes) = inner.recorder.end_run(is_last).unzip();
+        RunRecord {
+            step,
+            changes: changes.unwrap_or_default(),
+            warnings: inner.recorder.take_warnings(),
+        }
+    }
+
+    /// The workspace's journal, if there is anywhere to keep one. Jobs wait to change files meanwhile.
+    pub fn with_journal<T>(&self, work: impl FnOnce(Option<&Journal>) -> T) -> T {
+        self.journal.0.lock().recorder.pause(work)
+    }
+
+    /// Whether a script could read the file at a real path without anyone being asked.
+    pub fn may_read(&self, real: &[u8]) -> bool {
+        self.policy.decide_path(Access::Read, real, None).effect == Effect::Allow
+    }
+
+    /// A program keeps what it opens to itself, so the kernel is asked what is still open.
+    fn hold_files_of_programs(&self, inner: &mut Inner) {
+        let Inner { recorder, writing_threads, writing_processes, their_descriptors, .. } = inner;
+        writing_threads.clear();
+        *their_descriptors = Arc::default();
+        writing_processes.retain(|&process| {
+            let files = belay_host::files_open_for_writing(process);
+            for file in files.iter().filter(|file| self.is_journalled(&file.path)) {
+                recorder.hold(
+                    Arc::<()>::downgrade(their_descriptors),
+                    file.path.clone(),
+                    file.id,
+                    file.only_appends,
+                );
+            }
+            !files.is_empty()
+        });
+    }
+
+    fn is_journalled(&self, real: &[u8]) -> bool {
+        let policy = &self.policy;
+        let is_beneath = |folder: &[u8]| path::beneath(folder, real).is_some();
+        if policy.is_scratch(real) || is_beneath(b"/proc") || is_beneath(b"/sys") {
+            return false;
+        }
+        let is_shared_scratch = policy.shared_scratch(real).is_some()
+            && policy.decide_path(Access::Write, real, None).rule.is_default()
+            && self.shared_scratch_allows(Access::Write, real);
+        !is_shared_scratch
+    }
+}
+
+impl Caller {
+    /// Makes a change that has been authorized, with what it destroys saved first.
+    pub(crate) fn journalled<T>(
+        &self,
+        intent: Intent,
+        act: impl FnOnce() -> belay_host::Result<T>,
+    ) -> Result<T> {
+        let [first, second] = intent.places();
+        let from_is_kept = self.gate.is_journalled(&first.path);
+        let to_is_kept = if std::ptr::eq(first, second) {
+            from_is_kept
+        } else {
+            self.gate.is_journalled(&second.path)
+        };
+        match intent {
+            _ if !from_is_kept && !to_is_kept => return Ok(act()?),
+            // Writes through the new name would never be seen. Programs fall back on a copy.
+            Intent::Link(..) if !to_is_kept => return Err(Errno::XDEV.into()),
+            _ => {}
+        }
+        let pulse = || self.task().check().map_err(|_| Errno::CANCELED);
+        let (mut act, mut may_lose) = (Some(act), false);
+        loop {
+            let mut inner = self.gate.journal.0.lock();
+            let folders = [first, second].map(|place| inner.up_to_date(&place.folder));
+            let from = Name { folder: &folders[0], name: &first.name };
+            let to = Name { folder: &folders[1], name: &second.name };
+            let change = intent.change((from, from_is_kept), (to, to_is_kept));
+            inner.has_moved_folder |= matches!(intent, Intent::Move(..))
+                && first.metadata.is_some_and(|it| it.is_folder());
+            let once = || act.take().map_or(Err(Errno::AGAIN), |act| act());
+            let cause = match inner.recorder.apply(change, Terms { may_lose, pulse: &pulse }, once)
+            {
+                Ok(result) => return Ok(result?),
+                Err(cause) => cause,
+            };
+            drop(inner);
+            self.task().check()?;
+            // One answer must do for a whole tree, unless the trouble is with this file alone.
+            let real = change.subject().path();
+            let is_own = matches!(cause, Unsaved::TooLarge | Unsaved::File(..));
+            self.authorize_unsaved(&real, is_own, &cause.to_string())?;
+            may_lose = true;
+        }
+    }
+
+    /// Notes that a file has been opened for writing, which may outlast the run.
+    pub(crate) fn note_open_for_writing(&self, stream: &Stream, place: &Place, only_appends: bool) {
+        let is_kept = |_: &FileId| self.gate.is_journalled(&place.path);
+        let Some(id) =
+            stream.metadata_at_open().filter(|it| it.is_file()).map(|it| it.id).filter(is_kept)
+        else {
+            return;
+        };
+        let mut inner = self.gate.journal.0.lock();
+        if let Some(process) = &self.process {
+            if inner.writing_threads.insert(process.thread()) {
+                inner.writing_processes.insert(process.id());
+            }
+        } else if let Ok(Some(file)) = stream.host_file() {
+            let real = inner.up_to_date(&place.folder).path_of(&place.name);
+            inner.recorder.hold(Arc::<belay_host::File>::downgrade(&file), real, id, only_appends);
+        }
+    }
+
+    /// To be called before a file that was opened for appending is cut, or written anywhere else.
+    pub fn before_overwriting(&self, real: &[u8]) -> Result<()> {
+        let resolver = belay_host::Resolver::default();
+        let resolved =
+            resolver.resolve(&self.folder, real, LastLink::Entry, &mut Default::default());
+        let Ok(belay_host::Resolved::Place(place)) = resolved else { return Ok(()) };
+        let Some(metadata) = place.metadata.filter(|it| it.is_file()) else { return Ok(()) };
+        self.journalled(Intent::Write(&place), || Ok(()))?;
+        self.gate.journal.0.lock().recorder.widen_hold(metadata.id);
+        Ok(())
+    }
+}
+
+impl Inner {
+    fn up_to_date(&self, folder: &Folder) -> Folder {
+        let refreshed = self.has_moved_folder.then(|| folder.refreshed().ok()).flatten();
+        refreshed.unwrap_or_else(|| folder.clone())
+    }
+}
+
+impl<'a> Intent<'a> {
+    fn places(self) -> [&'a Place; 2] {
+        match self {
+            Self::Link(from, to) | Self::Move(from, to) => [from, to],
+            Self::Create { at, .. }
+            | Self::Write(at)
+            | Self::Append(at)
+            | Self::Attributes(at)
+            | Self::Remove(at) => [at; 2],
+        }
+    }
+
+    /// Each name comes with whether it is journalled.
+    fn change<'n>(
+        self,
+        (from, from_is_kept): (Name<'n>, bool),
+        (to, to_is_kept): (Name<'n>, bool),
+    ) -> Change<'n> {
+        match self {
+            Self::Create { is_folder, .. } => Change::Create { at: to, is_folder },
+            Self::Link(..) if from_is_kept => Change::Link { existing: from, new: to },
+            Self::Link(..) => Change::Create { at: to, is_folder: false },
+            Self::Write(_) => Change::Write(to),
+            Self::Append(_) => Change::Append(to),
+            Self::Attributes(_) => Change::Attributes(to),
+            Self::Remove(_) => Change::Remove(to),
+            Self::Move(..) if !to_is_kept => Change::MoveOut(from),
+            Self::Move(..) if !from_is_kept => Change::MoveIn { from, to },
+            Self::Move(..) => Change::Move { from, to },
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Looking at what runs have changed, and taking it back.
+
+use belay_gate::{Task, printable};
+use belay_journal::{
+    FileChange, FileDiff, Journal, Log, Restored, UndoError, UndoOptions, Version,
+};
+
+use super::Session;
+
+const CONTEXT_LINES: usize = 3;
+
+/// What one step changed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diff {
+    /// The step's number.
+    pub step: u64,
+    /// In the order of their paths.
+    pub files: Vec<Patch>,
+}
+
+/// What a step did to one file or folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Patch {
+    /// Which, and what happened to it.
+    pub change: FileChange,
+    /// A unified diff with git's headers. Escape control characters before showing it on a terminal.
+    pub text: Vec<u8>,
+    /// The lines that `text` adds.
+    pub added: u64,
+    /// The lines that `text` removes.
+    pub removed: u64,
+    /// Why `text` does not show the content, in words that may change.
+    pub omitted: Option<&'static str>,
+}
+
+impl Session {
+    /// The workspace's steps. Each run that changed a file is one, whichever session made it.
+    pub fn log(&self) -> Result<Log, UndoError> {
+        self.gate.with_journal(|journal| journal.map_or_else(|| Ok(Log::default()), Journal::log))
+    }
+
+    /// What a step changed, by default the latest that is not undone. It is fit to hand to an
+    /// agent: the content of a file that the policy does not let it read is left out.
+    pub fn diff(&self, step: Option<u64>) -> Result<Diff, UndoError> {
+        self.diff_of(step, &|real| self.gate.may_read(real))
+    }
+
+    /// As [`Session::diff`], with nothing left out for the policy's sake. It is for the user's eyes.
+    pub fn diff_unfiltered(&self, step: Option<u64>) -> Result<Diff, UndoError> {
+        self.diff_of(step, &|_| true)
+    }
+
+    /// Puts back what a step changed, and nothing else. What that replaces is saved in its turn.
+    ///
+    /// ```no_run
+    /// use belay_shell::{Preset, Session, UndoOptions};
+    ///
+    /// let mut session = Session::builder().preset(Preset::Workspace).workspace("project").build()?;
+    /// if let Some(step) = session.run("rm -r src").step {
+    ///     session.undo(&UndoOptions::new().step(step))?;
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn undo(&mut self, options: &UndoOptions) -> Result<Restored, UndoError> {
+        self.with_journal(|journal| journal.undo(options))
+    }
+
+    /// Takes back the latest undo, or the latest of one step. The options can have no path or range.
+    pub fn redo(&mut self, options: &UndoOptions) -> Result<Restored, UndoError> {
+        self.with_journal(|journal| journal.redo(options))
+    }
+
+    fn with_journal<T>(
+        &self,
+        work: impl FnOnce(&Journal) -> Result<T, UndoError>,
+    ) -> Result<T, UndoError> {
+        let nowhere =
+            || UndoError::NotFound("there is no history: set HOME or XDG_STATE_HOME".into());
+        self.gate.with_journal(|journal| work(journal.ok_or_else(nowhere)?))
+    }
+
+    fn diff_of(
+        &self,
+        step: Option<u64>,
+        may_read: &dyn Fn(&[u8]) -> bool,
+    ) -> Result<Diff, UndoError> {
+        let mut files = Vec::new();
+        let step = self.with_journal(|journal| {
+            journal.diff(step, may_read, &mut |file| files.push(patch(file)))
+        })?;
+        Ok(Diff { step, files })
+    }
+}
+
+fn patch(FileDiff { change, old, new }: FileDiff) -> Patch {
+    let path = change.path.as_os_str().as_encoded_bytes();
+    let from = change.from.as_ref().map_or(path, |from| from.as_os_str().as_encoded_bytes());
+    let (old_name, new_name) = (quoted("a/", from), quoted("b/", path));
+    let mut text = format!("diff --git {old_name} {new_name}\n");
+    match (&old, &new) {
+        (None, Some(new)) => text += &format!("new file mode {:06o}\n", new.mode),
+        (Some(old), None) => text += &format!("deleted file mode {:06o}\n", old.mode),
+        (Some(old), Some(new)) if old.mode != new.mode => {
+            text += &format!("old mode {:06o}\nnew mode {:06o}\n", old.mode, new.mode);
+        }
+        _ => {}
+    }
+    if change.from.is_some() {
+        text += &format!("rename from {}\nrename to {}\n", quoted("", from), quoted("", path));
+    }
+    let hunks = hunks(old.as_ref(), new.as_ref());
+    match &hunks {
+        Ok(hunks) if hunks.is_empty() => {}
+        Ok(_) => {
+            let name = |version: &Option<Version>, name| {
+                if version.is_some() { name } else { "/dev/null" }
+            };
+            text += &format!("--- {}\n+++ {}\n", name(&old, &old_name), name(&new, &new_name));
+        }
+        Err(reason) => text += &format!("Content not shown: {reason}\n"),
+    }
+    let (omitted, hunks) = (hunks.as_ref().err().copied(), hunks.unwrap_or_default());
+    let count = |sign| {
+        hunks.split(|&byte| byte == b'\n').filter(|line| line.first() == Some(&sign)).count() as u64
+    };
+    Patch {
+        added: count(b'+'),
+        removed: count(b'-'),
+        text: [text.as_bytes(), &hunks].concat(),
+        omitted,
+        change,
+    }
+}
+
+fn hunks(old: Option<&Version>, new: Option<&Version>) -> Result<Vec<u8>, &'static str> {
+    let [old, new] = [old, new]
+        .map(|version| version.map_or(Ok(&[][..]), |it| it.content.as_deref().map_err(|it| *it)));
+    let (old, new, mut hunks) = (old?, new?, Vec::new());
+    if old != new && (old.contains(&0) || new.contains(&0)) {
+        return Err("it is binary");
+    }
+    let written =
+        belay_utilities::write_unified_hunks(old, new, CONTEXT_LINES, &Task::new(None), &mut hunks);
+    written.map(|()| hunks).map_err(|_| "it is too large")
+}
+
+/// A name as git writes it: in quotes, with octal escapes, if it would not be plain on one line.
+fn quoted(prefix: &str, path: &[u8]) -> String {
+    let prefix = if path.starts_with(b"/") { prefix.trim_end_matches('/') } else { prefix };
+    let plain = printable(path);
+    if !plain.contains(['\\', '"']) {
+        return format!("{prefix}{plain}");
+    }
+    let escape = |&byte: &u8| match byte {
+        b'"' | b'\\' => format!("\\{}", char::from(byte)),
+        b' '..=b'~' => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{prefix}{}\"", path.iter().map(escape).collect::<String>())
+}
