@@ -2,7 +2,7 @@
 
 use belay_gate::{Caller, Errno, path};
 
-use super::names::{base_name, folder_name};
+use super::names::{base_name, folder_name, trim_slashes};
 use super::outcome::Explain;
 use crate::support::options::Parsed;
 use crate::support::quote;
@@ -58,7 +58,7 @@ impl<'a> Destination<'a> {
         match (self, base_name(source)) {
             (Self::Name(name), _) => name.to_vec(),
             (Self::Folder(folder), b".." | b"/") => path::join(folder, b"."),
-            (Self::Folder(folder), name) => path::join(folder, name),
+            (Self::Folder(folder), name) => path::join(trim_slashes(folder), name),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use belay_gate::{Error, FileId, Metadata};
 
-use super::names::trim_slashes;
+use super::names::trim_spare_slashes;
 use super::scale::Scale;
 use crate::matching::{Wildcard, WildcardOptions};
 use crate::support::options::Parsed;
@@ -143,7 +143,7 @@ impl Counter<'_> {
         if operand.is_empty() {
             return self.context.fail("invalid zero-length file name");
         }
-        let start = &operand[..operand.len().min(trim_slashes(operand).len() + 1)];
+        let start = trim_spare_slashes(operand);
         let mut walk = Walk::new(&self.context.caller, start, self.follow);
         let mut open: Vec<Sums> = Vec::new();
         while let Some(step) = walk.step()? {

@@ -10,6 +10,11 @@ pub(crate) fn trim_slashes(name: &[u8]) -> &[u8] {
     &name[..last.map_or(name.len().min(1), |last| last + 1)]
 }
 
+/// With at most one trailing slash.
+pub(crate) fn trim_spare_slashes(name: &[u8]) -> &[u8] {
+    &name[..name.len().min(trim_slashes(name).len() + 1)]
+}
+
 /// What `basename` prints.
 pub(crate) fn base_name(name: &[u8]) -> &[u8] {
     path::components(name).next_back().unwrap_or(trim_slashes(name))

@@ -3,7 +3,7 @@
 use belay_gate::{Errno, Error, Permission};
 
 use super::mode::kind_in_words;
-use super::names::ends_in_dots;
+use super::names::{ends_in_dots, trim_spare_slashes};
 use super::outcome::{Explain, carry_on, confirm};
 use crate::support::quote;
 use crate::support::walk::{Follow, Node, Step, Walk};
@@ -52,7 +52,7 @@ impl<'a> Remover<'a> {
 
     /// Reports each failure itself.
     pub(super) fn remove(&self, start: &[u8]) -> Result {
-        let mut walk = Walk::new(&self.context.caller, start, Follow::Never);
+        let mut walk = Walk::new(&self.context.caller, trim_spare_slashes(start), Follow::Never);
         // The open folders above this depth hold something that stays.
         let mut kept_depth = 0;
         while let Some(step) = walk.step()? {

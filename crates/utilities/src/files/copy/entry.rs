@@ -1,6 +1,6 @@
 //! Copying one thing that is not a folder.
 
-use belay_gate::{Create, Errno, Error, FileKind, Metadata, Open, Stream, path};
+use belay_gate::{Create, Errno, Error, FileKind, Metadata, Open, Stream, Task, Whence, path};
 
 use super::{Copier, Method, Target};
 use crate::files::names::folder_name;
@@ -122,7 +122,11 @@ impl Copier<'_> {
             return Err(Failure::fatal(message));
         }
         let output = self.open_target(source, target, exists)?;
-        let copied = input.copy_to(&output, self.context.task());
+        let has_holes = source.is_file() && source.blocks < source.size / 512;
+        let copied = match has_holes && output.kind() == FileKind::File {
+            true => copy_around_holes(&input, &output, self.context.task()),
+            false => input.copy_to(&output, self.context.task()),
+        };
         copied.explain(|| format!("error copying {} to {}", name(), quote::always(&target.shown)))
     }
 
@@ -145,4 +149,26 @@ impl Copier<'_> {
         };
         opened.about("cannot create regular file", &target.shown)
     }
+}
+
+/// Keeps a sparse file sparse, where the file system tells where its data is.
+fn copy_around_holes(input: &Stream, output: &Stream, task: &Task) -> belay_gate::Result<()> {
+    let mut buffer = vec![0; 1 << 16];
+    let mut position = 0;
+    loop {
+        position = match input.seek(Whence::Data(position)) {
+            Ok(start) => output.seek(Whence::Start(start))?,
+            Err(Error::Os(Errno::NXIO)) => break,
+            Err(_) => return input.copy_to(output, task),
+        };
+        match input.read(&mut buffer, task)? {
+            // Files such as those of sysfs are shorter than they say.
+            0 => return output.set_length(position),
+            count => {
+                output.write_all(&buffer[..count], task)?;
+                position += count as u64;
+            }
+        }
+    }
+    output.set_length(input.metadata()?.size)
 }

@@ -128,9 +128,9 @@ impl<'a> Parser<'a> {
     fn test(&mut self, primary: Primary, word: &[u8]) -> Result<Test> {
         let initial = word[1];
         Ok(match primary {
-            Primary::Name => Test::Name(self.wildcard(initial == b'i')?),
+            Primary::Name => self.wildcard(initial == b'i', Test::Name)?,
             Primary::Path => self.path(word)?,
-            Primary::LinkText => Test::LinkText(self.wildcard(initial == b'i')?),
+            Primary::LinkText => self.wildcard(initial == b'i', Test::LinkText)?,
             Primary::Regex => {
                 let pattern = self.argument()?;
                 Test::Regex(self.syntax.compile(
@@ -207,9 +207,14 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn wildcard(&mut self, ignore_case: bool) -> Result<Wildcard> {
+    fn wildcard(&mut self, ignore_case: bool, test: fn(Wildcard) -> Test) -> Result<Test> {
         let options = WildcardOptions { ignore_case, utf8: self.context.is_utf8(), extglob: false };
-        Ok(Wildcard::new(self.argument()?, options))
+        let pattern = self.argument()?;
+        Ok(if breaks_off(pattern) {
+            Test::Constant(false)
+        } else {
+            test(Wildcard::new(pattern, options))
+        })
     }
 
     fn path(&mut self, word: &[u8]) -> Result<Test> {
@@ -223,14 +228,14 @@ impl<'a> Parser<'a> {
             );
             self.search.warnings.push(warning);
         }
-        self.wildcard(word[1] == b'i').map(Test::Path)
+        self.wildcard(word[1] == b'i', Test::Path)
     }
 
     fn age(&mut self, word: &[u8], in_days: bool) -> Result<Test> {
         let clock = Clock::named(word[1]).ok_or_else(|| unknown(word))?;
         let argument = self.argument()?;
         let (order, digits) = comparison(argument);
-        let count = number::<f64>(digits).filter(|count| *count < 1e18);
+        let count = number::<f64>(digits).map(|count| count.min(1e18));
         let unit = if in_days { DAY } else { 60 * SECOND };
         let then =
             self.origin - (count.ok_or_else(|| self.invalid(argument))? * unit as f64) as i128;
@@ -277,6 +282,18 @@ impl<'a> Parser<'a> {
 
 fn unknown(word: &[u8]) -> Failure {
     Failure::fatal(format_args!("unknown predicate `{}'", word.as_bstr()))
+}
+
+/// A pattern that ends inside a range or an escape matches nothing, unlike in the shell.
+fn breaks_off(mut pattern: &[u8]) -> bool {
+    while let Some(&byte) = pattern.split_off_first() {
+        match byte {
+            b'\\' if pattern.split_off_first().is_none() => return true,
+            b'[' if !pattern.contains(&b']') && matches!(pattern, [_, .., b'-']) => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 fn comparison(argument: &[u8]) -> (Ordering, &[u8]) {

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use super::candidate::Candidate;
 use super::expression::Clock;
 use crate::files::mode::{kind_letter, mode_letters};
-use crate::files::names::trim_slashes;
+use crate::files::names::{trim_slashes, trim_spare_slashes};
 use crate::files::outcome::unknown_directive;
 use crate::format::{Spec, TimeDialect, control_for_letter, strftime, take_digits, zoned};
 use crate::support::output::Output;
@@ -104,7 +104,7 @@ fn fact(file: &Candidate, letter: u8) -> Result<Vec<u8>> {
     Ok(match letter {
         b'p' => path.to_vec(),
         b'f' if trim_slashes(path) == b"/" => b"/".to_vec(),
-        b'f' => path[slash().map_or(0, |slash| slash + 1)..].to_vec(),
+        b'f' => trim_spare_slashes(&path[slash().map_or(0, |slash| slash + 1)..]).to_vec(),
         b'h' => slash().map_or(&b"."[..], |slash| &path[..slash]).to_vec(),
         b'H' => file.start.to_vec(),
         b'P' => path[file.start.len()..].trim_start_with(|character| character == '/').to_vec(),

@@ -14,6 +14,7 @@ use item::{Inspector, Item};
 use print::Printer;
 use settings::{Dots, Flag, Links, Marks, Settings};
 
+use super::names::trim_slashes;
 use crate::support::quote;
 use crate::{Context, Result, Utility};
 
@@ -96,7 +97,7 @@ impl Lister<'_> {
         }
         match caller.metadata(name) {
             Ok(target) if target.is_folder() => Ok(target),
-            Ok(_) | Err(Error::Os(Errno::NOENT | Errno::LOOP)) => Ok(own),
+            Ok(_) | Err(Error::Os(Errno::NOENT)) => Ok(own),
             Err(error) => Err(error),
         }
     }
@@ -122,7 +123,7 @@ impl Lister<'_> {
             let is_beneath =
                 |item: &&Item| item.is_folder() && !matches!(&item.name[..], b"." | b"..");
             self.pending.extend(items.iter().rev().filter(is_beneath).map(|item| Pending {
-                path: path::join(&folder.path, &item.name),
+                path: path::join(trim_slashes(&folder.path), &item.name),
                 parent: Some(directory.clone()),
                 depth: folder.depth + 1,
             }));

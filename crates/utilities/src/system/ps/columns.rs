@@ -111,9 +111,10 @@ impl Column {
                 .ok()
                 .filter(|width| (1..=WIDEST).contains(width))
                 .ok_or_else(unknown)?,
-            None => heading.len().max(if fit == Fit::Id { machine.id_width } else { usual_width }),
+            None if fit == Fit::Id => machine.id_width,
+            None => usual_width,
         };
-        Ok(Self { heading, width, fit, value })
+        Ok(Self { width: heading.len().max(width), heading, fit, value })
     }
 }
 
