@@ -23,7 +23,7 @@ options! { enum Flag {
     EmptyFolders = "-d --dir", "remove empty folders";
     Verbose = "-v --verbose", "report each removal";
     OneFileSystem = "--one-file-system", "keep out of other file systems";
-    PreserveRoot = "--preserve-root", "refuse to remove /, which is the default";
+    PreserveRoot = "--preserve-root[=all]", "refuse to remove /, which is the default";
     NoPreserveRoot = "--no-preserve-root", "leave / to the policy, like any folder";
 }}
 
@@ -63,6 +63,9 @@ fn main(context: &Context) -> Result {
             Some(Flag::OneFileSystem) => remover.stays_on_device = true,
             Some(Flag::NoPreserveRoot) if !is_spelled_out(context, b"--no-preserve-root") => {
                 return Err(Failure::fatal("you may not abbreviate the --no-preserve-root option"));
+            }
+            Some(Flag::PreserveRoot) if value.is_some() => {
+                return Err(Failure::declined("a value for --preserve-root"));
             }
             Some(flag) => remover.spares_root = flag == Flag::PreserveRoot,
         }

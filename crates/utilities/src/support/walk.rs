@@ -1,6 +1,11 @@
 //! Walking a tree by descriptor, without recursion.
 
-use belay_gate::{At, Caller, Directory, Entry, Error, FileId, FileKind, Metadata, Stop, path};
+use belay_gate::{
+    At, Caller, Directory, Entry, Errno, Error, FileId, FileKind, Metadata, Stop, path,
+};
+
+/// How many folders a walk keeps open, so that a deep tree cannot use up the descriptors.
+const MOST_OPEN: usize = 48;
 
 /// Which links a walk follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,7 +74,7 @@ pub enum Step {
     Leave(Node),
     /// A folder that was just visited could not be listed.
     Unreadable(Node, Error),
-    /// The starting point, or the target of a link to follow, could not be looked at.
+    /// The starting point or the target of a link could not be looked at, or the way back is gone.
     Missing(Vec<u8>, Error),
     /// A link leads back to the folder with this path. It is not visited.
     Cycle(Node, Vec<u8>),
@@ -94,8 +99,9 @@ pub struct Walk<'a> {
 
 struct Level {
     node: Node,
-    directory: Directory,
-    /// Known only when links are followed, for finding cycles.
+    /// Closed while the walk is far beneath it.
+    directory: Option<Directory>,
+    /// Known when links are followed, for finding cycles, and once it has been closed.
     id: Option<FileId>,
     entries: std::vec::IntoIter<Entry>,
 }
@@ -130,7 +136,8 @@ impl<'a> Walk<'a> {
 
     /// The innermost open folder, and its entries that are still to come.
     pub fn current(&self) -> Option<(&Directory, &[Entry])> {
-        self.levels.last().map(|level| (&level.directory, level.entries.as_slice()))
+        let level = self.levels.last()?;
+        Some((level.directory.as_ref()?, level.entries.as_slice()))
     }
 
     /// Opens the folder that was just visited now, so that [`Walk::current`] shows it.
@@ -138,7 +145,9 @@ impl<'a> Walk<'a> {
         let Some(node) = self.to_enter.take() else { return Ok(None) };
         match self.list(&node) {
             Ok((directory, id, entries)) => {
-                self.levels.push(Level { node, directory, id, entries: entries.into_iter() });
+                let (directory, entries) = (Some(directory), entries.into_iter());
+                self.levels.push(Level { node, directory, id, entries });
+                self.close_distant();
                 Ok(None)
             }
             Err(error) => Ok(Some(Step::Unreadable(node, error.unless_stopped()?))),
@@ -158,19 +167,55 @@ impl<'a> Walk<'a> {
         let depth = self.levels.len();
         let Some(level) = self.levels.last_mut() else { return Ok(None) };
         let Some(Entry { name, kind }) = level.entries.next() else {
-            return Ok(self.levels.pop().map(|level| Step::Leave(level.node)));
+            return self.leave();
         };
         let path = path::join(&level.node.path, &name);
         let followed = kind == FileKind::Link && self.follow == Follow::Always;
-        let (name_start, parent) = (path.len() - name.len(), Some(level.directory.clone()));
+        let (name_start, parent) = (path.len() - name.len(), level.directory.clone());
         let node = Node { path, kind, depth, followed, parent, name_start };
         let may_be_cycle = node.is_folder() && self.follow == Follow::Always;
         if followed || may_be_cycle { self.examine(node) } else { Ok(self.visit(node)) }.map(Some)
     }
 
+    fn close_distant(&mut self) {
+        if let Some(index) = self.levels.len().checked_sub(MOST_OPEN)
+&& let [distant, below, ..] = &mut self.levels[index..]
+// From beyond a link, `..` would not lead back.
+&& !below.node.followed
+&& let Some(Ok(metadata)) = distant.directory.as_ref().map(Directory::metadata)
+        {
+            (distant.id, distant.directory, below.node.parent) = (Some(metadata.id), None, None);
+        }
+    }
+
+    /// A closed folder is opened again through `..`. If that is another folder now, the walk ends.
+    fn leave(&mut self) -> Result<Option<Step>, Stop> {
+        let Some(Level { mut node, directory, .. }) = self.levels.pop() else { return Ok(None) };
+        if let Some(above) = self.levels.last_mut().filter(|above| above.directory.is_none())
+            && let Some(directory) = directory
+        {
+            let reopened =
+                self.caller.open_directory(directory.at(b".."), false).and_then(|opened| {
+                    if Some(opened.metadata()?.id) == above.id {
+                        Ok(opened)
+                    } else {
+                        Err(Errno::STALE.into())
+                    }
+                });
+            match reopened {
+                Ok(opened) => (node.parent, above.directory) = (Some(opened.clone()), Some(opened)),
+                Err(error) => {
+                    self.levels.clear();
+                    return Ok(Some(Step::Missing(node.path, error.unless_stopped()?)));
+                }
+            }
+        }
+        Ok(Some(Step::Leave(node)))
+    }
+
     fn examine(&mut self, mut node: Node) -> Result<Step, Stop> {
         let mut metadata = node.metadata(self.caller);
-        if node.followed && metadata.is_err_and(|error| error.errno() == belay_gate::Errno::NOENT) {
+        if node.followed && metadata.is_err_and(|error| error.errno() == Errno::NOENT) {
             node.followed = false;
             metadata = node.metadata(self.caller);
         }

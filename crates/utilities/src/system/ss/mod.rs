@@ -101,8 +101,7 @@ fn read_sockets(procfs: &Procfs, parsed: &Parsed<Flag>, named: &[Flag]) -> Resul
                 .filter_map(Socket::unix),
         );
     }
-    let kinds: [(Flag, &str, fn(Family) -> Report); 2] =
-        [(Flag::Udp, "udp", Report::Udp), (Flag::Tcp, "tcp", Report::Tcp)];
+    let kinds = [(Flag::Udp, "udp", Report::Udp as fn(_) -> _), (Flag::Tcp, "tcp", Report::Tcp)];
     for (_, kind, report) in
         kinds.into_iter().filter(|(flag, ..)| named.is_empty() || named.contains(flag))
     {
