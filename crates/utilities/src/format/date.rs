@@ -194,9 +194,9 @@ impl Items {
     fn take_time<'a>(&mut self, tokens: Tokens<'a>) -> Option<Tokens<'a>> {
         let [Digits(hour), rest @ ..] = tokens else { return None };
         let (mut rest, mut parts, mut fraction) = (rest, [hour.parse().ok()?, 0, 0], 0);
-        for index in 1..3 {
+        for (index, part) in parts.iter_mut().enumerate().skip(1) {
             let [Mark(':'), Digits(digits), after @ ..] = rest else { break };
-            (parts[index], rest) = (digits.parse().ok()?, after);
+            (*part, rest) = (digits.parse().ok()?, after);
             if let (2, [Mark('.' | ','), Digits(digits), after @ ..]) = (index, rest) {
                 (fraction, rest) = (nanoseconds(digits)?, after);
             }

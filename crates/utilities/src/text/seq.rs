@@ -44,6 +44,9 @@ fn main(context: &Context) -> Result {
     {
         return print_integers(context, first, step, last, separator);
     }
+    if first.value.is_finite() && first.value + step.value == first.value {
+        return Err(Failure::declined("a step that is lost in rounding"));
+    }
     print_reals(context, &layout, [first.value, step.value, last.value], separator)
 }
 
@@ -86,7 +89,7 @@ fn bounds(parsed: &Parsed<Flag>) -> Result<[Operand; 3]> {
 
 struct Operand {
     value: LongDouble,
-    /// When it was written as one.
+    /// When it was written with no fraction.
     integer: Option<i128>,
     /// How many characters come before the point when it is written out.
     whole_width: usize,
@@ -118,11 +121,13 @@ impl Operand {
         let exponent: isize = exponent.parse::<i16>().unwrap_or(0).into();
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
         let whole_width = whole.len() + usize::from(matches!(whole, "" | "-"));
+        let places = fraction.len().saturating_add_signed(-exponent);
+        let is_whole = places == 0 && !is_negative_zero && value.truncated().abs() < i128::MAX;
         Ok(Self {
             value,
-            integer,
+            integer: integer.or(is_whole.then(|| value.truncated())),
             whole_width: whole_width.saturating_add_signed(exponent.max(0)),
-            places: Some(fraction.len().saturating_add_signed(-exponent)),
+            places: Some(places),
         })
     }
 }
