@@ -11,6 +11,7 @@ pub enum Subcommand {
     Init,
     Trust,
     Approve,
+    Doctor,
     Log,
     Diff,
     Undo,
@@ -46,6 +47,7 @@ pub const USAGES: &[Usage] = &[
     usage(Diff, "diff", &["[STEP]"], "Show what a step changed, by default the latest"),
     usage(Undo, "undo", &["[STEP]", "--to STEP"], "Put back what a step changed, by default the latest"),
     usage(Redo, "redo", &["[STEP]"], "Take back the latest undo"),
+    usage(Doctor, "doctor", &[""], "Try confinement, and say what is enforced on this machine"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,7 +122,7 @@ pub const ROWS: &[Row] = &[
     row(Flag::HostPrefix, None, "host-prefix", "DIR", WITH_POLICY, "Where a host's files are mounted, for absolute link targets"),
     row(Flag::Approver, None, "approver", "PROGRAM", WITH_POLICY, "Gets each ask as JSON; prints once, session, always or reject"),
     row(Flag::Audit, None, "audit", "FILE", &[Run, Exec], "Append each decision to FILE as a line of JSON"),
-    row(Flag::Json, None, "json", "", &[Run, Exec, Check, Policy, Approve, Log, Diff, Undo, Redo], "Print the result as one JSON object"),
+    row(Flag::Json, None, "json", "", &[Run, Exec, Check, Policy, Approve, Doctor, Log, Diff, Undo, Redo], "Print the result as one JSON object"),
     row(Flag::Source, None, "source", "", &[Policy], "Print the preset as a policy file"),
     row(Flag::From, None, "from", "FILE", &[Init], "Convert the config of opencode, Claude Code or Terminal"),
     row(Flag::Always, None, "always", "", &[Approve], "Save the approval for this workspace"),

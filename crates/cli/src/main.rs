@@ -6,6 +6,7 @@ mod approver;
 mod arguments;
 mod commands;
 mod flags;
+mod interactive;
 mod json;
 mod prompt;
 mod signals;

@@ -3,6 +3,7 @@
 mod approve;
 mod check;
 mod diff;
+mod doctor;
 mod exec;
 mod init;
 mod log;
@@ -25,7 +26,16 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     if arguments.has(Flag::Version) {
         return print(concat!("belay ", env!("CARGO_PKG_VERSION"), "\n"));
     }
+    let only_looks = matches!(
+        arguments.subcommand,
+        Subcommand::Run | Subcommand::Exec | Subcommand::Check | Subcommand::Policy
+    );
+    // The gate keeps the state out of reach anyway. This says why.
+    if !only_looks && belay_confine::is_supervised() {
+        return Err("only the user can do that, from outside belay".into());
+    }
     match arguments.subcommand {
+        Subcommand::Doctor => doctor::run(arguments),
         Subcommand::Run => run::run(arguments),
         Subcommand::Exec => exec::run(arguments),
         Subcommand::Check => check::run(arguments),

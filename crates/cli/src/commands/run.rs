@@ -2,8 +2,9 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::os::unix::ffi::OsStrExt;
+use std::time::Duration;
 
 use belay_shell::{Output, RunOptions};
 
@@ -11,7 +12,7 @@ use super::file_error;
 use crate::arguments::{self, Arguments};
 use crate::flags::Flag;
 use crate::signals::Signals;
-use crate::{Result, json, warn};
+use crate::{Result, interactive, json, warn};
 
 const MAX_SCRIPT_SIZE: u64 = 64 << 20;
 
@@ -33,6 +34,17 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         (None, _) => None,
     };
     let mut session = arguments::start(&builder)?;
+    if script.is_none()
+        && arguments.operands.is_empty()
+        && !arguments.has(Flag::Json)
+        && io::stdin().is_terminal()
+    {
+        // A person is not on the policy's clock, unless they ask to be.
+        return interactive::run(
+            session,
+            (!arguments.has(Flag::Timeout)).then_some(Duration::ZERO),
+        );
+    }
     let options = output_options(arguments).inherit_input().then_exit();
     let signals = Signals::watch(&session);
     let output = match script {

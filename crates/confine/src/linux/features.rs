@@ -2,7 +2,7 @@
 
 use std::os::fd::AsFd;
 
-use belay_gate::{Error, Gate};
+use belay_gate::{Caller, Error};
 use belay_policy::Confine;
 use rustix::process::{PidfdFlags, PidfdGetfdFlags};
 
@@ -11,8 +11,12 @@ use super::{Confinement, checked, filter};
 use crate::Feature;
 
 impl Confinement {
-    pub(super) fn new(gate: &Gate) -> Result<Self, String> {
-        let policy = gate.policy();
+    pub(super) fn new(caller: &Caller) -> Result<Self, String> {
+        let (gate, policy) = (caller.gate(), caller.gate().policy());
+        if let Some(given_up) = what_is_given_up(policy.confine()) {
+            let notice = format!("belay: confine = \"{}\": {given_up}\n", policy.confine().name());
+            let _ = caller.write(2, notice.as_bytes());
+        }
         // Landlock can only grant a folder that exists.
         let _ = gate.prepare_scratch();
         let is_supervised = match policy.confine() {
@@ -29,6 +33,16 @@ impl Confinement {
             filter: filter::build(is_supervised, abi >= ABI_WITH_SCOPES),
             is_supervised,
         })
+    }
+}
+
+fn what_is_given_up(mode: Confine) -> Option<&'static str> {
+    match mode {
+        Confine::Full => None,
+        Confine::Landlock => Some(
+            "programs are held to the allowed folders and to no other rule, and what they do cannot be undone",
+        ),
+        Confine::None => Some("programs are not confined, and what they do cannot be undone"),
     }
 }
 

@@ -76,7 +76,8 @@ impl Caller {
 
     /// Programs may look at their session's processes, and tune a few harmless things.
     pub(crate) fn is_own_process_entry(&self, access: Access, real: &[u8]) -> bool {
-        let is_harmless = matches!(path::file_name(real), b"comm" | b"coredump_filter" | b"oom_score_adj");
+        let is_harmless =
+            matches!(path::file_name(real), b"comm" | b"coredump_filter" | b"oom_score_adj");
         (access == Access::Read || is_harmless)
             && self.owns_process_entry(real).unwrap_or(real == b"/proc" && self.process.is_some())
     }

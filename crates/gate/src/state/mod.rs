@@ -52,6 +52,12 @@ impl State {
         Ok(self.folder.as_ref().ok_or_else(nowhere)?.join(relative))
     }
 
+    /// Where the interactive prompt keeps its history. The folder is made if need be.
+    pub fn history_file(&self, workspace: &[u8]) -> Option<PathBuf> {
+        let file = self.workspace_folder(workspace).ok()?.join("history");
+        make_parent(&file).is_ok().then_some(file)
+    }
+
     /// The folder for all that belongs to one workspace. It may not exist yet.
     pub fn workspace_folder(&self, workspace: &[u8]) -> Result<PathBuf> {
         self.path(format!("workspaces/{}", key_of(workspace)))

@@ -115,6 +115,11 @@ impl Session {
         self.canceller.clone()
     }
 
+    /// Whether a script stops in the middle of a command, so that a prompt should ask for more.
+    pub fn is_incomplete(&self, script: impl AsRef<[u8]>) -> bool {
+        self.shell.is_incomplete(script.as_ref())
+    }
+
     /// The value of a shell variable.
     pub fn variable(&self, name: impl AsRef<[u8]>) -> Option<Vec<u8>> {
         self.shell.variable(name.as_ref())
