@@ -26,6 +26,7 @@ fn nest((open, close): (&str, &str), depth: usize) -> Vec<u8> {
     format!("{}a{}", open.repeat(depth), close.repeat(depth)).into()
 }
 
+#[expect(clippy::disallowed_types, reason = "only a new thread has a stack of a known size")]
 fn on_small_stack(test: impl FnOnce() + Send + 'static) {
     let thread = std::thread::Builder::new().stack_size(3 << 19).spawn(test);
     thread.expect("the thread starts").join().expect("the test passes");
@@ -62,6 +63,13 @@ fn nesting_is_bounded_and_fits_a_small_stack() {
             assert_eq!(error_kind(&script, false), Some(ErrorKind::TooDeep));
         }
     });
+}
+
+#[test]
+fn unclosed_brackets_are_not_scanned_without_end() {
+    for script in ["a[;".repeat(2000), format!("a=({})", "[ ".repeat(2000))] {
+        assert_eq!(error_kind(script.as_bytes(), false), Some(ErrorKind::TooDeep));
+    }
 }
 
 #[test]

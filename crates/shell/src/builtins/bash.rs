@@ -27,6 +27,12 @@ fn start(shell: &mut Shell, call: &Call) -> Flow {
         (Some(b'c'), None) => return call.misuse(shell, "-c: option requires an argument"),
         (_, Some(path)) => {
             let script = read_file(shell, path)?;
+            if script.lines().next().is_some_and(|line| line.contains(&0)) {
+                return shell.fail_with(
+                    126,
+                    format_args!("{}: cannot execute binary file", path.as_bstr()),
+                );
+            }
             shell.run_file(&script)
         }
         (_, None) => shell.run_stdin(),
@@ -46,6 +52,7 @@ fn read_options(shell: &mut Shell, call: &Call, rest: &mut &[Vec<u8>]) -> Flow<O
             b"-login" => b"l",
             b"-verbose" => b"v",
             b"-posix" => switch_name(shell, call, Family::Set, b"posix", true).map(|_| b"")?,
+            b"-help" => return Err(Unwind::Exit(call.show_help(shell)?)),
             b"-version" => {
                 let version =
                     format!("GNU bash, version {VERSION} (the language, as run by belay)");

@@ -73,8 +73,7 @@ impl<'a> Call<'a> {
                 break;
             }
             if letters == b"-help" {
-                let summary = super::find(self.name()).map_or("", |builtin| builtin.summary);
-                print_lines(shell, [format!("{}: {summary}", self.name())])?;
+                self.show_help(shell)?;
                 return Err(Unwind::Abort(2));
             }
             self.parse_cluster(shell, spec.as_bytes(), *sign, letters, &mut parsed)?;
@@ -112,6 +111,11 @@ impl<'a> Call<'a> {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn show_help(&self, shell: &Shell) -> Flow {
+        let summary = super::find(self.name()).map_or("", |builtin| builtin.summary);
+        print_lines(shell, [format!("{}: {summary}", self.name())])
     }
 
     /// Fails with status 1.

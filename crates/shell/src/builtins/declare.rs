@@ -43,19 +43,16 @@ struct Operand<'a> {
 impl<'a> Operand<'a> {
     fn parse(word: &'a [u8], items: Option<&'a [Item]>) -> Option<Self> {
         // A subscript may hold `=` too.
-        let is_balanced = |end: &usize| {
-            word[..*end].find_iter("[").count() == word[..*end].find_iter("]").count()
-        };
-        word.find_iter("=")
-            .filter(is_balanced)
-            .chain(word.find_iter("="))
-            .chain([word.len()])
-            .find_map(|equals| {
-                let value = word.get(equals + 1..);
-                let appended = word[..equals].strip_suffix(b"+").filter(|_| value.is_some());
-                let (name, subscript) = split_subscript(appended.unwrap_or(&word[..equals]))?;
-                Some(Operand { name, subscript, append: appended.is_some(), value, items })
-            })
+        let mut depth = 0isize;
+        let outside_brackets = word.iter().position(|byte| {
+            depth += isize::from(*byte == b'[') - isize::from(*byte == b']');
+            *byte == b'=' && depth <= 0
+        });
+        let equals = outside_brackets.or_else(|| Some(word.find("]=")? + 1)).unwrap_or(word.len());
+        let value = word.get(equals + 1..);
+        let appended = word[..equals].strip_suffix(b"+").filter(|_| value.is_some());
+        let (name, subscript) = split_subscript(appended.unwrap_or(&word[..equals]))?;
+        Some(Operand { name, subscript, append: appended.is_some(), value, items })
     }
 }
 

@@ -82,12 +82,14 @@ fn is_position(operand: &[u8]) -> bool {
     matches!(operand, [b'+' | b'-', digits @ ..] if parse_number::<usize>(digits).is_some())
 }
 
+struct StackArguments<'a> {
+    given: Vec<u8>,
+    position: Option<usize>,
+    operands: Vec<&'a [u8]>,
+}
+
 /// Reads the options of a stack builtin, among which `+N` and `-N` are positions.
-fn stack_arguments<'a>(
-    shell: &Shell,
-    call: &Call<'a>,
-    letters: &[u8],
-) -> Flow<(Vec<u8>, Option<usize>, Vec<&'a [u8]>)> {
+fn stack_arguments<'a>(shell: &Shell, call: &Call<'a>, letters: &[u8]) -> Flow<StackArguments<'a>> {
     let (mut given, mut position, mut operands) = (Vec::new(), None, Vec::new());
     let mut arguments = call.arguments().iter().map(Vec::as_slice);
     while let Some(argument) = arguments.next() {
@@ -112,7 +114,7 @@ fn stack_arguments<'a>(
         Some(extra) if call.name() != "pushd" => {
             call.misuse(shell, format_args!("{}: invalid argument", extra.as_bstr()))
         }
-        _ => Ok((given, position, operands)),
+        _ => Ok(StackArguments { given, position, operands }),
     }
 }
 
@@ -128,7 +130,7 @@ fn set_stack(shell: &mut Shell, call: &Call, mut folders: Vec<Vec<u8>>, stay: bo
 }
 
 pub(super) fn pushd(shell: &mut Shell, call: &Call) -> Flow {
-    let (given, position, operands) = stack_arguments(shell, call, b"n")?;
+    let StackArguments { given, position, operands } = stack_arguments(shell, call, b"n")?;
     let (stay, mut folders) = (!given.is_empty(), shell.folders());
     match (operands.as_slice(), position) {
         ([], Some(position)) => folders.rotate_left(position),
@@ -142,7 +144,7 @@ pub(super) fn pushd(shell: &mut Shell, call: &Call) -> Flow {
 }
 
 pub(super) fn popd(shell: &mut Shell, call: &Call) -> Flow {
-    let (given, position, _) = stack_arguments(shell, call, b"n")?;
+    let StackArguments { given, position, .. } = stack_arguments(shell, call, b"n")?;
     let mut folders = shell.folders();
     if folders.len() < 2 {
         return call.fail(shell, "directory stack empty");
@@ -153,7 +155,7 @@ pub(super) fn popd(shell: &mut Shell, call: &Call) -> Flow {
 }
 
 pub(super) fn dirs(shell: &mut Shell, call: &Call) -> Flow {
-    let (given, only, _) = stack_arguments(shell, call, b"clpv")?;
+    let StackArguments { given, position: only, .. } = stack_arguments(shell, call, b"clpv")?;
     if given.contains(&b'c') {
         shell.saved_folders.clear();
         return Ok(0);

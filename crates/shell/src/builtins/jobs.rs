@@ -6,7 +6,7 @@ use belay_gate::Stop;
 use bstr::ByteSlice;
 
 use super::Call;
-use super::call::{for_each, print_lines};
+use super::call::{Parsed, for_each, print_lines};
 use crate::expand::text::{decimal, parse_number};
 use crate::interpreter::{Flow, Shell, Unwind};
 use crate::state::{Job, signals};
@@ -43,6 +43,11 @@ fn selected(shell: &Shell, call: &Call, specs: &[Vec<u8>]) -> Flow<Vec<Job>> {
     }
 }
 
+/// `-r` leaves out the jobs that have ended.
+fn is_wanted(options: &Parsed, job: &Job) -> bool {
+    !options.has(b'r') || job.process.status().is_none()
+}
+
 /// Takes a job off the list. `wait` can still be asked for its status by id.
 fn unlist(shell: &mut Shell, job: &Job) {
     let jobs = Arc::make_mut(&mut shell.jobs).iter_mut();
@@ -52,8 +57,7 @@ fn unlist(shell: &mut Shell, job: &Job) {
 pub(super) fn jobs(shell: &mut Shell, call: &Call) -> Flow {
     let options = call.parse(shell, "lprs")?;
     let mut shown = selected(shell, call, options.operands)?;
-    shown
-        .retain(|job| !options.has(b's') && !(options.has(b'r') && job.process.status().is_some()));
+    shown.retain(|job| !options.has(b's') && is_wanted(&options, job));
     if options.has(b'p') {
         return print_lines(shell, shown.iter().map(|job| decimal(job.process.id)));
     }
@@ -92,8 +96,7 @@ pub(super) fn disown(shell: &mut Shell, call: &Call) -> Flow {
         [] if options.last_of(b"ar").is_none() => vec![find_job(shell, call, b"%+")?],
         specs => selected(shell, call, specs)?,
     };
-    let is_meant =
-        |job: &Job| !options.has(b'h') && !(options.has(b'r') && job.process.status().is_some());
+    let is_meant = |job: &Job| !options.has(b'h') && is_wanted(&options, job);
     let ids: Vec<u32> = jobs.iter().filter(|job| is_meant(job)).map(|job| job.process.id).collect();
     Arc::make_mut(&mut shell.jobs).retain(|job| !ids.contains(&job.process.id));
     Ok(0)

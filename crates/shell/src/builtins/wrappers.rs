@@ -6,7 +6,7 @@ use belay_utilities::support::count::parse_duration;
 use bstr::ByteSlice;
 
 use super::Call;
-use crate::interpreter::{Flow, Shell};
+use crate::interpreter::{Flow, Shell, Unwind};
 use crate::state::signals;
 
 const TIMED_OUT: u8 = 124;
@@ -58,6 +58,7 @@ impl Timeout {
             };
             match option {
                 b"--" => break,
+                b"--help" => return Err(Unwind::Abort(call.show_help(shell)?)),
                 b"--preserve-status" => timeout.preserves_status = true,
                 b"-v" | b"--verbose" if attached.is_empty() => timeout.is_verbose = true,
                 b"--foreground" => {}
@@ -110,6 +111,9 @@ pub(super) fn timeout(shell: &mut Shell, call: &Call) -> Flow {
 }
 
 pub(super) fn nohup(shell: &mut Shell, call: &Call) -> Flow {
+    if call.arguments() == [b"--help"] {
+        return call.show_help(shell);
+    }
     let is_terminal =
         |shell: &Shell, number| shell.caller.descriptor(number).is_some_and(Stream::is_terminal);
     let mut child = shell.fork_for_wrapper();

@@ -129,10 +129,11 @@ impl Fields {
         }
     }
 
-    pub fn push_split(&mut self, text: &[u8], separators: &Separators) {
+    /// Stops splitting once there are more than `most_words`, which the caller then refuses.
+    pub fn push_split(&mut self, text: &[u8], separators: &Separators, most_words: usize) {
         let (mut copied, mut offset) = (0, 0);
         for character in separators.characters(text) {
-            if separators.contains(character) {
+            if separators.contains(character) && self.words.len() <= most_words {
                 self.push_literal(&text[copied..offset]);
                 copied = offset + character.len();
                 let is_blank = separators.is_blank(character);

@@ -185,7 +185,7 @@ impl Shell {
             (_, Mode::Arithmetic) => fields.push_into_expression(text),
             (Quoting::Quoted, _) if text.is_empty() => {}
             (Quoting::Quoted, _) => fields.push_quoted(text),
-            (_, Mode::Split) => fields.push_split(text, &self.separators()),
+            (_, Mode::Split) => fields.push_split(text, &self.separators(), self.limits.words),
             _ => fields.push_literal(text),
         }
     }

@@ -94,7 +94,10 @@ impl Shell {
                     }
                     // The commonest case needs no copy.
                     (Operation::Value, Subject::Variable(location)) => match self.fetch(location) {
-                        Some(text) => return Ok(self.push_value(&text, quoting, fields)),
+                        Some(text) => {
+                            self.push_value(&text, quoting, fields);
+                            return Ok(());
+                        }
                         None => self.missing(&subject)?,
                     },
                     _ => self.operate(&subject, operation)?,

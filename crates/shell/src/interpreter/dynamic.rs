@@ -141,7 +141,8 @@ impl Shell {
                 self.generators.started = system::ticks();
             }
             b"BASH_ARGV0" => self.name = value.into(),
-            b"_" | b"LINENO" | b"SRANDOM" | b"EPOCHSECONDS" | b"EPOCHREALTIME" | b"BASHPID" => {}
+            b"_" => self.last_argument = value.to_vec(),
+            b"LINENO" | b"SRANDOM" | b"EPOCHSECONDS" | b"EPOCHREALTIME" | b"BASHPID" => {}
             b"PIPESTATUS" | b"FUNCNAME" | b"BASH_SOURCE" | b"BASH_LINENO" | b"GROUPS" => {}
             _ if self.fixed_text(name).is_some() => return self.refuse_readonly(name),
             _ => return Ok(false),

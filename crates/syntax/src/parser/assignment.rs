@@ -1,38 +1,40 @@
 //! Assignments and array literals.
 
-use super::cursor::{ends_word, matching_bracket};
+use super::cursor::ends_word;
 use super::tilde::mark_tildes_in_value;
 use super::word::Context;
 use super::{Parsed, Parser, name_length};
 use crate::tree::{AssignedValue, Assignment, Element, Index, Word};
 
-/// Whether `text` starts with an optional subscript and then `=` or `+=`.
-fn starts_with_operator(text: &[u8], blanks_in_subscript: bool) -> bool {
-    let mut rest = text;
-    if text.first() == Some(&b'[') {
-        let Some(close) = matching_bracket(text, b'[', b']') else { return false };
-        let plain = !text[..close].iter().any(|byte| b"'\"$\\`".contains(byte));
-        if !blanks_in_subscript && plain && text[..close].iter().copied().any(ends_word) {
-            return false;
-        }
-        rest = &text[close + 1..];
-    }
-    rest.starts_with(b"=") || rest.starts_with(b"+=")
-}
-
 impl Parser<'_> {
+    /// Whether an optional subscript and then `=` or `+=` come next.
+    fn at_operator(&mut self, blanks_in_subscript: bool) -> Parsed<bool> {
+        self.check_lookahead()?;
+        let text = self.rest();
+        let mut rest = text;
+        if text.first() == Some(&b'[') {
+            let Some(close) = self.bracket_ahead(0, b'[', b']') else { return Ok(false) };
+            let plain = !text[..close].iter().any(|byte| b"'\"$\\`".contains(byte));
+            if !blanks_in_subscript && plain && text[..close].iter().copied().any(ends_word) {
+                return Ok(false);
+            }
+            rest = &text[close + 1..];
+        }
+        Ok(rest.starts_with(b"=") || rest.starts_with(b"+="))
+    }
+
     /// Whether an assignment starts here. Only before a command may its subscript hold blanks.
-    pub(super) fn at_assignment(&mut self, before_command: bool) -> bool {
+    pub(super) fn at_assignment(&mut self, before_command: bool) -> Parsed<bool> {
         let start = self.position;
         let length = name_length(self.rest());
         if length == 0 {
-            return false;
+            return Ok(false);
         }
         self.position += length;
         if self.peek() == Some(b'\\') {
             self.take_name();
         }
-        let found = starts_with_operator(self.rest(), before_command);
+        let found = self.at_operator(before_command);
         self.position = start;
         found
     }
@@ -83,7 +85,7 @@ impl Parser<'_> {
         let mut elements = Vec::new();
         self.skip_linebreaks()?;
         while self.at_word() {
-            if self.peek() == Some(b'[') && starts_with_operator(self.rest(), true) {
+            if self.peek() == Some(b'[') && self.at_operator(true)? {
                 let (index, append) = self.subscript_and_operator()?;
                 elements.push(Element { index, append, value: self.assigned_word()? });
             } else {

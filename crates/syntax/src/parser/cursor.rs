@@ -44,6 +44,14 @@ impl Parser<'_> {
         self.input.get(self.position + ahead).copied()
     }
 
+    /// [`matching_bracket`] for the text that starts `skip` bytes from here.
+    pub(super) fn bracket_ahead(&self, skip: usize, open: u8, close: u8) -> Option<usize> {
+        let text = &self.rest()[skip..];
+        let found = matching_bracket(text, open, close);
+        self.looked_ahead.update(|scanned| scanned + found.unwrap_or(text.len()));
+        found
+    }
+
     pub(super) fn span_from(&self, start: usize) -> Span {
         Span { start, end: self.position }
     }

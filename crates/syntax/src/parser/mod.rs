@@ -18,6 +18,7 @@ mod tilde;
 mod word;
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -56,6 +57,8 @@ pub struct Parser<'a> {
     command_start: usize,
     dialect: Dialect,
     depth: usize,
+    /// How many bytes have been scanned for closing brackets.
+    looked_ahead: Cell<usize>,
     /// A known offset and its line, from which other lines are counted.
     line_mark: (usize, u32),
     /// Here-documents whose bodies start at the next newline.
@@ -74,6 +77,7 @@ impl<'a> Parser<'a> {
             command_start: 0,
             dialect: Dialect::default(),
             depth: 0,
+            looked_ahead: Cell::new(0),
             line_mark: (0, first_line),
             pending_documents: Vec::new(),
             in_substitution: false,
@@ -120,6 +124,7 @@ impl<'a> Parser<'a> {
 
     /// Runs `parse` one level deeper.
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        self.check_lookahead()?;
         if self.depth >= MAX_DEPTH {
             return Err(self.too_deep());
         }
@@ -127,6 +132,16 @@ impl<'a> Parser<'a> {
         let result = parse(self);
         self.depth -= 1;
         result
+    }
+
+    /// Each level may scan its contents once. More than that means brackets within brackets that
+    /// are not levels, and scanning those would take quadratic time.
+    fn check_lookahead(&mut self) -> Parsed<()> {
+        if self.looked_ahead.get() / MAX_DEPTH > self.input.len() {
+            Err(self.too_deep())
+        } else {
+            Ok(())
+        }
     }
 
     fn too_deep(&mut self) -> Box<SyntaxError> {

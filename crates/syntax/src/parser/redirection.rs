@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::word::Context;
-use super::{Parsed, Parser, name_length};
+use super::{Parsed, Parser, is_name_byte, name_length};
 use crate::ErrorKind;
 use crate::tree::{Descriptor, FileMode, HereDocument, Part, Redirect, Redirection, Word};
 
@@ -23,8 +23,9 @@ fn descriptor_prefix(text: &[u8]) -> Option<(Descriptor, usize)> {
     let length = match text {
         [b'&', b'>', ..] => return Some((Descriptor::Default, 0)),
         [b'{', name @ ..] => {
-            let length = name_length(name);
-            (length > 0 && name.get(length) == Some(&b'}')).then_some(length + 2)?
+            let in_name = |byte: &&u8| is_name_byte(**byte) || b"[]".contains(byte);
+            let length = name.iter().take_while(in_name).count();
+            (name_length(name) > 0 && name.get(length) == Some(&b'}')).then_some(length + 2)?
         }
         _ => text.iter().take_while(|byte| byte.is_ascii_digit()).count(),
     };

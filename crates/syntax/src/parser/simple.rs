@@ -44,7 +44,7 @@ impl Parser<'_> {
             if !self.at_word() {
                 break;
             }
-            if command.arguments.is_empty() && self.at_assignment(true) {
+            if command.arguments.is_empty() && self.at_assignment(true)? {
                 command.assignments.push(*self.assignment()?);
             } else {
                 self.argument(&mut command)?;
@@ -55,8 +55,8 @@ impl Parser<'_> {
 
     fn argument(&mut self, command: &mut SimpleCommand) -> Parsed<()> {
         let argument = match operands_of(command) {
-            Operands::Declarations if self.at_assignment(false) => self.declaration()?,
-            Operands::Code if self.at_assignment(false) => {
+            Operands::Declarations if self.at_assignment(false)? => self.declaration()?,
+            Operands::Code if self.at_assignment(false)? => {
                 Argument::Word(self.word(Context::Code)?)
             }
             _ => Argument::Word(self.argument_word()?),

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::cursor::matching_bracket;
 use super::expression::parse_at_depth;
 use super::word::Context;
 use super::{Parsed, Parser};
@@ -59,7 +58,8 @@ impl Parser<'_> {
     pub(super) fn at_arithmetic(&self) -> bool {
         let rest = self.rest();
         rest.starts_with(b"((")
-            && matching_bracket(&rest[1..], b'(', b')')
+            && self
+                .bracket_ahead(1, b'(', b')')
                 .is_none_or(|close| rest.get(close + 2) == Some(&b')'))
     }
 
