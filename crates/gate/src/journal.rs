@@ -28,8 +28,6 @@ pub(crate) struct Journalling(Mutex<Inner>);
 
 struct Inner {
     recorder: Recorder,
-    /// From then on, the path that an open folder remembers may be out of date.
-    has_moved_folder: bool,
     /// The threads of programs that have opened a file for writing in this run, and their processes.
     writing_threads: HashSet<u32>,
     writing_processes: HashSet<u32>,
@@ -50,7 +48,6 @@ impl Journalling {
         let folder = state.workspace_folder(workspace).ok().map(|folder| folder.join("journal"));
         Self(Mutex::new(Inner {
             recorder: Recorder::new(folder.map(|it| Journal::new(it, workspace.to_vec(), budget))),
-            has_moved_folder: false,
             writing_threads: HashSet::new(),
             writing_processes: HashSet::new(),
             their_descriptors: Arc::default(),
@@ -129,12 +126,10 @@ impl Caller {
         act: impl FnOnce() -> belay_host::Result<T>,
     ) -> Result<T> {
         let [first, second] = intent.places();
+        let is_one_place = std::ptr::eq(first, second);
         let from_is_kept = self.gate.is_journalled(&first.path);
-        let to_is_kept = if std::ptr::eq(first, second) {
-            from_is_kept
-        } else {
-            self.gate.is_journalled(&second.path)
-        };
+        let to_is_kept =
+            if is_one_place { from_is_kept } else { self.gate.is_journalled(&second.path) };
         match intent {
             _ if !from_is_kept && !to_is_kept => return Ok(act()?),
             // Writes through the new name would never be seen. Programs fall back on a copy.
@@ -145,12 +140,12 @@ impl Caller {
         let (mut act, mut may_lose) = (Some(act), false);
         loop {
             let mut inner = self.gate.journal.0.lock();
-            let folders = [first, second].map(|place| inner.up_to_date(&place.folder));
-            let from = Name { folder: &folders[0], name: &first.name };
-            let to = Name { folder: &folders[1], name: &second.name };
+            let old_folder = up_to_date(&first.folder);
+            let new_folder =
+                if is_one_place { old_folder.clone() } else { up_to_date(&second.folder) };
+            let from = Name { folder: &old_folder, name: &first.name };
+            let to = Name { folder: &new_folder, name: &second.name };
             let change = intent.change((from, from_is_kept), (to, to_is_kept));
-            inner.has_moved_folder |= matches!(intent, Intent::Move(..))
-                && first.metadata.is_some_and(|it| it.is_folder());
             let once = || act.take().map_or(Err(Errno::AGAIN), |act| act());
             let cause = match inner.recorder.apply(change, Terms { may_lose, pulse: &pulse }, once)
             {
@@ -181,7 +176,7 @@ impl Caller {
                 inner.writing_processes.insert(process.id());
             }
         } else if let Ok(Some(file)) = stream.host_file() {
-            let real = inner.up_to_date(&place.folder).path_of(&place.name);
+            let real = up_to_date(&place.folder).path_of(&place.name);
             inner.recorder.hold(Arc::<belay_host::File>::downgrade(&file), real, id, only_appends);
         }
     }
@@ -199,11 +194,9 @@ impl Caller {
     }
 }
 
-impl Inner {
-    fn up_to_date(&self, folder: &Folder) -> Folder {
-        let refreshed = self.has_moved_folder.then(|| folder.refreshed().ok()).flatten();
-        refreshed.unwrap_or_else(|| folder.clone())
-    }
+/// A folder may have been moved since it was opened.
+fn up_to_date(folder: &Folder) -> Folder {
+    folder.refreshed().unwrap_or_else(|_| folder.clone())
 }
 
 impl<'a> Intent<'a> {

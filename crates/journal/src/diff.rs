@@ -2,7 +2,7 @@
 //!
 //! A step saves only the old. The new is still in the file, or was saved by whatever changed it next.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
 
 use belay_host::File;
@@ -16,6 +16,8 @@ use crate::{FileChange, Journal, UndoError, content};
 
 /// Larger files are not read.
 const MAX_CONTENT: u64 = 16 << 20;
+/// Nor are any, once a step's diff has taken this much.
+const MAX_TOTAL: u64 = 256 << 20;
 
 /// One side of a change.
 pub struct Version {
@@ -73,6 +75,7 @@ impl Journal {
         let later =
             &history.entries[history.entries.partition_point(|it| it.entry.id <= run.entry.id)..];
         let reader = Reader { tree, shelf: run.entry.shelf()?, later, copies: OnceCell::new() };
+        let total = Cell::new(0);
         for (pair, change) in tree.describe(&self.workspace) {
             let paths = [
                 pair.old.and_then(|it| tree.path_before(it)),
@@ -90,7 +93,9 @@ impl Journal {
                     Kind::Link(target) => Ok(target.0.clone()),
                     Kind::File if state.size == 0 => Ok(Vec::new()),
                     Kind::File if state.size > MAX_CONTENT => Err("it is too large"),
+                    Kind::File if total.get() > MAX_TOTAL => Err("the step is too large"),
                     Kind::File => find()
+                        .inspect(|_| total.set(total.get() + state.size))
                         .and_then(|file| content::read(&file, 0, state.size).ok())
                         .ok_or("that version was not kept"),
                 };

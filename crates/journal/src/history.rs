@@ -133,6 +133,10 @@ impl Journal {
         let mut steps = BTreeMap::<u64, Career>::new();
         for listed in standing(&entries).into_iter().rev() {
             let is_empty = listed.summary.is_some_and(|summary| summary.changes.is_empty());
+            let was_interrupted = listed.summary.is_some_and(|summary| summary.was_interrupted);
+            if was_interrupted && listed.header.purpose != Purpose::Run {
+                continue;
+            }
             let career = steps.entry(listed.header.step).or_default();
             career.forced_redo = None;
             match listed.header.purpose {

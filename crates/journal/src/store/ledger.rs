@@ -69,6 +69,11 @@ impl Journal {
         Ok(result)
     }
 
+    /// Takes in an entry whose maker died before it could write the ledger.
+    pub(crate) fn catch_up(&self, ledger: &mut Ledger) -> Result<()> {
+        if self.entry(ledger.last_entry + 1).path.exists() { self.recount(ledger) } else { Ok(()) }
+    }
+
     /// Works the ledger out from the entries, when it is new or cannot be trusted.
     pub(crate) fn recount(&self, ledger: &mut Ledger) -> Result<()> {
         let ids = self.entry_ids()?;

@@ -111,9 +111,7 @@ impl Journal {
         command: &[u8],
     ) -> Result<(Entry, Writer, Header)> {
         self.update(|ledger| {
-            if self.entry(ledger.last_entry + 1).path.exists() {
-                self.recount(ledger)?;
-            }
+            self.catch_up(ledger)?;
             let entry = self.entry(ledger.last_entry + 1);
             let step = if purpose == Purpose::Run { ledger.last_step + 1 } else { step };
             let command = Text(command.iter().copied().filter(|&byte| byte != 0).collect());

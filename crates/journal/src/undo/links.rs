@@ -3,18 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use super::plan::Plan;
+use crate::Journal;
 use crate::error::Result;
-use crate::history::Listed;
 use crate::reach::Reach;
 use crate::store::record::{Purpose, State};
 use crate::tree::Known;
 
 impl Plan {
     /// Nothing leads from an inode to its names, so the workspace is searched. That is rarely needed.
-    pub(super) fn find_other_names<'a>(
-        &mut self,
-        later: impl Iterator<Item = &'a Listed>,
-    ) -> Result<()> {
+    pub(super) fn find_other_names(&mut self, journal: &Journal, entry: u64) -> Result<()> {
         let tree = &self.tree;
         let old_names =
             tree.nodes.iter().filter(|node| node.origin.is_some() && node.now.is_some());
@@ -34,7 +31,9 @@ impl Plan {
         if by_inode.is_empty() {
             return Ok(());
         }
-        let undos = later.filter(|listed| listed.header.purpose != Purpose::Run);
+        // An undo may since have made the other name anew, with another inode.
+        let later = journal.entries_from(entry + 1)?;
+        let undos = later.iter().filter(|listed| listed.header.purpose != Purpose::Run);
         for (was, is) in
             undos.filter_map(|listed| listed.entry.tree().ok()).flat_map(|tree| tree.remade)
         {

@@ -142,7 +142,7 @@ impl Journal {
         let entries = self.entries_from(first)?;
         for listed in standing(&entries).into_iter().filter(|it| it.header.purpose != Purpose::Run)
         {
-            let mut plan = Plan::new(self, listed, &[], &[], &entries)?;
+            let mut plan = Plan::new(self, listed, &[], &[])?;
             // What someone has changed since stays as it is.
             while Checker::run(&mut plan)?.leave_conflicts_out() {}
             let purpose = Purpose::Rollback { entry: listed.entry.id };
@@ -199,11 +199,10 @@ impl Transaction<'_> {
             _ => None,
         });
         let restored: Vec<_> = restored.flatten().copied().collect();
-        let entries = &self.history.entries;
         let plan = match &career.forced_redo {
             // This is how the versions that the redo went over come back.
-            Some(redo) if paths.is_empty() => Plan::new(self.journal, redo, &[], &[], entries)?,
-            _ => Plan::new(self.journal, run, paths, &restored, entries)?,
+            Some(redo) if paths.is_empty() => Plan::new(self.journal, redo, &[], &[])?,
+            _ => Plan::new(self.journal, run, paths, &restored)?,
         };
         if !paths.is_empty() && plan.is_empty() {
             return Ok(false);
@@ -233,7 +232,7 @@ impl Transaction<'_> {
         }
         undos.sort_by_key(|undo| std::cmp::Reverse(undo.entry.id));
         for undo in undos {
-            let plan = Plan::new(self.journal, undo, &[], &[], &self.history.entries)?;
+            let plan = Plan::new(self.journal, undo, &[], &[])?;
             self.carry_out(plan, undo.header.step, |is_forced| Purpose::Redo {
                 undo: undo.entry.id,
                 is_forced,

@@ -38,7 +38,6 @@ impl Plan {
         listed: &Listed,
         paths: &[Vec<u8>],
         restored: &[NodeId],
-        entries: &[Listed],
     ) -> Result<Self> {
         let mut tree = listed.entry.tree()?;
         let restored: BTreeSet<_> =
@@ -68,7 +67,7 @@ impl Plan {
             skipped: Vec::new(),
         };
         plan.leave_out_what_is_lost();
-        plan.find_other_names(entries.iter().filter(|later| later.entry.id > listed.entry.id))?;
+        plan.find_other_names(journal, listed.entry.id)?;
         Ok(plan)
     }
 

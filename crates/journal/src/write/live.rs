@@ -85,14 +85,7 @@ impl Live {
                 }
                 Ok(None)
             }
-            Change::Attributes(name) => {
-                let original =
-                    name.look()?.map(|present| self.note(&present)).transpose()?.flatten();
-                match original.filter(|&original| !self.tree.originals[original].is_touched) {
-                    Some(original) => self.record(Record::Touched { original }).map(|()| None),
-                    None => Ok(None),
-                }
-            }
+            Change::Attributes(name) => self.prepare_attributes(name).map(|()| None),
             Change::Create { at, is_folder } => {
                 self.prepare_creation(at, Action::Create { path: at.text(), is_folder }, terms)
             }
@@ -138,6 +131,18 @@ impl Live {
         let result = fault::point().and_then(|()| act());
         self.conclude(intent, result.is_ok());
         result.at(&change.subject().path())
+    }
+
+    fn prepare_attributes(&mut self, name: Name) -> Result<()> {
+        let Some(present) = name.look()? else { return Ok(()) };
+        // An undo sets the time of each folder that it has worked in, which is not worth listing.
+        let is_listed = self.header.purpose == Purpose::Run;
+        match self.note(&present)? {
+            Some(original) if is_listed && !self.tree.originals[original].is_touched => {
+                self.record(Record::Touched { original })
+            }
+            _ => Ok(()),
+        }
     }
 
     fn prepare_creation(

@@ -225,6 +225,10 @@ impl Recorder {
         const ATTEMPTS: usize = 8;
         for _ in 0..ATTEMPTS {
             match self.live(terms)?.prepare(change, terms) {
+                // The folder is gone, so the call is going to fail.
+                Err(_) if change.subject().folder.own_metadata().is_ok_and(|it| it.links == 0) => {
+                    return Ok(None);
+                }
                 // What the other process did must be saved too, and a step saves each name once.
                 Err(Error::Overtaken) => {
                     self.seal();

@@ -50,10 +50,21 @@ impl Live {
         if matches!(self.tree.originals[original].content, Content::Stored | Content::Lost) {
             return Ok(());
         }
-        match self.copy_to_shelf(original, present, terms) {
-            Ok(()) => Ok(()),
-            Err(error) => self.give_up(original, error, terms),
+        loop {
+            match self.copy_to_shelf(original, present, terms) {
+                Ok(()) => return Ok(()),
+                Err(Error::Store(Errno::NOSPC | Errno::DQUOT))
+                    if self.free_disk(terms).unwrap_or(false) => {}
+                Err(error) => return self.give_up(original, error, terms),
+            }
         }
+    }
+
+    /// Tells whether there was older build output to drop. A full disk costs no step.
+    fn free_disk(&self, terms: Terms) -> Result<bool> {
+        // An undo holds the lock itself.
+        Ok(self.header.purpose == Purpose::Run
+            && self.journal.drop_oldest_build_output(&self.journal.lock_history(terms.pulse)?)?)
     }
 
     fn copy_to_shelf(&mut self, original: usize, present: &Present, terms: Terms) -> Result<()> {

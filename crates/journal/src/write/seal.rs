@@ -135,7 +135,8 @@ impl Live {
 impl Journal {
     /// Seals the entries whose processes have died.
     pub(crate) fn seal_dead_entries(&self, _: &Lock) -> Result<()> {
-        for (id, reserved) in self.ledger()?.open {
+        let open = self.update(|ledger| self.catch_up(ledger).map(|()| ledger.open.clone()))?;
+        for (id, reserved) in open {
             let entry = self.entry(id);
             if entry.is_live() || (entry.summary().is_none() && self.seal_dead(&entry, reserved)?) {
                 continue;

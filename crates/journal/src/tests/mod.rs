@@ -1,0 +1,6 @@
+//! The journal against real folders: random changes, faults at every point, and the budget.
+
+mod faults;
+mod random;
+mod steps;
+mod world;
