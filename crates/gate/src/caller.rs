@@ -19,6 +19,8 @@ pub struct Caller {
     task: Task,
     pub(crate) command: Option<Arc<Command>>,
     pub(crate) is_quiet: bool,
+    /// The real path of a temporary file that was judged as the file which it will replace.
+    pub(crate) draft: Option<Arc<[u8]>>,
     pub(crate) process: Option<Arc<dyn Process>>,
 }
 
@@ -33,6 +35,7 @@ impl Caller {
             task: Task::new(None),
             command: None,
             is_quiet: false,
+            draft: None,
             process: None,
         }
     }

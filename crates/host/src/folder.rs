@@ -3,6 +3,7 @@
 use std::ffi::CString;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub use rustix::fs::{Access as Permission, OFlags as OpenFlags};
 use rustix::fs::{AtFlags, CWD, Gid, Mode, Timespec, Timestamps, Uid};
@@ -24,6 +25,8 @@ pub struct Folder(Arc<Open>);
 struct Open {
     fd: OwnedFd,
     path: Vec<u8>,
+    /// The descriptor is open for reading, and nobody has read from it.
+    is_unread: AtomicBool,
 }
 
 const FOLDER_FLAGS: OpenFlags =
@@ -43,7 +46,15 @@ impl Folder {
     }
 
     pub(crate) fn new(fd: OwnedFd, path: Vec<u8>) -> Self {
-        Self(Arc::new(Open { fd, path }))
+        Self(Arc::new(Open { fd, path, is_unread: AtomicBool::new(false) }))
+    }
+
+    pub(crate) fn ready_to_list(fd: OwnedFd, path: Vec<u8>) -> Self {
+        Self(Arc::new(Open { fd, path, is_unread: AtomicBool::new(true) }))
+    }
+
+    pub(crate) fn take_first_listing(&self) -> bool {
+        self.0.is_unread.swap(false, Relaxed)
     }
 
     pub fn path(&self) -> &[u8] {

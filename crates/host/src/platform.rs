@@ -14,7 +14,7 @@ mod current {
     use std::io::IoSlice;
     use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 
-    use rustix::fs::{AtFlags, Mode, OFlags, RenameFlags, ResolveFlags, StatxFlags};
+    use rustix::fs::{AtFlags, FileType, Mode, OFlags, RenameFlags, ResolveFlags, StatxFlags};
 
     use crate::{Errno, Result, Timestamp};
 
@@ -38,6 +38,16 @@ mod current {
         rustix::fs::chmod(own_link(fd), mode)
     }
 
+    pub fn list(folder: BorrowedFd, mut each: impl FnMut(&[u8], FileType)) -> Result<()> {
+        let mut buffer = Vec::with_capacity(1 << 15);
+        let mut entries = rustix::fs::RawDir::new(folder, buffer.spare_capacity_mut());
+        // A folder that has been removed is empty.
+        while let Some(entry) = entries.next().filter(|entry| !matches!(entry, Err(Errno::NOENT))) {
+            entry.map(|entry| each(entry.file_name().to_bytes(), entry.file_type()))?;
+        }
+        Ok(())
+    }
+
     pub fn is_procfs(fd: BorrowedFd) -> bool {
         rustix::fs::fstatfs(fd).is_ok_and(|stat| stat.f_type == rustix::fs::PROC_SUPER_MAGIC)
     }
@@ -57,7 +67,7 @@ mod current {
     }
 
     pub fn make_fifo(folder: BorrowedFd, name: &[u8], mode: Mode) -> Result<()> {
-        rustix::fs::mknodat(folder, name, rustix::fs::FileType::Fifo, mode, 0)
+        rustix::fs::mknodat(folder, name, FileType::Fifo, mode, 0)
     }
 
     pub fn birth_time(folder: BorrowedFd, name: &[u8]) -> Result<Timestamp> {
@@ -90,7 +100,7 @@ mod current {
 mod current {
     use std::os::fd::{BorrowedFd, OwnedFd};
 
-    use rustix::fs::{Mode, OFlags};
+    use rustix::fs::{FileType, Mode, OFlags};
 
     use crate::{Errno, Result, Timestamp};
 
@@ -116,6 +126,12 @@ mod current {
 
     pub fn set_mode_of(fd: BorrowedFd, mode: Mode) -> Result<()> {
         rustix::fs::fchmod(fd, mode)
+    }
+
+    pub fn list(folder: BorrowedFd, mut each: impl FnMut(&[u8], FileType)) -> Result<()> {
+        rustix::fs::Dir::read_from(folder)?.try_for_each(|entry| {
+            entry.map(|entry| each(entry.file_name().to_bytes(), entry.file_type()))
+        })
     }
 
     pub fn is_procfs(_: BorrowedFd) -> bool {

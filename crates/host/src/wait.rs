@@ -63,6 +63,12 @@ impl Bell {
 }
 
 impl File {
+    pub fn has_lost_reader(&self) -> bool {
+        let mut watched = [PollFd::new(self, PollFlags::empty())];
+        poll(&mut watched, Some(&Timespec::default())).is_ok()
+            && watched[0].revents().contains(PollFlags::ERR)
+    }
+
     pub fn is_ready(&self, readiness: Readiness) -> Result<bool> {
         let mut watched = [PollFd::new(self, readiness.flags())];
         Ok(rustix::io::retry_on_intr(|| poll(&mut watched, Some(&Timespec::default())))? > 0)

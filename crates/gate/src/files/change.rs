@@ -12,7 +12,11 @@ impl Caller {
         let located = self.locate_missing(at.into(), true)?;
         let Place { folder, name, .. } = &located.place;
         let create = || folder.make_folder(name, self.creation_mode(mode));
-        self.create_entry(&located, NewEntry::Folder, create)?;
+        if self.gate.leads_to_scratch(&located.place.path) {
+            create()?;
+        } else {
+            self.create_entry(&located, NewEntry::Folder, create)?;
+        }
         self.correct_mode(&located.place, mode)
     }
 

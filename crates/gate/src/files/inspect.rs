@@ -94,7 +94,19 @@ impl Caller {
     pub fn open_directory<'a>(&self, at: impl Into<At<'a>>, follow: bool) -> Result<Directory> {
         let located = self.locate_folder(at.into(), following(follow))?;
         self.authorize(Access::Read, &located)?;
-        Ok(Directory(located.place.folder.enter(&located.place.name)?))
+        Ok(Directory(located.place.folder.enter_to_list(&located.place.name)?))
+    }
+
+    /// A folder's entries, without asking. Of one that may not be listed it gives those that may
+    /// themselves be read, so that `../sibling-*` finds what a rule of that shape allows.
+    pub fn entries_for_glob(&self, path: &[u8]) -> Result<Vec<Entry>> {
+        let located = self.locate_folder(path.into(), LastLink::Follow)?;
+        let folder = located.place.folder.enter_to_list(&located.place.name)?;
+        let mut entries = folder.entries()?;
+        if self.quietly().authorize(Access::Read, &located).is_err() {
+            entries.retain(|entry| self.gate.may_read(&folder.path_of(&entry.name)));
+        }
+        Ok(entries)
     }
 
     /// The real path of the working folder.
@@ -102,11 +114,11 @@ impl Caller {
         self.folder.refreshed().as_ref().unwrap_or(&self.folder).path().to_vec()
     }
 
-    /// `chdir`. Entering a folder counts as reading it, but the way back to the start is open.
+    /// `chdir`. Entering a folder counts as reading it, but the way to the workspace is open.
     pub fn change_folder<'a>(&mut self, at: impl Into<At<'a>>) -> Result<()> {
         let located = self.locate_folder(at.into(), LastLink::Follow)?;
         let Located { place, .. } = &located;
-        if place.path != self.gate.start.path() {
+        if !self.is_on_the_way(&place.path) {
             self.authorize(Access::Read, &located)?;
         }
         place.folder.check_permission(&place.name, Permission::EXEC_OK)?;

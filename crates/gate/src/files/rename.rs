@@ -8,6 +8,20 @@ use crate::judge::Access;
 use crate::{Caller, Error, Result};
 
 impl Caller {
+    /// A fork that may make the missing file `name` beside `target`, to be renamed over it.
+    ///
+    /// It is the target that is judged: no rule or approval could name a temporary file.
+    pub fn for_draft(&self, target: &[u8], name: &[u8]) -> Result<Self> {
+        let target = self.locate_existing(target.into(), LastLink::Entry, Access::Write)?;
+        self.authorize_removal(&target)?;
+        if name.contains(&b'/') || target.place.folder.metadata(name).is_ok() {
+            return Err(Errno::EXIST.into());
+        }
+        let mut fork = self.clone();
+        fork.draft = Some(target.place.folder.path_of(name).into());
+        Ok(fork)
+    }
+
     /// Replaces what is at `to`, as the system call does.
     pub fn rename<'a, 'b>(&self, from: impl Into<At<'a>>, to: impl Into<At<'b>>) -> Result<()> {
         let (from, to) = (from.into(), to.into());

@@ -75,6 +75,9 @@ impl Caller {
     fn outcome_without_asking(&self, request: Request, decision: Decision) -> Option<Outcome> {
         match (decision.effect, request) {
             (Effect::Allow, _) => Some(Outcome::Allowed),
+            (_, Request::Path { real, .. }) if self.draft.as_deref() == Some(real) => {
+                Some(Outcome::Allowed)
+            }
             (_, Request::Path { access, real, .. })
                 if decision.rule.is_default() && self.gate.shared_scratch_allows(access, real) =>
             {

@@ -67,10 +67,25 @@ impl Caller {
             && self.earlier_answer(request).is_none()
     }
 
+    /// Python tries to cache bytecode beside every module that it imports, and does without.
+    fn is_optional_cache(&self, real: &[u8]) -> bool {
+        self.process.is_some()
+            && belay_host::path::components(real).any(|name| name == b"__pycache__")
+    }
+
     /// Judges putting an entry at a place, whether or not something is there.
     pub(crate) fn authorize_new(&self, located: &Located, entry: NewEntry) -> Result<()> {
         let (access, real, typed) = (Access::Write, &located.place.path, located.typed.as_deref());
         let mut decision = self.decide(access, located);
+        if decision.effect != Effect::Allow
+            && decision.rule.is_default()
+            && self.is_optional_cache(real)
+        {
+            return self
+                .quietly()
+                .settle(located.request(access), decision)
+                .map_err(|_| Errno::ACCESS.into());
+        }
         if entry == NewEntry::Link {
             decision = stricter(decision, self.gate.policy.decide_new_link(real));
         }
@@ -117,6 +132,15 @@ impl Caller {
         }
         settle(Access::Write, old, before)?;
         settle(Access::Write, new, after)
+    }
+
+    /// Whether a folder is where the session started, or one above the workspace that no rule names.
+    pub(crate) fn is_on_the_way(&self, real: &[u8]) -> bool {
+        let gate = &*self.gate;
+        real == gate.start.path()
+            || (gate.policy.preset() != belay_policy::Preset::Locked
+                && belay_host::path::beneath(real, &gate.workspace).is_some()
+                && self.decide_path(Access::Read, real).rule.is_default())
     }
 
     pub(crate) fn rules_differ_below(&self, folder: &[u8]) -> bool {

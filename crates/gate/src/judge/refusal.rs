@@ -149,7 +149,10 @@ impl Caller {
                 } else {
                     ""
                 };
-                format!("command not allowed by {rule}.{help}")
+                match rule.source() {
+                    Source::File { .. } => format!("command not allowed, by {rule}.{help}"),
+                    _ => format!("command not allowed: it is not on the list.{help}"),
+                }
             }
             Request::Unsaved { cause, .. } => format!("it cannot be saved for undo ({cause})."),
             Request::Socket(_) => {

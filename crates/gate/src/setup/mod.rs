@@ -188,7 +188,7 @@ fn path_folders() -> Vec<Vec<u8>> {
 }
 
 fn flag_layer(config: &Config, host: &HostLinks, notices: &mut Vec<String>) -> Layer {
-    let mut layer = Layer::new("an option");
+    let mut layer = Layer::new("options");
     for (access, root) in &config.roots {
         match host.open(root) {
             Ok(_) => layer.allow_folder(*access, &host.absolute(root)),

@@ -166,6 +166,15 @@ impl Stream {
         }
     }
 
+    /// Whether a write would meet a closed pipe.
+    pub fn has_lost_reader(&self) -> bool {
+        match &*self.0 {
+            Kind::File(file) => file.has_lost_reader(),
+            Kind::Writer(writer) => writer.has_lost_reader(),
+            _ => false,
+        }
+    }
+
     pub fn seek(&self, to: Whence) -> Result<u64> {
         match &*self.0 {
             Kind::Null => Ok(0),
@@ -196,7 +205,7 @@ impl Stream {
     pub fn metadata(&self) -> Result<Metadata> {
         Ok(match &*self.0 {
             Kind::File(file) => file.metadata()?,
-            Kind::Null => Metadata::synthetic(self.kind(), 0o666),
+            Kind::Null => File::null()?.metadata()?,
             Kind::Reader(_) | Kind::Writer(_) | Kind::Sink(_) => {
                 Metadata::synthetic(self.kind(), 0o600)
             }

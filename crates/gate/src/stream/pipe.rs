@@ -154,6 +154,12 @@ impl Reader {
 }
 
 impl Writer {
+    pub(super) fn has_lost_reader(&self) -> bool {
+        self.pipe.read(|pipe| {
+            pipe.kernel_writer.as_deref().map_or(!pipe.has_reader, File::has_lost_reader)
+        })
+    }
+
     pub(super) fn host_file(&self) -> Result<Option<Arc<File>>> {
         if self.limit.is_some() {
             return Ok(None);

@@ -146,8 +146,7 @@ impl Search<'_> {
     fn entries(&self, folder: &[u8], dot_is_spelled: bool) -> Flow<Vec<Entry>> {
         self.caller.task().check()?;
         let path = if folder.is_empty() { b"." } else { folder };
-        let listing = self.caller.open_directory(path, true).and_then(|open| open.entries());
-        let Ok(mut entries) = listing else { return Ok(Vec::new()) };
+        let Ok(mut entries) = self.caller.entries_for_glob(path) else { return Ok(Vec::new()) };
         if !dot_is_spelled && !self.shows_hidden {
             entries.retain(|entry| !entry.name.starts_with(b"."));
         } else if dot_is_spelled && !self.shell.options.has(Flag::GlobSkipDots) {

@@ -30,6 +30,8 @@ impl Shell {
     ) -> Result<Launched, Stop> {
         let policy = self.caller.gate().policy();
         let file = file.filter(|file| self.probe(file, true).is_some());
+        // A probe that was stopped finds nothing.
+        self.caller.task().check()?;
         let judged = match (declined, &file) {
             // It was judged as a utility.
             (Some(_), Some(_)) if policy.programs() => Ok(()),

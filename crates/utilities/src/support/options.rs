@@ -87,10 +87,11 @@ enum Takes {
 
 impl OptionRow {
     fn takes(&self) -> Takes {
-        match self.spelling.as_bytes().last() {
-            Some(b']') => Takes::AttachedValue,
-            _ if self.spelling.contains('=') => Takes::Value,
-            _ => Takes::Nothing,
+        match self.spelling.split_once('=') {
+            Some((names, _)) if names.ends_with('[') => Takes::AttachedValue,
+            Some(_) => Takes::Value,
+            None if self.spelling.ends_with(']') => Takes::AttachedValue,
+            None => Takes::Nothing,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use belay_gate::{Errno, Error, Metadata, Open, Stream, Task, path};
+use belay_gate::{Caller, Errno, Error, Metadata, Open, Stream, Task, path};
 use bstr::ByteSlice;
 
 use super::execute::{Ending, Machine};
@@ -37,13 +37,13 @@ impl InPlace<'_> {
             let message = format_args!("couldn't edit {}: not a regular file", name.as_bstr());
             return Err(Failure::fatal_with(INPUT_OUTPUT_ERROR, message));
         };
-        let (draft_name, draft) = self.create_beside(&target)?;
+        let (caller, draft_name, draft) = self.create_beside(&target)?;
         machine.out = Sink::new(Output::new(Some(draft), self.context.task()), settings.line_end);
         let ending = machine
             .run(&mut Lines::of_open_file(self.context, settings, name, file))
             .and_then(|ending| {
                 machine.flush()?;
-                self.install(&draft_name, &target, &original).map(|()| ending)
+                self.install(&caller, &draft_name, &target, &original).map(|()| ending)
             });
         if ending.is_err() {
             // The failure may be the deadline, which must not keep the draft from being removed.
@@ -52,14 +52,25 @@ impl InPlace<'_> {
         ending
     }
 
-    fn create_beside(&self, target: &[u8]) -> Result<(Vec<u8>, Stream)> {
+    fn create_beside(&self, target: &[u8]) -> Result<(Caller, Vec<u8>, Stream)> {
         let folder = &target[..target.len() - path::file_name(target).len()];
         let mut attempt = 0;
         loop {
             let random = RandomState::new().hash_one(attempt) as u32;
-            let name = [folder, format!("sed{random:08x}").as_bytes()].concat();
-            match self.context.caller.open(&name, Open { mode: 0o600, ..Open::NEW }) {
-                Ok(draft) => return Ok((name, draft)),
+            let file_name = format!("sed{random:08x}");
+            let name = [folder, file_name.as_bytes()].concat();
+            let created =
+                self.context.caller.for_draft(target, file_name.as_bytes()).and_then(|caller| {
+                    Ok((caller.open(&name, Open { mode: 0o600, ..Open::NEW })?, caller))
+                });
+            match created {
+                Ok((draft, caller)) => return Ok((caller, name, draft)),
+                Err(Error::Refused) => {
+                    return Err(broken(
+                        format_args!("couldn't edit {}", target.as_bstr()),
+                        Error::Refused,
+                    ));
+                }
                 Err(Error::Os(Errno::EXIST)) if attempt < NAME_ATTEMPTS => attempt += 1,
                 Err(error) => {
                     return Err(broken(
@@ -71,8 +82,7 @@ impl InPlace<'_> {
         }
     }
 
-    fn install(&self, draft: &[u8], target: &[u8], original: &Metadata) -> Result {
-        let caller = &self.context.caller;
+    fn install(&self, caller: &Caller, draft: &[u8], target: &[u8], original: &Metadata) -> Result {
         // Only root may give a file away, but others may still keep its group.
         let keep_owner = |user| caller.set_owner(draft, user, Some(original.group), false);
         let _ = keep_owner(Some(original.user)).or_else(|_| keep_owner(None));

@@ -61,6 +61,9 @@ impl Follower<'_> {
                 is_idle = false;
             }
             context.out.flush()?;
+            if context.out.stream().is_some_and(Stream::has_lost_reader) {
+                return Err(belay_gate::Stop::BrokenPipe.into());
+            }
             if is_idle {
                 context.task().sleep(self.settings.interval.max(Duration::from_millis(1)))?;
             }
