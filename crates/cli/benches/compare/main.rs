@@ -1,0 +1,26 @@
+//! `cargo bench [NAME]`: belay beside other shells, as ratios from one run.
+//!
+//! docs/performance.md gives the method.
+
+mod fixtures;
+mod library;
+mod measure;
+mod workloads;
+
+use measure::Bench;
+
+fn main() {
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let bench = Bench::new(wanted);
+    println!("| Work | Against | Ratio | belay | Other | Added | belay's peak memory |");
+    println!("|---|---|---|---|---|---|---|");
+    workloads::shell(&bench);
+    workloads::text(&bench);
+    workloads::policy(&bench);
+    workloads::undo(&bench);
+    workloads::programs(&bench);
+    println!("\n| Latency | Median |\n|---|---|");
+    workloads::deadlines(&bench);
+    library::latencies(&bench);
+}
