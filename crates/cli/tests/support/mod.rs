@@ -4,6 +4,9 @@
 
 pub mod generated;
 
+pub mod kernel;
+pub mod terminal;
+
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, lchown};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -34,7 +37,7 @@ impl Scratch {
         let root = top.path().canonicalize().expect("it exists");
         let scratch = Self { top, root };
         fs::set_permissions(&scratch.root, fs::Permissions::from_mode(0o755)).expect("it is ours");
-        scratch.folder("../home");
+        scratch.folder("../home").folder("../tmp");
         // The checkout may be closed to the unprivileged user.
         let (built, binary) = (env!("CARGO_BIN_EXE_belay"), scratch.binary());
         if fs::hard_link(built, &binary).is_err() {
@@ -85,7 +88,7 @@ impl Scratch {
         command.args(["-c", r#"umask 022; exec "$0" "$@""#]).arg(program.as_ref());
         command.current_dir(self.path(".")).stdin(Stdio::null()).env_clear();
         command.envs([("PATH", "/usr/bin:/bin"), ("LC_ALL", "C.UTF-8"), ("TZ", "UTC")]);
-        command.env("HOME", self.path("../home"));
+        command.env("HOME", self.path("../home")).env("TMPDIR", self.path("../tmp"));
         if is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }

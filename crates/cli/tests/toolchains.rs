@@ -1,0 +1,170 @@
+//! Ordinary work succeeds under the default policy, with no set-up and nothing refused.
+
+mod support;
+
+use std::path::Path;
+use std::process::Command;
+
+use support::Scratch;
+use support::kernel::each_kernel;
+
+const IDENTITY: &str = "[user]\nname = A\nemail = a@example.com\n[init]\ndefaultBranch = main\n";
+
+fn works(prepare: impl Fn(&Scratch), script: &str, expected: &str) {
+    each_kernel(|kernel| {
+        let scratch = Scratch::new();
+        scratch.file("../home/.gitconfig", IDENTITY);
+        prepare(&scratch);
+        let mut belay = kernel.belay(&scratch);
+        belay.env(
+            "PATH",
+            format!("{}:/usr/local/bin:/usr/bin:/bin", scratch.path("../tools/bin").display()),
+        );
+        let ran = scratch.run(belay.args(["-c", &format!("set -e\n{script}")]));
+        assert_eq!((&*ran.stdout, ran.status), (expected, 0), "{kernel:?}: {ran:?}");
+        assert!(!ran.stderr.contains("belay:"), "{kernel:?}: {ran:?}");
+    });
+}
+
+#[test]
+fn git() {
+    let script = "
+        git init -q fresh; cd fresh
+        commit() { echo $1 > $1; git add -A; git commit -qm $1; }
+        commit a; git switch -qc topic; commit b; git switch -q main; commit c
+        git rebase -q main topic
+        echo more >> a; git stash -q; git gc -q; git stash pop -q
+        git clone -q . ../copy; git -c protocol.file.allow=always submodule -q add ../copy module
+        git log --format=%s; git diff --name-only";
+    works(|_| {}, script, "b\nc\na\na\n");
+}
+
+#[test]
+fn git_from_a_subfolder_a_worktree_and_a_submodule() {
+    let scratch = Scratch::new();
+    scratch
+        .file("../home/.gitconfig", IDENTITY)
+        .file("sub/a", "a")
+        .file("../policy", "[read]\ndeny = ['.env']");
+    scratch.bash(
+        "git init -q; git add -A; git commit -qm first; git worktree add -q ../linked
+         git -c protocol.file.allow=always submodule -q add ./ module; git commit -qm module",
+    );
+    for folder in ["sub", "../linked/sub", "module/sub"] {
+        let mut belay = scratch.command(scratch.binary());
+        belay.current_dir(scratch.path(folder)).arg("--policy").arg(scratch.path("../policy"));
+        let ran = scratch
+            .run(belay.args(["-c", "echo b >> a && git commit -qam x && git status --porcelain"]));
+        assert_eq!((&*ran.stdout, &*ran.stderr, ran.status), ("", "", 0), "{folder}");
+    }
+}
+
+#[test]
+fn a_forged_worktree_link_opens_nothing() {
+    let scratch = Scratch::new();
+    scratch.bash("git init -q ../victim; mkdir -p ../victim/.git/worktrees/x; echo /elsewhere/.git > ../victim/.git/worktrees/x/gitdir");
+    scratch.file(".git", "gitdir: ../victim/.git/worktrees/x\n");
+    assert_eq!(scratch.script("echo x >> ../victim/.git/config").status, 1);
+}
+
+#[test]
+fn python_in_a_virtual_environment() {
+    let prepare = |scratch: &Scratch| {
+        scratch.file(
+            "pkg/setup.py",
+            "import setuptools; setuptools.setup(name='pkg', py_modules=['pkg'])",
+        );
+        scratch.file("pkg/pkg.py", "ANSWER = 42");
+        scratch.file("test_pkg.py", "import pkg\ndef test_answer(): assert pkg.ANSWER == 42");
+    };
+    let script = "
+        python3 -m venv --system-site-packages --without-pip .venv; source .venv/bin/activate
+        python -m pip install -q --no-index --no-build-isolation ./pkg
+        mv pkg source; python -m pytest -q test_pkg.py | grep -o '1 passed'; deactivate";
+    works(prepare, script, "1 passed\n");
+}
+
+#[test]
+fn python_with_processes_terminals_and_a_server() {
+    let program = "
+import asyncio, http.server, multiprocessing, os, sqlite3, tempfile, threading, urllib.request
+multiprocessing.Lock()
+os.close(os.open(os.ttyname(os.openpty()[1]), os.O_RDWR))
+with multiprocessing.Pool(2) as pool, multiprocessing.Manager() as manager:
+    print(manager.list(pool.map(abs, [-1, -2])))
+tempfile.TemporaryFile().write(b'a')
+sqlite3.connect('data').executescript('pragma journal_mode = wal; create table t(a)')
+asyncio.run(asyncio.sleep(0))
+server = http.server.HTTPServer(('', 0), http.server.SimpleHTTPRequestHandler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+print(urllib.request.urlopen(f'http://localhost:{server.server_port}').status)";
+    works(|scratch| _ = scratch.file("work.py", program), "python3 work.py", "[1, 2]\n200\n");
+}
+
+#[test]
+fn an_npm_script() {
+    let prepare = |scratch: &Scratch| {
+        scratch.file(
+            "package.json",
+            r#"{"scripts": {"test": "node test.js"}, "dependencies": {"lib": "file:lib"}}"#,
+        );
+        scratch.file("lib/package.json", r#"{"name": "lib", "version": "1.0.0"}"#);
+        scratch.file("lib/index.js", "module.exports = 'served'");
+        scratch.file("../home/.npmrc", "# a token could be here").file("../package.json", "{}");
+        scratch.file(
+            "test.js",
+            "require('fs').writeFileSync(require('os').tmpdir() + '/from-node', '');
+             const server = require('http').createServer((_, reply) => reply.end(require('lib')));
+             server.listen(0, () => require('http').get({port: server.address().port}, reply =>
+               reply.on('data', data => { console.log(`${data}`); process.exit(); })));",
+        );
+    };
+    works(
+        prepare,
+        "export npm_config_update_notifier=false; npm install -s --offline --no-audit; npm test -s",
+        "served\n",
+    );
+}
+
+#[test]
+fn make_gcc_tar_and_patch() {
+    let prepare = |scratch: &Scratch| {
+        scratch
+            .file("a.c", "#include <stdio.h>\nint main() { puts(\"old\"); }\n")
+            .file("Makefile", "a: a.o\n");
+    };
+    let script = "
+        sed s/old/new/ a.c > b.c; diff -u a.c b.c > change || patch -s a.c change
+        make -s -j2; folder=$(/usr/bin/mktemp -d); tar czf $folder/a.tgz a
+        mkdir out; tar xf $folder/a.tgz -C out; rm -r $folder; out/a";
+    works(prepare, script, "new\n");
+}
+
+#[test]
+fn cargo() {
+    let sysroot = Command::new("rustc").args(["--print", "sysroot"]).output().unwrap().stdout;
+    let sysroot = Path::new(str::from_utf8(&sysroot).unwrap().trim()).to_owned();
+    let prepare = |scratch: &Scratch| {
+        // The toolchain may be in a home folder that the unprivileged user cannot enter.
+        let copy = r#"mkdir "$1" && cd "$0" && { cp -al bin lib "$1" 2>/dev/null || cp -af bin lib "$1"; }"#;
+        let copied = Command::new("sh")
+            .args(["-c", copy])
+            .arg(&sysroot)
+            .arg(scratch.path("../tools"))
+            .status();
+        assert!(copied.unwrap().success());
+        scratch.folder("../home/.cargo");
+    };
+    works(prepare, "cargo init -q --name hello; cargo run -q --offline", "Hello, world!\n");
+}
+
+#[test]
+fn maven() {
+    let pom = "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId>\
+               <artifactId>a</artifactId><version>1</version></project>";
+    works(
+        |scratch| _ = scratch.file("pom.xml", pom),
+        "MAVEN_OPTS=-Duser.home=$HOME mvn -q -o -B validate > /dev/null; echo valid",
+        "valid\n",
+    );
+}
