@@ -84,6 +84,7 @@ fn undo_gives_back_the_identical_tree_and_redo_the_changed_one() {
         "echo more >> top; rm top; echo more >> src/a; echo less > twin",
         "touch -d 2020-01-01 top empty; ln -sf top link; ln top other; cp -r src/deep copy",
         "mv src/deep \"$TMPDIR\"; echo lost > \"$TMPDIR/deep/b\"; mv \"$TMPDIR/deep\" back",
+        "mv twin \"$TMPDIR\"; echo other > \"$TMPDIR/twin\"; grep -q one src/a",
         "mv empty x; mv locked empty; mv x locked",
     ] {
         round_trip(&scratch, script);
@@ -97,7 +98,7 @@ fn real_programs_are_journalled() {
         "/bin/rm -rf src twin",
         "/bin/sed -i s/e/E/ top; /bin/mv src/deep .; /bin/chmod 600 top",
         "/usr/bin/truncate -s 1 top",
-        "/bin/dd if=/dev/null bs=1 seek=2 status=none >> top",
+        "perl -MFcntl -e 'fcntl STDOUT, F_SETFL, 0; sysseek STDOUT, 0, 0; syswrite STDOUT, q(T)' >> top",
         "rm top; perl -e 'unlink q(src/a)'",
         "perl -e 'open F, q(>>top); truncate F, 0; print F q(different)'",
     ] {

@@ -60,7 +60,9 @@ fn what_a_job_changes_between_runs_is_a_step() {
 #[test]
 fn one_answer_covers_all_that_a_command_cannot_save() {
     let scratch = Scratch::new();
-    (0..20).for_each(|number| drop(scratch.file(&format!("d/{number}"), [b'x'; 40_000])));
+    for number in 0..20 {
+        scratch.file(&format!("d/{number}"), [b'x'; 40_000]);
+    }
     let (sender, asks) = std::sync::mpsc::channel();
     let approver =
         move |ask: &belay_shell::Ask| sender.send(ask.action()).ok().map(|()| Answer::Once);

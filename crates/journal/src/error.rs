@@ -21,6 +21,8 @@ pub enum Error {
     /// The store could not be read or written.
     Store(Errno),
     Unusable(&'static str),
+    /// A file would get a name in scratch while it has others, which could then be changed unseen.
+    LinkedFromScratch,
     /// Another process has changed a name that the step was keeping track of.
     Overtaken,
 }
@@ -38,6 +40,7 @@ impl fmt::Display for Error {
                 write!(f, "belay's state folder: {}", belay_host::describe(*errno))
             }
             Self::Unusable(reason) => f.write_str(reason),
+            Self::LinkedFromScratch => f.write_str("it could be changed through a name in scratch"),
             Self::Overtaken => f.write_str("another process is changing the same files"),
         }
     }

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::store::Lock;
 use crate::store::entry::Entry;
 use crate::store::record::{Header, Purpose, Summary};
+use crate::write::BETWEEN_RUNS;
 use crate::{Journal, Log, Step, StepState, UndoError};
 
 #[derive(Clone)]
@@ -62,6 +63,14 @@ impl History {
             }
             None => format!("there is no step {number}; `belay log` lists them"),
         }))
+    }
+
+    /// The latest run that is still going. What jobs do between runs never ends, so it does not count.
+    pub(crate) fn running(&self) -> Option<u64> {
+        let runs = self.steps.values().rev().filter_map(|career| career.run.as_ref());
+        let mut running =
+            runs.filter(|run| run.summary.is_none() && run.header.command.0 != BETWEEN_RUNS);
+        running.next().map(|run| run.header.step)
     }
 
     /// The steps that have something to undo, newest first.

@@ -34,7 +34,7 @@ impl Dice {
             8..12 => Operation::Move(path, other),
             12 => Operation::Remove(path),
             13 => Operation::RemoveAll(path),
-            14 => Operation::Mode(path, [0o700, 0o751, 0o777][self.below(3)]),
+            14 => Operation::Mode(path, [0o500, 0o751, 0o777][self.below(3)]),
             15 => Operation::Touch(path, self.below(1000) as i64),
             16 if self.below(2) == 0 => Operation::Fifo(path),
             16 => Operation::Symlink(text, path),

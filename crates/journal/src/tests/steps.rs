@@ -181,11 +181,15 @@ fn what_another_writer_puts_in_a_new_folder_is_saved_too() {
 #[test]
 fn a_running_step_is_neither_recovered_nor_undone() {
     let world = World::new("");
+    world.step("write b 1");
     let mut recorder = world.recorder();
+    recorder.begin_run(b"");
     world.perform(&mut Some(&mut recorder), &parse("write a 1")[0]).unwrap();
     assert_eq!(world.journal.log().unwrap().steps[0].state, StepState::Running);
-    let refused = world.journal.undo(&UndoOptions::new().step(1));
-    assert_eq!(refused, Err(UndoError::NotFound("step 1 is still running".into())));
+    for options in [UndoOptions::new(), UndoOptions::new().step(2), UndoOptions::new().to(0)] {
+        let refused = world.journal.undo(&options);
+        assert_eq!(refused, Err(UndoError::NotFound("step 2 is still running".into())));
+    }
 }
 
 #[test]

@@ -10,6 +10,7 @@ use std::time::Duration;
 use belay_host::{Folder, TimeChange, Timestamp, path};
 use tempfile::TempDir;
 
+use crate::reach::{Present, Reach};
 use crate::{Budget, Change, Error, Journal, Name, Recorder, Terms, UndoOptions};
 
 /// Paths are from the workspace. Scratch is `../scratch`.
@@ -72,9 +73,21 @@ impl Snapshot {
 }
 
 pub struct World {
-    _top: TempDir,
+    top: TempDir,
     pub workspace: PathBuf,
     pub journal: Journal,
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        // A read-only folder would stay behind.
+        let top = self.top.path().canonicalize().unwrap();
+        let unlock = |it: &Present| {
+            let _ = it.metadata.is_folder().then(|| it.folder.set_mode(&it.name, 0o700));
+            Ok(())
+        };
+        Reach::default().walk(top.as_os_str().as_encoded_bytes(), unlock).unwrap();
+    }
 }
 
 impl World {
@@ -94,7 +107,7 @@ impl World {
             workspace.as_os_str().as_encoded_bytes().into(),
             budget,
         );
-        let world = Self { _top: top, workspace, journal };
+        let world = Self { top, workspace, journal };
         world.by_hand(setup);
         world
     }

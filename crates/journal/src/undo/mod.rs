@@ -176,6 +176,13 @@ impl Transaction<'_> {
                 history.in_force().take_while(|&later| later > number).collect()
             }
         };
+        // The user may well mean the step that is running, and must not get an older one instead.
+        let is_named = matches!(self.options.scope, Scope::Step(_));
+        if let Some(running) =
+            history.running().filter(|it| !is_named && Some(it) > numbers.first())
+        {
+            history.step(running)?;
+        }
         for number in numbers {
             // With paths, the latest step is the latest that changed them.
             if self.undo_step(number, &paths)? && matches!(self.options.scope, Scope::Latest) {

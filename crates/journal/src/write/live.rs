@@ -91,15 +91,7 @@ impl Live {
             }
             Change::Link { existing, new } => self.prepare_link(existing, new, terms),
             Change::Remove(name) => self.prepare_removal(name, terms),
-            Change::MoveOut(name) => {
-                // It can be written in scratch, so a link would not keep it as it is.
-                Reach::default().walk(&name.path(), |present| {
-                    (terms.pulse)().map_err(|_| Error::Cancelled)?;
-                    let original = self.note(present)?.filter(|_| present.metadata.is_file());
-                    original.map_or(Ok(()), |original| self.save_copy(original, present, terms))
-                })?;
-                self.prepare_removal(name, terms)
-            }
+            Change::MoveOut(name) => self.prepare_move_out(name, terms),
             Change::Move { from, to } => self.prepare_move(from, to, true, terms),
             Change::MoveIn { from, to } => self.prepare_move(from, to, false, terms),
         }
@@ -179,6 +171,19 @@ impl Live {
         }
         let action = Action::Remove { path: name.text(), inode: present.metadata.id.inode };
         self.intend(action, Some(&present), terms).map(Some)
+    }
+
+    /// The files can be written in scratch, so a link would not keep them as they are.
+    fn prepare_move_out(&mut self, name: Name, terms: Terms) -> Result<Option<Intent>> {
+        Reach::default().walk(&name.path(), |present| {
+            (terms.pulse)().map_err(|_| Error::Cancelled)?;
+            if present.metadata.is_file() && present.metadata.links > 1 {
+                return Err(Error::LinkedFromScratch);
+            }
+            let original = self.note(present)?.filter(|_| present.metadata.is_file());
+            original.map_or(Ok(()), |original| self.save_copy(original, present, terms))
+        })?;
+        self.prepare_removal(name, terms)
     }
 
     fn prepare_move(

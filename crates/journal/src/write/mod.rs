@@ -17,7 +17,7 @@ use crate::store::record::{Purpose, Text};
 use crate::{Changes, Journal};
 
 /// The command of a step that is made between runs.
-const BETWEEN_RUNS: &[u8] = b"(background jobs)";
+pub(crate) const BETWEEN_RUNS: &[u8] = b"(background jobs)";
 
 /// One name in an open folder, whose path must be up to date.
 #[derive(Clone, Copy)]
@@ -183,6 +183,8 @@ impl Recorder {
         let intent = match self.prepare(change, terms) {
             Ok(intent) => intent,
             Err(Error::Cancelled) => return Err(Error::Cancelled),
+            // The caller then copies and removes, as between file systems.
+            Err(Error::LinkedFromScratch) => return Ok(Err(belay_host::Errno::XDEV)),
             Err(_) if terms.may_lose => {
                 // The step cannot go on past a change that it has no record of.
                 self.seal();
