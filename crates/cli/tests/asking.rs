@@ -1,5 +1,7 @@
 //! Asks, and the three ways to answer them: `--approver`, `belay approve` and the terminal.
 
+#![cfg(test)]
+
 mod support;
 
 use serde_json::Value;

@@ -1,5 +1,7 @@
 //! The crates above the gate cannot go round it.
 
+#![cfg(test)]
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,5 +1,6 @@
 //! The library API.
 
+#![cfg(test)]
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "tests set up real files")]
 
 use std::fs;

@@ -19,8 +19,10 @@ enum Kind {
     File(Arc<File>),
     Reader(pipe::Reader),
     Writer(pipe::Writer),
-    Sink(Box<dyn Fn(&[u8]) + Send + Sync>),
+    Sink(Box<Sink>),
 }
+
+type Sink = dyn Fn(&[u8]) + Send + Sync;
 
 /// Recognises a stream without keeping it open.
 pub(crate) struct StreamIdentity(Weak<Kind>);

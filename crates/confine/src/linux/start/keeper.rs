@@ -94,8 +94,8 @@ fn kill_children() {
     else {
         return;
     };
-    // SAFETY: the buffer goes with its length.
     while let Ok(length @ 1..) =
+        // SAFETY: the buffer goes with its length.
         unsafe { system_call!(SYS_getdents64, procfs, &raw mut entries, entries.len()) }
     {
         let mut rest = entries.get(..length).unwrap_or_default();
