@@ -95,5 +95,6 @@ fn long_captured_output_keeps_its_ends_and_says_where_the_rest_is() {
     );
     assert_eq!((&result["status"], &result["truncated"]), (&3.into(), &true.into()));
     let file = stdout.split_once("all of it is in ").unwrap().1.split_once(']').unwrap().0;
+    let file = file.replace("@TOP@", "..");
     assert_eq!(scratch.script(&format!("wc -l < {file}")).stdout, "200001\n");
 }

@@ -99,6 +99,7 @@ fn real_programs_are_journalled() {
         "/bin/sed -i s/e/E/ top; /bin/mv src/deep .; /bin/chmod 600 top",
         "/usr/bin/truncate -s 1 top",
         "perl -MFcntl -e 'fcntl STDOUT, F_SETFL, 0; sysseek STDOUT, 0, 0; syswrite STDOUT, q(T)' >> top",
+        "python3 -c 'import os\ntry: os.pwritev(1, [b\"T\"], 0, 0x20)\nexcept OSError: print()' >> top",
         "rm top; perl -e 'unlink q(src/a)'",
         "perl -e 'open F, q(>>top); truncate F, 0; print F q(different)'",
     ] {

@@ -9,6 +9,7 @@ pub const PROBE: u32 = 0x6265_6c61;
 pub const PROBE_ANSWER: c_int = EOWNERDEAD;
 
 const F_SETOWN_EX: u32 = 15;
+const RWF_NOAPPEND: c_int = 0x20;
 const FIOSETOWN: u32 = 0x8901;
 const SIOCSPGRP: u32 = 0x8902;
 const FS_IOC_FSSETXATTR: u32 = 0x401c_5820;
@@ -27,6 +28,7 @@ const fn fail(errno: c_int) -> u32 {
 #[derive(Clone, Copy)]
 enum Test {
     Is(u32, u32),
+    IsNot(u32, u32),
     HasAny(u32, c_int),
 }
 
@@ -60,6 +62,7 @@ pub fn build(is_supervised: bool, scopes_signals: bool) -> Vec<sock_filter> {
         add_file_calls(&mut rules);
         add_network_calls(&mut rules);
         add_process_calls(&mut rules, scopes_signals);
+        add_fcntl(&mut rules, scopes_signals);
     }
     rules.0.sort_by_key(|rule| rule.call);
     let mut program = vec![
@@ -119,6 +122,7 @@ fn add_file_calls(rules: &mut Rules) {
     rules.always(NOTIFY, &[SYS_truncate, SYS_ftruncate]);
     let only_reserves = [0, FALLOC_FL_KEEP_SIZE as u32].map(|mode| (Test::Is(1, mode), ALLOW));
     rules.choose(SYS_fallocate, &only_reserves, NOTIFY);
+    rules.choose(SYS_pwritev2, &[(Test::HasAny(5, RWF_NOAPPEND), NOTIFY)], ALLOW);
     // The journal does not keep attributes. Programs are used to file systems that have none.
     rules.always(fail(EOPNOTSUPP), &[SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr]);
     rules.always(fail(EOPNOTSUPP), &[SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr]);
@@ -147,9 +151,16 @@ fn add_process_calls(rules: &mut Rules, scopes_signals: bool) {
     if !scopes_signals {
         rules.always(NOTIFY, &[SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo]);
         rules.always(fail(ENOSYS), &[SYS_pidfd_send_signal]);
-        let owners = [(Is(1, F_SETOWN as u32), NOTIFY), (Is(1, F_SETOWN_EX), fail(EPERM))];
-        rules.choose(SYS_fcntl, &owners, ALLOW);
     }
+}
+
+/// It can aim signals at another process, and let a descriptor that only appends write anywhere.
+fn add_fcntl(rules: &mut Rules, scopes_signals: bool) {
+    use Test::*;
+    let owners = [(Is(1, F_SETOWN as u32), NOTIFY), (Is(1, F_SETOWN_EX), fail(EPERM))];
+    let keeps_appending = [(IsNot(1, F_SETFL as u32), ALLOW), (HasAny(2, O_APPEND), ALLOW)];
+    let tests = [if scopes_signals { &[] } else { &owners[..] }, &keeps_appending].concat();
+    rules.choose(SYS_fcntl, &tests, NOTIFY);
 }
 
 /// A binary search for the call's number, which is in the accumulator.
@@ -167,11 +178,12 @@ fn search(rules: &[Rule]) -> Vec<sock_filter> {
     for rule in rules {
         code.push(jump(BPF_JEQ, rule.call as u32, 0, 3 * rule.tests.len() as u8 + 1));
         for &(test, action) in &rule.tests {
-            let (argument, comparison, value) = match test {
-                Test::Is(argument, value) => (argument, BPF_JEQ, value),
-                Test::HasAny(argument, bits) => (argument, BPF_JSET, bits as u32),
+            let (argument, skip_unless_it_holds) = match test {
+                Test::Is(argument, value) => (argument, jump(BPF_JEQ, value, 0, 1)),
+                Test::IsNot(argument, value) => (argument, jump(BPF_JEQ, value, 1, 0)),
+                Test::HasAny(argument, bits) => (argument, jump(BPF_JSET, bits as u32, 0, 1)),
             };
-            code.extend([load(16 + 8 * argument), jump(comparison, value, 0, 1), finish(action)]);
+            code.extend([load(16 + 8 * argument), skip_unless_it_holds, finish(action)]);
         }
         code.push(finish(rule.otherwise));
     }

@@ -133,6 +133,8 @@ fn what_was_moved_among_build_output_is_not_given_up_with_it() {
         "folder node_modules; fill node_modules/big 500000; write a 1; folder d; write d/b 2; folder s; write s/c 3",
         100_000,
     );
+    // Files are told apart by their times of birth, which are as coarse as the kernel's tick.
+    std::thread::sleep(Duration::from_millis(20));
     world.step("move a node_modules/a; move d node_modules/d; move s __pycache__");
     for _ in 0..2 {
         world.step("remove node_modules; remove __pycache__");

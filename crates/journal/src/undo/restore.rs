@@ -231,7 +231,7 @@ impl<'a> Restorer<'a> {
         }
         let present = Present::in_folder(folder, name)?.ok_or(Error::Overtaken)?;
         if zone == Zone::MovedIn {
-            self.live.mark_moved_in(present.metadata.id.inode)?;
+            self.live.mark_moved_in(&present)?;
         }
         if before.is_folder() { Ok(()) } else { self.set_attributes(&present, &before, true, true) }
     }

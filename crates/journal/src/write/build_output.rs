@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
+use std::time::UNIX_EPOCH;
 
 use belay_host::path;
 
@@ -13,7 +14,7 @@ use crate::store::record::Zone;
 use crate::{Journal, fault};
 
 const TAG: &[u8] = b"CACHEDIR.TAG";
-/// The inodes of what was moved in among build output, one to a line. One too many does no harm.
+/// The fingerprints of what was moved in among build output, one to a line.
 const MOVED_IN: &str = "moved-in";
 
 fn has_build_name(folder: &[u8]) -> bool {
@@ -36,7 +37,7 @@ pub(super) fn is_among_build_output(workspace: &[u8], real: &[u8], is_folder: bo
 }
 
 #[derive(Default)]
-pub(super) struct MovedIn(Option<HashSet<u64>>);
+pub(super) struct MovedIn(Option<HashSet<String>>);
 
 impl MovedIn {
     /// The zone of something inside the workspace, given that of the folder that it was found in.
@@ -45,26 +46,35 @@ impl MovedIn {
         match around {
             Zone::MovedIn => Zone::MovedIn,
             Zone::Plain if !is_top() => Zone::Plain,
-            _ if self.inodes(journal).contains(&present.metadata.id.inode) => Zone::MovedIn,
+            _ if self.holds(journal, present) => Zone::MovedIn,
             _ => Zone::Build,
         }
     }
 
-    pub(super) fn add(&mut self, journal: &Journal, inode: u64) -> Result<()> {
+    pub(super) fn add(&mut self, journal: &Journal, present: &Present) -> Result<()> {
         fault::point()?;
+        let fingerprint = fingerprint(present);
         let mut options = fs::File::options();
         let mut file =
             options.append(true).create(true).mode(0o600).open(journal.folder.join(MOVED_IN))?;
         // The newline goes first, to end any line that a full disk cut short.
-        file.write_all(format!("\n{inode}").as_bytes())?;
-        self.0.iter_mut().for_each(|inodes| inodes.extend([inode]));
+        file.write_all(format!("\n{fingerprint}").as_bytes())?;
+        self.0.iter_mut().for_each(|known| known.extend([fingerprint.clone()]));
         Ok(())
     }
 
-    fn inodes(&mut self, journal: &Journal) -> &HashSet<u64> {
-        self.0.get_or_insert_with(|| {
+    fn holds(&mut self, journal: &Journal, present: &Present) -> bool {
+        let known = self.0.get_or_insert_with(|| {
             let text = fs::read_to_string(journal.folder.join(MOVED_IN)).unwrap_or_default();
-            text.lines().filter_map(|line| line.parse().ok()).collect()
-        })
+            text.lines().map(String::from).collect()
+        });
+        !known.is_empty() && known.contains(&fingerprint(present))
     }
+}
+
+/// An inode number alone is soon used again, perhaps for a `node_modules` that would not fit.
+fn fingerprint(present: &Present) -> String {
+    let born = fs::symlink_metadata(as_path(&present.path())).and_then(|it| it.created());
+    let born = born.ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    format!("{}:{}", present.metadata.id.inode, born.unwrap_or_default().as_nanos())
 }

@@ -221,13 +221,13 @@ impl Live {
             None => is_tracked && is_among(from),
         };
         if is_among(to) && !was_built() {
-            self.mark_moved_in(inode)?;
+            self.mark_moved_in(&moved)?;
         }
         self.intend(action, replaced.as_ref(), terms).map(Some)
     }
 
-    pub(crate) fn mark_moved_in(&mut self, inode: u64) -> Result<()> {
-        self.moved_in.add(&self.journal, inode)
+    pub(crate) fn mark_moved_in(&mut self, present: &Present) -> Result<()> {
+        self.moved_in.add(&self.journal, present)
     }
 
     /// Records an edit, and saves what it is going to remove.

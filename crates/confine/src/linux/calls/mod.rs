@@ -135,7 +135,8 @@ impl<'a> Call<'a> {
             FUTIMESAT => self.set_times(self.subject(at(a, b), 0)?, c),
             UTIME | UTIMES => self.set_times(self.subject(here(a), 0)?, b),
             SYS_truncate => self.truncate(self.subject(here(a), 0)?, b),
-            SYS_ftruncate | SYS_fallocate => self.overwrite_open_file(a as i32),
+            SYS_ftruncate | SYS_fallocate | SYS_pwritev2 => self.overwrite_open_file(a as i32),
+            SYS_fcntl if b as i32 == F_SETFL => self.overwrite_open_file(a as i32),
             SYS_umask => {
                 self.supervisor.umask_was_set.store(true, Relaxed);
                 Ok(Reply::Through)
