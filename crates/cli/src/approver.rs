@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use belay_gate::printable;
 use belay_shell::{Answer, Ask};
 
-use crate::{Result, json, warn};
+use crate::{Result, warn};
 
 /// Finds the program now, before a script can put another of its name earlier on `PATH`.
 pub fn locate(name: &OsStr) -> Result<PathBuf> {
@@ -43,7 +43,7 @@ fn consult(program: &Path, ask: &Ask) -> io::Result<Answer> {
     let mut child = Command::new(program).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     if let Some(mut input) = child.stdin.take() {
         // It may answer without reading the question.
-        let _ = writeln!(input, "{}", json::ask(ask));
+        let _ = writeln!(input, "{}", serde_json::json!(ask));
     }
     let output = child.wait_with_output()?;
     match output.stdout.trim_ascii() {

@@ -26,6 +26,16 @@ pub struct Launch<'a> {
     pub ignored_signals: u64,
     /// Told how to signal the program, once it runs.
     pub on_start: &'a dyn Fn(Signaller),
+    /// Told of the processes that it leaves running. The result is dropped once they have gone.
+    pub on_remains: &'a dyn Fn(Remains) -> Box<dyn Send>,
+}
+
+/// The processes that outlive a program, such as a daemon.
+pub struct Remains {
+    /// Stopping it ends them.
+    pub task: belay_gate::Task,
+    /// Signals all of them.
+    pub signaller: Signaller,
 }
 
 /// Sends a signal to a running program, and says whether it was still there.

@@ -34,4 +34,6 @@ pub use belay_journal::{
     UndoOptions,
 };
 pub use session::{Builder, Canceller, Error, Output, Preset, RunOptions, Session};
+pub use session::{CancelToken, Job, JobOutput, Jobs};
 pub use session::{Check, Diff, Effect, Finding, Patch};
+pub use state::Channel;

@@ -80,7 +80,7 @@ pub(super) fn output_options(arguments: &Arguments) -> RunOptions {
 
 pub(super) fn report(arguments: &Arguments, output: &Output) -> Result<u8> {
     if arguments.has(Flag::Json) {
-        json::print(&json::output(output))?;
+        json::print(&serde_json::to_value(output)?)?;
     }
     Ok(output.status)
 }

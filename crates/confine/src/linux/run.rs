@@ -74,7 +74,10 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
         }
     }
     if leaves_others {
+        let presence = (launch.on_remains)(running.tree.remains());
         task.spawn(move |_| {
+            // The tree is buried first, and only then said to have gone.
+            let _presence = presence;
             let mut running = running;
             running.tree.watch_remains(&mut running.pumps);
         })?;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use belay_host::system;
 use belay_policy::{Decision, Grant};
 use parking_lot::Mutex;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::{Action, Outcome, Request};
 use crate::state::{Approval, Pending, State};
@@ -29,6 +30,7 @@ pub enum Answer {
 /// A request that the policy leaves to the user.
 ///
 /// Its texts come from the script. Escape control characters before showing them on a terminal.
+/// It serialises as the object that `belay --approver` gives to its program.
 #[derive(Clone, Debug)]
 pub struct Ask {
     action: Action,
@@ -40,6 +42,7 @@ pub struct Ask {
 }
 
 impl Ask {
+    /// What is being tried.
     pub fn action(&self) -> Action {
         self.action
     }
@@ -64,8 +67,22 @@ impl Ask {
         &self.always
     }
 
+    /// The workspace of the session that asks.
     pub fn workspace(&self) -> &Path {
         as_path(&self.workspace)
+    }
+}
+
+impl Serialize for Ask {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Ask", 6)?;
+        fields.serialize_field("action", self.action.name())?;
+        fields.serialize_field("subject", &String::from_utf8_lossy(&self.subject))?;
+        fields.serialize_field("command", &String::from_utf8_lossy(&self.command))?;
+        fields.serialize_field("rule", &self.rule)?;
+        fields.serialize_field("always", &self.always)?;
+        fields.serialize_field("workspace", &String::from_utf8_lossy(&self.workspace))?;
+        fields.end()
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use belay_host::path;
 use belay_policy::{Access, CommandKind, Decision, Preset, Source};
 use parking_lot::Mutex;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::{Action, Outcome, Request};
 use crate::stream::StreamIdentity;
@@ -16,6 +17,8 @@ const LINES_PER_RULE: usize = 10;
 const MAX_LISTED: usize = 1000;
 
 /// Something that the policy did not let a script do. It displays as the line on stderr.
+///
+/// It serialises as `action`, `subject`, `rule`, `approval_id` and `message`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
     action: Action,
@@ -26,6 +29,7 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    /// What was tried.
     pub fn action(&self) -> Action {
         self.action
     }
@@ -49,6 +53,18 @@ impl Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.message)
+    }
+}
+
+impl Serialize for Refusal {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Refusal", 5)?;
+        fields.serialize_field("action", self.action.name())?;
+        fields.serialize_field("subject", &String::from_utf8_lossy(&self.subject))?;
+        fields.serialize_field("rule", &self.rule)?;
+        fields.serialize_field("approval_id", &self.approval_id)?;
+        fields.serialize_field("message", &self.message)?;
+        fields.end()
     }
 }
 

@@ -22,7 +22,7 @@ enum Kind {
     Sink(Box<Sink>),
 }
 
-type Sink = dyn Fn(&[u8]) + Send + Sync;
+type Sink = dyn Fn(&[u8], &Task) -> Result<()> + Send + Sync;
 
 /// Recognises a stream without keeping it open.
 pub(crate) struct StreamIdentity(Weak<Kind>);
@@ -62,7 +62,15 @@ impl Stream {
 
     /// A stream that hands whatever is written to `receive`.
     pub fn sink(receive: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
-        Self(Arc::new(Kind::Sink(Box::new(receive))))
+        Self::relay(move |bytes, _| {
+            receive(bytes);
+            Ok(())
+        })
+    }
+
+    /// A sink whose writes may wait, through the writer's task, and may fail.
+    pub fn relay(write: impl Fn(&[u8], &Task) -> Result<()> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(Kind::Sink(Box::new(write))))
     }
 
     pub(crate) fn from_file(file: File) -> Self {
@@ -135,10 +143,7 @@ impl Stream {
             Kind::Null => Ok(()),
             Kind::File(file) => file::write_all(file, bytes, task),
             Kind::Writer(writer) => writer.write_all(bytes, task),
-            Kind::Sink(receive) => {
-                receive(bytes);
-                Ok(())
-            }
+            Kind::Sink(write) => write(bytes, task),
             Kind::Reader(_) => Err(Errno::BADF.into()),
         }
     }

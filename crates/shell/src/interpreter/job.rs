@@ -1,9 +1,11 @@
 //! Background jobs and coprocesses, and the end of a session.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use belay_gate::{Stream, Task};
+use belay_confine::Remains;
+use belay_gate::{Errno, Error, Stop, Stream, Task, command_line};
 use belay_syntax::print;
 use belay_syntax::tree::{AndOr, Command};
 use bstr::ByteSlice;
@@ -11,7 +13,7 @@ use bstr::ByteSlice;
 use super::redirection::FIRST_SPARE_DESCRIPTOR;
 use super::{Flow, Item, Shell};
 use crate::expand::text::decimal;
-use crate::state::{Job, Limits, Process, Processes, Role};
+use crate::state::{Job, Limits, Processes, Role, Spool};
 
 /// What jobs get at the end of a session, so that a brief one started last is not lost.
 const GRACE: Duration = Duration::from_millis(20);
@@ -19,16 +21,35 @@ const GRACE: Duration = Duration::from_millis(20);
 /// What killed jobs get to unwind in, so that nothing happens after the session.
 const PATIENCE: Duration = Duration::from_secs(3);
 
+/// Why a job was not started.
+pub(crate) enum NoJob {
+    TooMany,
+    NoThread(Errno),
+}
+
+impl fmt::Display for NoJob {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::TooMany => f.write_str("too many are running"),
+            Self::NoThread(errno) => Error::Os(*errno).fmt(f),
+        }
+    }
+}
+
 /// Records a job's end, even if its thread panics or never starts.
 struct Retirement {
     processes: Arc<Processes>,
-    process: Arc<Process>,
-    status: u8,
+    job: Job,
+    /// `None` for a daemon, whose own status nobody can learn.
+    status: Option<u8>,
 }
 
 impl Drop for Retirement {
     fn drop(&mut self) {
-        self.processes.retire(&self.process, self.status);
+        let process = &self.job.process;
+        let unknown = || if process.is_stopping() { Stop::Cancelled.status() } else { 0 };
+        self.processes.retire(process, self.status.unwrap_or_else(unknown));
+        self.job.spool.iter().for_each(|spool| spool.wake());
     }
 }
 
@@ -70,33 +91,89 @@ impl Shell {
     /// Runs `body` in the subshell `child`, on a thread of its own.
     pub(crate) fn start_job(
         &mut self,
-        child: Shell,
+        mut child: Shell,
         role: Role,
         text: Vec<u8>,
         body: impl FnOnce(&mut Shell) -> Flow + Send + 'static,
     ) -> Flow {
-        let (outer, process) = (self.caller.task().clone(), Arc::clone(&child.process));
+        if let Some(outlet) = child.outlet.take_if(|_| role == Role::Job) {
+            child.spool = child.spool.map(|spool| spool.sibling());
+            child.spool.iter().for_each(|spool| outlet.reroute(&mut child.caller, spool));
+        }
+        match self.spawn_job(child, role, text, body) {
+            Ok(_) => Ok(0),
+            Err(NoJob::TooMany) => Err(self.caller.task().exceed(Limits::JOBS).into()),
+            Err(NoJob::NoThread(errno)) => self.fail_on("cannot start a job", errno.into()),
+        }
+    }
+
+    /// Runs a whole script as a job that belongs to no run. `held` is dropped when it ends.
+    pub(crate) fn start_script(
+        &mut self,
+        script: &[u8],
+        task: &Task,
+        input: Option<Stream>,
+        spool: Arc<Spool>,
+        held: impl Send + 'static,
+    ) -> Result<Job, NoJob> {
+        let mut child = self.fork();
+        child.caller.set_task(task.clone());
+        let [stdout, stderr] = spool.streams().map(Some);
+        for (number, stream) in (0..).zip([input, stdout, stderr]) {
+            child.caller.set_descriptor(number, stream);
+        }
+        (child.outlet, child.spool) = (None, Some(spool));
+        child.process.enter_background();
+        let text = script.to_vec();
+        self.spawn_job(child, Role::Job, script.to_vec(), move |child| {
+            let _held = held;
+            child.caller.task().check()?;
+            child.run_text(&text, 1)
+        })
+    }
+
+    /// The job runs under a child of the task that `child` has.
+    fn spawn_job(
+        &mut self,
+        child: Shell,
+        role: Role,
+        text: Vec<u8>,
+        body: impl FnOnce(&mut Shell) -> Flow + Send + 'static,
+    ) -> Result<Job, NoJob> {
+        let (outer, process) = (child.caller.task().clone(), Arc::clone(&child.process));
         let highest = self.jobs.iter().map(|job| job.number).max().unwrap_or(0);
         let number = if role == Role::Job { highest + 1 } else { 0 };
-        let job = Job { number, process: Arc::clone(&process), role, text: text.into() };
-        if !self.processes.register(&job, self.limits.jobs) {
-            return Err(outer.exceed(Limits::JOBS).into());
-        }
         let task = outer.child();
         process.run_under(&task);
-        let mut retirement =
-            Retirement { processes: Arc::clone(&self.processes), process, status: 1 };
+        let job = Job { number, process, role, text: text.into(), spool: child.spool.clone() };
+        if !self.processes.register(&job, self.limits.jobs) {
+            return Err(NoJob::TooMany);
+        }
+        let mut retirement = self.retirement(job.clone(), Some(1));
         let started = task.spawn(move |task| {
             let ending = child.run_to_exit_under(task, outer, body);
-            retirement.status = ending.unwrap_or_else(|stop| stop.status());
+            retirement.status = Some(ending.unwrap_or_else(|stop| stop.status()));
             drop(retirement);
         });
-        if let Err(errno) = started {
-            return self.fail_on("cannot start a job", errno.into());
-        }
+        started.map_err(NoJob::NoThread)?;
         self.last_job = Some(job.process.id);
-        self.remember_job(job);
-        Ok(0)
+        self.remember_job(job.clone());
+        Ok(job)
+    }
+
+    /// Makes a job of what a program left running, until the result is dropped.
+    pub(super) fn adopt_remains(&self, words: &[Vec<u8>], remains: Remains) -> Box<dyn Send> {
+        let process = self.processes.child_of(&self.process);
+        process.run_under(&remains.task);
+        process.become_program(remains.signaller);
+        let (text, spool) = (command_line(words).into(), self.spool.clone());
+        let job = Job { number: 0, process, role: Role::Daemon, text, spool };
+        self.processes.register(&job, usize::MAX);
+        Box::new(self.retirement(job, None))
+    }
+
+    fn retirement(&self, job: Job, status: Option<u8>) -> Retirement {
+        Retirement { processes: Arc::clone(&self.processes), job, status }
     }
 
     /// Keeps a job for `wait`, forgetting the oldest that has ended if there are very many.

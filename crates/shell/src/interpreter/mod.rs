@@ -36,7 +36,9 @@ pub(crate) use script::Ending;
 pub(crate) use startup::{Environment, Setup, VERSION};
 pub(crate) use trace::format_times;
 
-use crate::state::{Job, Limits, Options, Process, Processes, Traps, Variables, signals};
+use crate::state::{
+    Job, Limits, Options, Outlet, Process, Processes, Spool, Traps, Variables, signals,
+};
 
 /// Why commands stop being run in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,6 +138,10 @@ pub(crate) struct Shell {
     pub(crate) jobs: Arc<Vec<Job>>,
     /// `$!`
     pub(crate) last_job: Option<u32>,
+    /// The run's stdout and stderr, if jobs may outlive it. A shell inside a job has none.
+    pub(crate) outlet: Option<Arc<Outlet>>,
+    /// Where this shell's output goes once the run is over.
+    pub(crate) spool: Option<Arc<Spool>>,
 }
 
 impl Shell {

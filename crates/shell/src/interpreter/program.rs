@@ -89,6 +89,7 @@ impl Shell {
                     self.process.become_program(signaller);
                 }
             },
+            on_remains: &|remains| self.adopt_remains(words, remains),
         })
     }
 

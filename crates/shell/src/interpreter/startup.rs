@@ -56,6 +56,7 @@ impl Shell {
         let mut shell = Shell::blank(self.caller.clone(), process, Arc::clone(&self.processes));
         (shell.limits, shell.nesting) = (self.limits, self.nesting);
         shell.first_path = Arc::clone(&self.first_path);
+        (shell.outlet, shell.spool) = (self.outlet.clone(), self.spool.clone());
         shell.start(&self.exported_environment(), name, &[]);
         shell.variables.set(b"PPID", decimal(self.process.id)).attributes = Attributes::READONLY;
         if let Some(folders) = self.variables.get(b"ALLOWED_DIRS") {
@@ -105,6 +106,8 @@ impl Shell {
             processes,
             jobs: Arc::default(),
             last_job: None,
+            outlet: None,
+            spool: None,
         }
     }
 

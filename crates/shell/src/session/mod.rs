@@ -1,10 +1,11 @@
 //! The public API: one shell, with its policy, whose state lasts between runs.
 
 mod builder;
+mod cancel;
 mod check;
 mod error;
 mod exec;
-mod kept;
+mod jobs;
 mod options;
 mod output;
 mod run;
@@ -17,11 +18,12 @@ use std::sync::Arc;
 use belay_confine::Programs;
 use belay_gate::{Caller, Gate, Stop, Task};
 pub use builder::{Builder, Preset};
+pub use cancel::{CancelToken, Canceller};
 pub use check::{Check, Effect, Finding};
 pub use error::Error;
+pub use jobs::{Job, JobOutput, Jobs};
 pub use options::RunOptions;
 pub use output::Output;
-use parking_lot::Mutex;
 pub use undo::{Diff, Patch};
 
 use crate::interpreter::{Setup, Shell};
@@ -36,31 +38,9 @@ pub struct Session {
     arguments: Vec<Vec<u8>>,
     programs: Programs,
     canceller: Canceller,
+    jobs: Jobs,
     /// Earlier runs whose jobs are still going.
     lingering: Vec<Task>,
-}
-
-/// Cancels a session's current run from another thread.
-#[derive(Clone, Default)]
-pub struct Canceller(Arc<Mutex<Option<Task>>>);
-
-impl Canceller {
-    /// Ends the run in progress, which then has status 130. Between runs it does nothing.
-    pub fn cancel(&self) {
-        if let Some(task) = &*self.0.lock() {
-            task.stop(Stop::Cancelled);
-        }
-    }
-
-    /// For belay's own command line. It is not part of the stable API.
-    #[doc(hidden)]
-    pub fn signal(&self, number: u8, is_ctrl_c: bool) {
-        match &*self.0.lock() {
-            Some(task) if is_ctrl_c => task.interrupt(),
-            Some(task) => task.stop(Stop::Signal(number)),
-            None => {}
-        }
-    }
 }
 
 impl Session {
@@ -74,6 +54,7 @@ impl Session {
         let shell =
             Shell::new(Caller::new(Arc::clone(&gate)), &setup(&gate, &name, &arguments, &programs));
         Self {
+            jobs: Jobs::new(&shell.processes),
             gate,
             shell,
             name,
@@ -109,8 +90,10 @@ impl Session {
         self.end_jobs();
         let setup = setup(&self.gate, &self.name, &self.arguments, &self.programs);
         self.shell = Shell::new(Caller::new(Arc::clone(&self.gate)), &setup);
+        self.jobs.start_again(&self.shell.processes);
     }
 
+    /// A handle by which another thread can cancel whatever is running.
     pub fn canceller(&self) -> Canceller {
         self.canceller.clone()
     }
@@ -134,6 +117,12 @@ impl Session {
     #[doc(hidden)]
     pub fn gate(&self) -> &Arc<Gate> {
         &self.gate
+    }
+
+    /// Remembers a task for as long as something runs under it, so that it ends with the session.
+    fn leave_running(&mut self, task: Task) {
+        self.lingering.push(task);
+        self.lingering.retain(Task::is_in_use);
     }
 
     fn end_jobs(&mut self) {
@@ -163,11 +152,5 @@ fn setup(gate: &Gate, name: &[u8], arguments: &[Vec<u8>], programs: &Programs) -
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Session").field("policy", self.gate.policy()).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for Canceller {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Canceller").finish_non_exhaustive()
     }
 }

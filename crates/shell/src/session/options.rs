@@ -1,17 +1,26 @@
 //! How one run is connected, and how long it may take.
 
+use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
+
+use belay_gate::Stream;
+
+use super::CancelToken;
+use crate::state::{Channel, Listener};
 
 const DEFAULT_OUTPUT_LIMIT: usize = 30_000;
 
 /// The choices for one run. By default it has no input, and its output is captured.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use]
 pub struct RunOptions {
     pub(super) input: Input,
     pub(super) inherits_output: bool,
     pub(super) output_limit: usize,
     pub(super) timeout: Option<Duration>,
+    pub(super) listener: Option<Listener>,
+    pub(super) cancel_token: Option<CancelToken>,
     pub(super) is_last: bool,
     pub(super) is_file: bool,
 }
@@ -23,6 +32,16 @@ pub(super) enum Input {
     Inherited,
 }
 
+impl Input {
+    pub(super) fn stream(&self) -> Option<Stream> {
+        match self {
+            Self::Nothing => Some(Stream::null()),
+            Self::Bytes(bytes) => Some(Stream::from_bytes(bytes.clone())),
+            Self::Inherited => Stream::standard(0),
+        }
+    }
+}
+
 impl Default for RunOptions {
     fn default() -> Self {
         Self {
@@ -30,6 +49,8 @@ impl Default for RunOptions {
             inherits_output: false,
             output_limit: DEFAULT_OUTPUT_LIMIT,
             timeout: None,
+            listener: None,
+            cancel_token: None,
             is_last: false,
             is_file: false,
         }
@@ -37,6 +58,7 @@ impl Default for RunOptions {
 }
 
 impl RunOptions {
+    /// The defaults.
     pub fn new() -> Self {
         Self::default()
     }
@@ -56,12 +78,37 @@ impl RunOptions {
         Self { inherits_output: true, ..self }
     }
 
-    /// How many bytes of stdout, and of stderr, are kept: 30,000 unless this is called.
+    /// Also hands captured output to `receive` as it is written, none of it left out.
+    ///
+    /// The calls come one at a time, from any thread, and not after the run has returned. The script
+    /// waits for each. A piece may end in the middle of a line, or of a character.
+    ///
+    /// ```
+    /// use belay_shell::{Channel, RunOptions, Session};
+    ///
+    /// let (sender, pieces) = std::sync::mpsc::channel();
+    /// let options = RunOptions::new().on_output(move |channel, bytes| {
+    ///     let _ = sender.send((channel, bytes.to_vec()));
+    /// });
+    /// Session::builder().allow_all_commands().build()?.run_with("echo oh >&2", &options);
+    /// assert_eq!(pieces.recv(), Ok((Channel::Stderr, b"oh\n".to_vec())));
+    /// # Ok::<(), belay_shell::Error>(())
+    /// ```
+    pub fn on_output(self, receive: impl Fn(Channel, &[u8]) + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Arc::new(receive)), ..self }
+    }
+
+    /// Lets `token` end the run, even before it has started.
+    pub fn cancel_token(self, token: &CancelToken) -> Self {
+        Self { cancel_token: Some(token.clone()), ..self }
+    }
+
+    /// How many characters of stdout, and of stderr, are kept: 30,000 unless this is called.
     ///
     /// Longer output keeps its start and its end, with a line between them that says how much is
     /// missing and, where the policy has scratch space, which file holds it all.
-    pub fn output_limit(self, bytes: usize) -> Self {
-        Self { output_limit: bytes, ..self }
+    pub fn output_limit(self, characters: usize) -> Self {
+        Self { output_limit: characters, ..self }
     }
 
     /// Replaces the session's deadline for this run. Zero means none.
@@ -77,5 +124,14 @@ impl RunOptions {
     /// Ends the run as a shell ends: the `EXIT` trap runs, and background jobs are ended.
     pub fn then_exit(self) -> Self {
         Self { is_last: true, ..self }
+    }
+}
+
+impl fmt::Debug for RunOptions {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("RunOptions")
+            .field("output_limit", &self.output_limit)
+            .field("timeout", &self.timeout)
+            .finish_non_exhaustive()
     }
 }

@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Duration;
 
 use belay_gate::{RunRecord, Stop, Stream, Task};
 
-use super::kept::Kept;
-use super::options::Input;
 use super::{Output, RunOptions, Session};
 use crate::interpreter::{Ending, Shell};
+use crate::state::{Outlet, Spool, Taken};
 
 /// The status of a process that aborted.
 const PANICKED: u8 = 134;
@@ -28,13 +28,16 @@ impl Session {
     ) -> Output {
         let timeout = options.timeout.or(timeout).filter(|timeout| !timeout.is_zero());
         let task = Task::new(timeout);
-        let (stderr, kept) = self.connect(options);
+        let watch = options.cancel_token.as_ref().map(|token| token.watch(&task));
+        let (stderr, spool) = self.connect(options);
+        let outlet = self.shell.outlet.clone();
         self.shell.caller_mut().set_task(task.clone());
         *self.canceller.0.lock() = Some(task.clone());
         self.gate.begin_run(script);
 
         let shell = &mut self.shell;
         let ended = catch_unwind(AssertUnwindSafe(|| {
+            task.check()?;
             let ending = work(shell)?;
             let status = if options.is_last { shell.finish(ending.status) } else { ending.status };
             // The deadline may have passed in the `EXIT` trap.
@@ -42,6 +45,7 @@ impl Session {
         }));
 
         *self.canceller.0.lock() = None;
+        drop(watch);
         let (status, exited, last_words) = match &ended {
             Ok(Ok(ending)) => (ending.status, ending.exited, None),
             Ok(Err(stop)) => (stop.status(), false, explain(*stop, timeout)),
@@ -60,14 +64,16 @@ impl Session {
                     .write_all(format!("belay: {words}\n").as_bytes(), &Task::new(Some(GRACE)));
             }
         }
-        let [(stdout, cut_out), (stderr, cut_err)] =
-            kept.map(|kept| kept.map(Kept::finish).unwrap_or_default());
+        self.jobs.refresh();
+        outlet.iter().for_each(|outlet| outlet.close());
+        spool.dismiss_listener();
+        let Taken { stdout, stderr, truncated } = spool.take(false);
         Output {
             status,
             stdout,
             stderr,
             timed_out: matches!(ended, Ok(Err(Stop::TimedOut))),
-            truncated: cut_out || cut_err,
+            truncated,
             exited,
             step,
             changes,
@@ -76,31 +82,28 @@ impl Session {
         }
     }
 
-    /// Sets descriptors 0, 1 and 2. Returns the last, and what captures 1 and 2.
-    fn connect(&mut self, options: &RunOptions) -> (Option<Stream>, [Option<Kept>; 2]) {
-        let input = match &options.input {
-            Input::Nothing => Some(Stream::null()),
-            Input::Bytes(bytes) => Some(Stream::from_bytes(bytes.clone())),
-            Input::Inherited => Stream::standard(0),
+    /// Sets descriptors 0, 1 and 2. Returns the last, and the spool for what is captured.
+    fn connect(&mut self, options: &RunOptions) -> (Option<Stream>, Arc<Spool>) {
+        let spool = Spool::new(&self.gate, options.output_limit, options.listener.clone());
+        let (outlet, [stdout, stderr]) = match options.inherits_output {
+            true => (None, [1, 2].map(Stream::standard)),
+            false => {
+                let streams = spool.streams();
+                (Some(Outlet::direct(streams.clone())), streams.map(Some))
+            }
         };
-        let caller = self.shell.caller_mut();
-        caller.set_descriptor(0, input);
-        let kept = [1, 2].map(|number| {
-            let captured =
-                (!options.inherits_output).then(|| Kept::new(&self.gate, options.output_limit));
-            let (stream, kept) = captured.unzip();
-            caller.set_descriptor(number, stream.or_else(|| Stream::standard(number)));
-            kept
-        });
-        (caller.descriptor(2).cloned(), kept)
+        (self.shell.outlet, self.shell.spool) = (outlet, Some(Arc::clone(&spool)));
+        for (number, stream) in (0..).zip([options.input.stream(), stdout, stderr.clone()]) {
+            self.shell.caller_mut().set_descriptor(number, stream);
+        }
+        (stderr, spool)
     }
 
     /// Leaves the run's task to the jobs that it started.
     fn detach(&mut self, task: Task) {
         task.lift_deadline();
         self.shell.caller_mut().set_task(Task::new(None));
-        self.lingering.push(task);
-        self.lingering.retain(Task::is_in_use);
+        self.leave_running(task);
     }
 }
 

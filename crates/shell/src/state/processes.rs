@@ -7,7 +7,7 @@ use belay_confine::{Programs, Signaller};
 use belay_gate::{Monitor, Stop, Task, system};
 use parking_lot::Mutex;
 
-use super::signals;
+use super::{Spool, signals};
 
 /// Above every real process id, so that the two kinds are never confused.
 const FIRST_ID: u32 = 1 << 23;
@@ -49,6 +49,11 @@ impl Process {
 
             program: Mutex::new(None),
         })
+    }
+
+    pub fn descends_from(&self, other: &Process) -> bool {
+        std::iter::successors(self.parent.as_deref(), |each| each.parent.as_deref())
+            .any(|each| each.id == other.id)
     }
 
     pub fn enter_background(&self) {
@@ -136,6 +141,8 @@ pub(crate) enum Role {
     Producer,
     /// `>(…)`: waited for.
     Consumer,
+    /// What a program left running: ended silently, since build tools leave such things unasked.
+    Daemon,
 }
 
 /// Something that runs in the background.
@@ -146,6 +153,8 @@ pub(crate) struct Job {
     pub process: Arc<Process>,
     pub role: Role,
     pub text: Arc<[u8]>,
+    /// What it writes to the run's stdout and stderr once that is over.
+    pub spool: Option<Arc<Spool>>,
 }
 
 /// What runs in the background of one session, whichever subshell started it.
@@ -184,6 +193,19 @@ impl Processes {
 
     pub fn running(&self) -> Vec<Job> {
         self.running.read(Vec::clone)
+    }
+
+    /// What runs for its own sake, and not to serve another command.
+    pub fn lasting(&self) -> Vec<Job> {
+        let mut running = self.running();
+        running.retain(|job| matches!(job.role, Role::Job | Role::Daemon));
+        running
+    }
+
+    pub fn end_with_descendants(&self, process: &Process) {
+        process.end();
+        let running = self.running().into_iter().map(|job| job.process);
+        running.filter(|each| each.descends_from(process)).for_each(|each| each.end());
     }
 
     pub fn wait_for_all(&self, task: &Task, jobs: &[Job]) -> Result<(), Stop> {
