@@ -5,11 +5,21 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 
 use belay_gate::printable;
 use belay_shell::{Action, Answer, Ask};
-use rustix::termios::{self, QueueSelector};
+use rustix::termios::{self, InputModes, LocalModes, OptionalActions, OutputModes, QueueSelector};
 
 /// `None` when nobody is there.
 pub fn ask(ask: &Ask) -> Option<Answer> {
-    converse(&terminal()?, ask).ok()
+    let terminal = terminal()?;
+    // The program that is waiting may be an editor, which has turned lines and echo off.
+    let before = termios::tcgetattr(&terminal).ok()?;
+    let mut by_lines = before.clone();
+    by_lines.local_modes |= LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG;
+    by_lines.input_modes |= InputModes::ICRNL;
+    by_lines.output_modes |= OutputModes::OPOST | OutputModes::ONLCR;
+    termios::tcsetattr(&terminal, OptionalActions::Now, &by_lines).ok()?;
+    let answer = converse(&terminal, ask);
+    let _ = termios::tcsetattr(&terminal, OptionalActions::Now, &before);
+    answer.ok()
 }
 
 /// The terminal, if it is belay's to use. One that an agent's own interface is drawn on is not.

@@ -193,6 +193,17 @@ fn what_was_typed_before_the_prompt_is_no_answer() {
 }
 
 #[test]
+fn the_prompt_works_on_a_terminal_that_a_program_has_made_raw() {
+    let scratch = beside_a_secret();
+    let script = "stty raw -echo; cat ../other/a > copy; echo status $?; stty";
+    let mut terminal = Terminal::start(&scratch, &["-c", script]);
+    terminal.read_until("[r]eject: ");
+    terminal.send("once\r");
+    terminal.read_until("status 0");
+    assert!(terminal.read_until("-echo").contains("-icanon"));
+}
+
+#[test]
 fn the_audit_log_has_each_decision_and_no_argument() {
     let scratch = beside_a_secret();
     let script = "echo $GIVEN > f; export API_TOKEN=hidden; cat ../other/a; : > audit";

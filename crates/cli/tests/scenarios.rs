@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Failed, Trial};
+use support::tools::lacks;
 use support::{Ran, Scratch};
 
 const NO_NEWLINE: &str = "\\ no newline\n";
@@ -131,7 +132,11 @@ impl Case {
     }
 
     fn run_bash(&self) -> Option<Ran> {
-        self.flags.is_none().then(|| self.scratch().bash(&self.script))
+        let uses = |name| self.script.split(|c: char| !c.is_alphanumeric()).any(|it| it == name);
+        let lacks_reference = [("rg", "/usr/bin/rg"), ("awk", "gawk"), ("strings", "strings")]
+            .into_iter()
+            .any(|(name, tool)| uses(name) && lacks(&[tool]));
+        (self.flags.is_none() && !lacks_reference).then(|| self.scratch().bash(&self.script))
     }
 
     fn check(self) -> Result<(), Failed> {

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use support::Scratch;
 use support::kernel::each_kernel;
+use support::tools::{PATH, lacks};
 
 const IDENTITY: &str = "[user]\nname = A\nemail = a@example.com\n[init]\ndefaultBranch = main\n";
 
@@ -16,10 +17,7 @@ fn works(prepare: impl Fn(&Scratch), script: &str, expected: &str) {
         scratch.file("../home/.gitconfig", IDENTITY);
         prepare(&scratch);
         let mut belay = kernel.belay(&scratch);
-        belay.env(
-            "PATH",
-            format!("{}:/usr/local/bin:/usr/bin:/bin", scratch.path("../tools/bin").display()),
-        );
+        belay.env("PATH", format!("{}:{PATH}", scratch.path("../tools/bin").display()));
         let ran = scratch.run(belay.args(["-c", &format!("set -e\n{script}")]));
         assert_eq!((&*ran.stdout, ran.status), (expected, 0), "{kernel:?}: {ran:?}");
         assert!(!ran.stderr.contains("belay:"), "{kernel:?}: {ran:?}");
@@ -69,6 +67,9 @@ fn a_forged_worktree_link_opens_nothing() {
 
 #[test]
 fn python_in_a_virtual_environment() {
+    if lacks(&["python3-pip", "python3-setuptools", "python3-wheel", "python3-pytest"]) {
+        return;
+    }
     let prepare = |scratch: &Scratch| {
         scratch.file(
             "pkg/setup.py",
@@ -103,6 +104,9 @@ print(urllib.request.urlopen(f'http://localhost:{server.server_port}').status)";
 
 #[test]
 fn an_npm_script() {
+    if lacks(&["npm"]) {
+        return;
+    }
     let prepare = |scratch: &Scratch| {
         scratch.file(
             "package.json",
@@ -128,6 +132,9 @@ fn an_npm_script() {
 
 #[test]
 fn make_gcc_tar_and_patch() {
+    if lacks(&["make", "gcc", "patch"]) {
+        return;
+    }
     let prepare = |scratch: &Scratch| {
         scratch
             .file("a.c", "#include <stdio.h>\nint main() { puts(\"old\"); }\n")
@@ -153,13 +160,62 @@ fn cargo() {
             .arg(scratch.path("../tools"))
             .status();
         assert!(copied.unwrap().success());
-        scratch.folder("../home/.cargo");
+        scratch
+            .file("../home/.cargo/config.toml", LOCAL_REGISTRY)
+            .file("../home/.cargo/credentials.toml", "")
+            .file("answer-1.0.0/Cargo.toml", "[package]\nname = 'answer'\nversion = '1.0.0'")
+            .file("answer-1.0.0/src/lib.rs", "pub const IT: u8 = 42;");
+        assert_eq!(scratch.bash(PUBLISH).stderr, "");
     };
-    works(prepare, "cargo init -q --name hello; cargo run -q --offline", "Hello, world!\n");
+    let script = r#"
+        cargo init -q --name hello; echo 'answer = "1"' >> Cargo.toml
+        echo 'fn main() { println!("{}", answer::IT); }' > src/main.rs
+        cargo run -q --offline; ls ~/.cargo/registry/src/*"#;
+    works(prepare, script, "42\nanswer-1.0.0\n");
+}
+
+/// A crate from here is unpacked into the cache in the home folder, as a downloaded one is.
+const LOCAL_REGISTRY: &str =
+    "[source]\ncrates-io.replace-with = 'local'\nlocal.local-registry = '.cargo/local'";
+const PUBLISH: &str = r#"
+    local=~/.cargo/local; mkdir -p $local/index/an/sw
+    tar czf $local/answer-1.0.0.crate answer-1.0.0; rm -r answer-1.0.0
+    read sum _ < <(sha256sum $local/answer-1.0.0.crate)
+    echo '{"name":"answer","vers":"1.0.0","deps":[],"features":{},"cksum":"'$sum'"}' > $local/index/an/sw/answer"#;
+
+#[test]
+fn uv() {
+    if lacks(&["uv"]) {
+        return;
+    }
+    let prepare = |scratch: &Scratch| {
+        scratch.file(
+            "pyproject.toml",
+            "[project]\nname = 'a'\nversion = '1'\nrequires-python = '>=3'",
+        );
+    };
+    let script = "uv run -q --offline python -c 'import sys; print(sys.prefix)'; uv lock -q --offline --check";
+    works(prepare, script, "@TOP@/work/.venv\n");
+}
+
+#[test]
+fn go() {
+    if lacks(&["go"]) {
+        return;
+    }
+    let prepare = |scratch: &Scratch| {
+        scratch
+            .file("go.mod", "module a\ngo 1.18\n")
+            .file("a.go", "package main\nfunc main() { println(42) }");
+    };
+    works(prepare, "go build; ./a 2>&1; go run . 2>&1", "42\n42\n");
 }
 
 #[test]
 fn maven() {
+    if lacks(&["mvn"]) {
+        return;
+    }
     let pom = "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId>\
                <artifactId>a</artifactId><version>1</version></project>";
     works(

@@ -108,6 +108,15 @@ fn real_programs_are_journalled() {
 }
 
 #[test]
+fn what_python_and_node_destroy_comes_back() {
+    let scratch = prepared(TREE);
+    round_trip(&scratch, "rm top; python3 -c 'import shutil; shutil.rmtree(\"src\")'");
+    if !support::tools::lacks(&["node"]) {
+        round_trip(&scratch, "node -e 'for (f of [`top`, `src/a`]) fs.writeFileSync(f, `gone`)'");
+    }
+}
+
+#[test]
 fn git_reset_is_undone_with_the_index() {
     let scratch = prepared(
         "git init -q --template= . && echo 1 > a && git add a && git -c user.name=n -c user.email=e commit -qm m

@@ -43,6 +43,9 @@ fn statement(random: &mut Random) -> String {
 
 #[test]
 fn programs_run_as_in_gawk() {
+    if crate::support::tools::lacks(&["gawk"]) {
+        return;
+    }
     compare(Errors::SamePresence, |random| {
         let rule = |random: &mut Random| {
             let pattern = random.pick("¦¦¦NR > 1¦/n/¦$2 > 5¦NR == 2, /cy/¦NF");

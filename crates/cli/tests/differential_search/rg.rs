@@ -4,6 +4,9 @@ use crate::{Errors, compare};
 
 #[test]
 fn options_combine_as_in_ripgrep() {
+    if crate::support::tools::lacks(&["/usr/bin/rg"]) {
+        return;
+    }
     compare(Errors::SamePresence, |random| {
         let flags = random.flags(
             4,

@@ -3,9 +3,9 @@
 #![allow(dead_code, reason = "each test program uses a part of this")]
 
 pub mod generated;
-
 pub mod kernel;
 pub mod terminal;
+pub mod tools;
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, lchown};
