@@ -11,6 +11,7 @@ mod platform;
 
 use std::sync::Arc;
 
+use belay_gate::resources::{Limit, Resource};
 use belay_gate::{Caller, Errno, Stop};
 pub use platform::{Programs, is_supervised, kernel_features};
 
@@ -19,11 +20,15 @@ pub struct Launch<'a> {
     /// The file to execute, absolute or from the caller's folder.
     pub file: &'a [u8],
     pub words: &'a [Vec<u8>],
+    /// What it is told that it is called, in place of the first word.
+    pub name: Option<&'a [u8]>,
     pub environment: &'a [(Vec<u8>, Vec<u8>)],
     /// Its folder, umask, descriptors and task.
     pub caller: &'a Caller,
     /// The signals that it starts out ignoring. Signal 1 is the lowest bit.
     pub ignored_signals: u64,
+    /// Those that differ from the host's.
+    pub resource_limits: &'a [(Resource, Limit)],
     /// Told how to signal the program, once it runs.
     pub on_start: &'a dyn Fn(Signaller),
     /// Told of the processes that it leaves running. The result is dropped once they have gone.

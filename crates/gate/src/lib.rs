@@ -20,7 +20,7 @@ mod stream;
 mod task;
 mod text;
 
-pub use belay_host::{Entry, Readiness, Whence, path, system};
+pub use belay_host::{Entry, Readiness, Whence, path, resources, system};
 pub use belay_host::{Errno, FileId, FileKind, Metadata, Permission, TimeChange, Timestamp};
 pub use belay_policy::{Access, CommandKind};
 pub use caller::Caller;

@@ -13,6 +13,7 @@ mod metadata;
 pub mod path;
 mod platform;
 mod resolve;
+pub mod resources;
 pub mod signals;
 pub mod system;
 pub mod threads;

@@ -114,15 +114,16 @@ pub(super) fn source(shell: &mut Shell, call: &Call) -> Flow {
 /// The host process is never replaced: the command runs, and then the shell exits.
 pub(super) fn exec(shell: &mut Shell, call: &Call) -> Flow {
     let options = call.parse(shell, "cla:")?;
-    if let Some(letter) = options.last_of(b"la") {
-        return call.misuse(shell, format_args!("-{} is not supported", char::from(letter)));
-    }
     let Some(name) = options.operands.first() else {
         shell.keeps_redirections = true;
         return Ok(0);
     };
     let mut successor = shell.clone();
     successor.allow_succession(shell.caller.task(), false);
+    if options.last_of(b"la").is_some() {
+        let dash: &[u8] = if options.has(b'l') { b"-" } else { b"" };
+        successor.name_successor(&[dash, options.value(b'a').unwrap_or(name)].concat());
+    }
     if options.has(b'c') {
         successor.replace_environment(&Vec::new());
     }

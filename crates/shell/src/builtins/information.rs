@@ -91,7 +91,7 @@ pub(super) fn compgen(shell: &mut Shell, call: &Call) -> Flow {
 fn names_for(shell: &Shell, call: &Call, action: &[u8], prefix: &[u8]) -> Flow<Vec<Vec<u8>>> {
     let mut names: Vec<Vec<u8>> = match action {
         b"alias" => shell.aliases.keys().cloned().collect(),
-        b"builtin" => BUILTINS.iter().map(|builtin| builtin.name.into()).collect(),
+        b"builtin" | b"enabled" => BUILTINS.iter().map(|builtin| builtin.name.into()).collect(),
         b"function" => shell.functions.keys().cloned().collect(),
         b"keyword" => return Ok(KEYWORDS.map(Vec::from).into()),
         b"variable" | b"export" => {

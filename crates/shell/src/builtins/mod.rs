@@ -1,7 +1,7 @@
 //! The commands that need the shell's own state.
 
 mod alias;
-mod bash;
+pub(crate) mod bash;
 mod call;
 mod control;
 mod declare;
@@ -15,6 +15,7 @@ mod output;
 mod read;
 mod signal;
 mod test;
+mod ulimit;
 mod umask;
 mod variables;
 mod wrappers;
@@ -143,7 +144,7 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin("true", |_, _| Ok(0), "succeed").home(ShellAndProgram),
     builtin("type", lookup::type_of, "say what a command name stands for"),
     builtin("typeset", declare::declare, "the same as declare"),
-    left_out("ulimit"),
+    builtin("ulimit", ulimit::ulimit, "set or show the limits on what programs may use"),
     builtin("umask", umask::umask, "set or show the permissions that new files lack"),
     builtin("unalias", alias::unalias, "remove aliases"),
     builtin("unset", variables::unset, "remove variables or functions").home(Special),

@@ -26,6 +26,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 pub(crate) use assignment::Item;
+use belay_gate::resources::{Limit, Resource};
 use belay_gate::{Caller, Errno, Error, Stop};
 use belay_syntax::Aliases;
 use belay_syntax::tree::Command;
@@ -76,6 +77,8 @@ pub(crate) fn recover(flow: Flow) -> Flow {
 pub(crate) struct Shell {
     pub(crate) caller: Caller,
     pub(crate) limits: Limits,
+    /// What `ulimit` has set.
+    pub(crate) resource_limits: Arc<Vec<(Resource, Limit)>>,
     pub(crate) options: Options,
     pub(crate) variables: Variables,
     pub(crate) functions: Arc<FxHashMap<Vec<u8>, Definition>>,

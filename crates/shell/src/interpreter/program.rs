@@ -52,8 +52,12 @@ impl Shell {
         let (name, file) = (words[0].as_bstr(), file.unwrap_or_default());
         let judged =
             judged.and_then(|()| self.caller.for_command(words).authorize_program_file(&file));
-        let outcome = match judged.and_then(|real| self.caller.authorize_other_names(words, &real))
-        {
+        let judged = judged.and_then(|real| {
+            // A program such as busybox acts on the name that it is given.
+            let mut names = std::iter::once(&real[..]).chain(self.successor_name());
+            names.try_for_each(|name| self.caller.authorize_other_names(words, name))
+        });
+        let outcome = match judged {
             Ok(()) => self.launch_program(words, &file),
             Err(Error::Refused) => return Ok(Launched::Refused),
             Err(error) => Err(Failure::Exec(error.unless_stopped()?.errno())),
@@ -81,6 +85,8 @@ impl Shell {
         self.processes.programs.run(&Launch {
             file,
             words,
+            name: self.successor_name(),
+            resource_limits: &self.resource_limits,
             environment: &self.exported_environment(),
             caller: &self.caller,
             ignored_signals: self.process.ignored_by_programs(),

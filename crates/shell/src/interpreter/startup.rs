@@ -57,6 +57,7 @@ impl Shell {
         (shell.limits, shell.nesting) = (self.limits, self.nesting);
         shell.first_path = Arc::clone(&self.first_path);
         (shell.outlet, shell.spool) = (self.outlet.clone(), self.spool.clone());
+        shell.resource_limits = Arc::clone(&self.resource_limits);
         shell.start(&self.exported_environment(), name, &[]);
         shell.variables.set(b"PPID", decimal(self.process.id)).attributes = Attributes::READONLY;
         if let Some(folders) = self.variables.get(b"ALLOWED_DIRS") {
@@ -70,6 +71,7 @@ impl Shell {
             folder: caller.working_folder().into(),
             caller,
             limits: Limits::default(),
+            resource_limits: Arc::default(),
             options: Options::default(),
             variables: Variables::default(),
             functions: Arc::default(),

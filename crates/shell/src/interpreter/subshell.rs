@@ -15,6 +15,8 @@ pub(super) struct Succession {
     nesting: usize,
     /// A task that outlives the subshell's own, for the traps that run after it is stopped.
     outer: Task,
+    /// What `exec -a` calls that command.
+    name: Option<Arc<[u8]>>,
 }
 
 impl Shell {
@@ -24,7 +26,18 @@ impl Shell {
         self.succession = Some(Succession {
             nesting: self.nesting + usize::from(!directly),
             outer: outer.clone(),
+            name: None,
         });
+    }
+
+    /// Has the command that takes this subshell's place see `name` as its own.
+    pub(crate) fn name_successor(&mut self, name: &[u8]) {
+        self.succession.iter_mut().for_each(|each| each.name = Some(name.into()));
+    }
+
+    /// The name that the command which is about to run was given.
+    pub(crate) fn successor_name(&self) -> Option<&[u8]> {
+        self.open_succession().and(self.succession.as_ref())?.name.as_deref()
     }
 
     /// Present if the command that is about to run takes this subshell's place.

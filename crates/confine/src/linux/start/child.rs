@@ -36,6 +36,12 @@ fn become_program(
     for signal in 1..=64 {
         raw::reset_signal(signal, plan.ignored_signals >> (signal - 1) & 1 != 0);
     }
+    // Last, since the steps above need descriptors that a low limit would deny them.
+    for (resource, limits) in &plan.resource_limits {
+        // SAFETY: the two numbers have the layout of a limit, and the old one is not asked for.
+        unsafe { system_call!(SYS_prlimit64, 0, *resource, limits.as_ptr(), 0) }
+            .map_err(because(Tag::CannotStart))?;
+    }
     raw::set_signal_mask(0);
     let (file, arguments, environment) =
         (plan.file.as_ptr(), plan.arguments.as_ptr(), plan.environment.as_ptr());

@@ -35,6 +35,8 @@ struct Plan {
     folder: RawFd,
     umask: Option<u32>,
     ignored_signals: u64,
+    /// Each resource, with its soft and hard limit.
+    resource_limits: Vec<(u32, [u64; 2])>,
     /// Each number that the program gets, and the descriptor to put there.
     descriptors: Vec<(RawFd, RawFd)>,
     ruleset: Option<RawFd>,
@@ -104,8 +106,10 @@ impl Keeper {
         )?;
         let variables =
             launch.environment.iter().map(|(name, value)| [name, &b"="[..], value].concat());
-        let strings =
-            launch.words.iter().cloned().chain(variables).map(c_string).collect::<Vec<_>>();
+        let words = launch.words.iter().skip(usize::from(launch.name.is_some())).cloned();
+        let words = launch.name.map(Vec::from).into_iter().chain(words);
+        let strings = words.chain(variables).map(c_string).collect::<Vec<_>>();
+        let limits = launch.resource_limits.iter();
         let pointers = |strings: &[CString]| {
             strings.iter().map(|text| text.as_ptr()).chain([std::ptr::null()]).collect()
         };
@@ -120,6 +124,7 @@ impl Keeper {
             folder: launch.caller.folder().as_fd().as_raw_fd(),
             umask: launch.caller.own_umask(),
             ignored_signals: launch.ignored_signals,
+            resource_limits: limits.map(|(kind, it)| (*kind as u32, [it.soft, it.hard])).collect(),
             descriptors,
             ruleset: confinement.ruleset.as_ref().map(AsRawFd::as_raw_fd),
             filter: confinement.filter.clone(),
