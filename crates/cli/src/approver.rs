@@ -18,17 +18,17 @@ pub fn locate(name: &OsStr) -> Result<PathBuf> {
         true => vec![name.into()],
         false => std::env::split_paths(&search_path).map(|folder| folder.join(name)).collect(),
     };
-    let is_executable = |file: &&PathBuf| {
-        file.metadata()
-            .is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
-    };
-    match candidates.iter().find(is_executable) {
+    match candidates.iter().find(|file| is_executable(file)) {
         Some(program) => Ok(std::path::absolute(program)?),
         None => {
             Err(format!("'{}' is not an executable file", printable(name.as_encoded_bytes()))
                 .into())
         }
     }
+}
+
+pub fn is_executable(file: &Path) -> bool {
+    file.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
 }
 
 /// Anything but a clean answer is a rejection.

@@ -80,6 +80,11 @@ impl Arguments {
         self.options.iter().filter(move |(row, _)| row.flag == flag).map(|(_, value)| &**value)
     }
 
+    /// The name of an option that was given and is not one of `flags`.
+    pub fn other_than(&self, flags: &[Flag]) -> Option<&'static str> {
+        self.options.iter().find(|(row, _)| !flags.contains(&row.flag)).map(|(row, _)| row.long)
+    }
+
     /// Fails if there are more than `most` operands.
     pub fn limit_operands(&self, most: usize) -> Result<()> {
         match self.operands.get(most) {

@@ -40,7 +40,7 @@ pub const USAGES: &[Usage] = &[
     usage(Exec, "exec", &["'COMMAND LINE'", "-- PROGRAM [ARG...]"], "Run one command with no shell, after strict checks"),
     usage(Check, "check", &["-c SCRIPT", "FILE"], "Say what a script would be allowed to do, and run nothing"),
     usage(Policy, "policy", &[""], "Print the rules in force, with their sources"),
-    usage(Init, "init", &[""], "Write a belay.toml for this project"),
+    usage(Init, "init", &["", "AGENT"], "Write a belay.toml for this project, or set it up for an agent"),
     usage(Trust, "trust", &[""], "Let the project's belay.toml allow things, as it reads now"),
     usage(Approve, "approve", &["[ID]"], "List the asks that nobody answered, or let one's retry through"),
     usage(Log, "log", &[""], "List the runs that changed files, as numbered steps"),

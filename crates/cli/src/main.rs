@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod agents;
 mod approver;
 mod arguments;
 mod commands;
@@ -15,6 +16,7 @@ mod style;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use agents::stand_in;
 use arguments::Arguments;
 
 /// A fault in the command line, a policy file or belay's stored state.
@@ -23,8 +25,11 @@ const USAGE_STATUS: u8 = 2;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
-    let outcome = Arguments::parse(std::env::args_os().skip(1))
-        .and_then(|arguments| commands::run(&arguments));
+    let words: Vec<_> = std::env::args_os().collect();
+    let outcome = match words.first().and_then(|name| stand_in::shell_name(name)) {
+        Some(shell) => stand_in::run(shell, words),
+        None => Arguments::parse(words.into_iter().skip(1)).and_then(|it| commands::run(&it)),
+    };
     ExitCode::from(outcome.unwrap_or_else(|error| {
         match error.downcast_ref::<io::Error>().map(io::Error::kind) {
             Some(io::ErrorKind::BrokenPipe) => return belay_gate::Stop::BrokenPipe.status(),

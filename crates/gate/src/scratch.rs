@@ -87,7 +87,10 @@ impl Gate {
 
     /// Remembers a new entry of a shared folder as this workspace's.
     pub(crate) fn note_created(&self, place: &Place) {
-        if self.shared_entry(&place.path) != Some(&place.path) {
+        // What a rule makes scratch is writable without a record.
+        if self.shared_entry(&place.path) != Some(&place.path)
+            || self.policy.is_scratch(&place.path)
+        {
             return;
         }
         if let Ok(metadata) = fs::symlink_metadata(as_path(&place.path)) {

@@ -182,7 +182,8 @@ pub(crate) fn escape_except(text: &str, keep: &str) -> String {
     escaped
 }
 
-pub(crate) fn escape(text: &str) -> String {
+/// A pattern that matches only `text`.
+pub fn escape(text: &str) -> String {
     escape_except(text, "")
 }
 

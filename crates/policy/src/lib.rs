@@ -24,6 +24,7 @@ mod variables;
 
 pub use commands::CommandKind;
 pub use formats::Diagnostic;
+pub use glob::escape as literal_pattern;
 pub use grant::Grant;
 pub use layer::Layer;
 pub use network::Address;

@@ -33,6 +33,8 @@ pub use belay_journal::{
     ChangeKind, Changes, Conflict, FileChange, Log, Restored, Skipped, Step, StepState, UndoError,
     UndoOptions,
 };
+#[doc(hidden)]
+pub use builtins::bash::Invocation;
 pub use session::{Builder, Canceller, Error, Output, Preset, RunOptions, Session};
 pub use session::{CancelToken, Job, JobOutput, Jobs};
 pub use session::{Check, Diff, Effect, Finding, Patch};

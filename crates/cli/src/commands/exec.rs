@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use super::run::{output_options, report};
 use crate::Result;
 use crate::arguments::Arguments;
+use crate::flags::Flag;
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     let options = output_options(arguments);
@@ -19,5 +20,5 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
             );
         }
     };
-    report(arguments, &output)
+    report(arguments.has(Flag::Json), &output)
 }

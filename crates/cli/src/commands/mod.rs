@@ -14,6 +14,8 @@ mod undo;
 
 use std::io::{self, Write};
 
+pub use run::{read_script, run_to_end};
+
 use crate::Result;
 use crate::arguments::Arguments;
 use crate::flags::{self, Flag, Subcommand};
@@ -40,6 +42,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         Subcommand::Exec => exec::run(arguments),
         Subcommand::Check => check::run(arguments),
         Subcommand::Policy => policy::run(arguments),
+        Subcommand::Init if !arguments.operands.is_empty() => crate::agents::init::run(arguments),
         Subcommand::Init => init::run(arguments),
         Subcommand::Trust => trust::run(arguments),
         Subcommand::Log => log::run(arguments),
@@ -50,13 +53,13 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
 }
 
 /// Prints a subcommand's whole answer, and gives the status for success.
-fn print(text: &str) -> Result<u8> {
+pub fn print(text: &str) -> Result<u8> {
     io::stdout().write_all(text.as_bytes())?;
     Ok(0)
 }
 
 /// An I/O error with the name of its file, worded as the utilities word it.
-fn file_error(file: impl AsRef<std::ffi::OsStr>, error: &io::Error) -> String {
+pub fn file_error(file: impl AsRef<std::ffi::OsStr>, error: &io::Error) -> String {
     let reason = error.to_string();
     let reason = reason.split(" (os error").next().unwrap_or_default();
     format!("{}: {reason}", belay_gate::printable(file.as_ref().as_encoded_bytes()))

@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
-use belay_shell::{Output, RunOptions};
+use belay_shell::{Output, RunOptions, Session};
 
 use super::file_error;
 use crate::arguments::{self, Arguments};
@@ -33,7 +33,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         },
         (None, _) => None,
     };
-    let mut session = arguments::start(&builder)?;
+    let session = arguments::start(&builder)?;
     if script.is_none()
         && arguments.operands.is_empty()
         && !arguments.has(Flag::Json)
@@ -46,26 +46,36 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         );
     }
     let options = output_options(arguments).inherit_input().then_exit();
-    let signals = Signals::watch(&session);
-    let output = match script {
+    run_to_end(session, &options, arguments.has(Flag::Json), |session| match script {
         Some(script) if arguments.has(Flag::Command) => session.run_with(script, &options),
         Some(script) => session.run_with(script, &options.clone().script_file()),
         None => session.run_input(&options),
-    };
+    })
+}
+
+/// Makes the one run of this process, and ends as a shell would. Returns the exit status.
+pub fn run_to_end(
+    mut session: Session,
+    options: &RunOptions,
+    is_json: bool,
+    run: impl FnOnce(&mut Session) -> Output,
+) -> Result<u8> {
+    let signals = Signals::watch(&session);
+    let output = run(&mut session);
     let signal = signals.that_ended(&output);
     if signal.is_some() {
         // As in bash, the `EXIT` trap still runs.
-        session.run_with("", &options);
+        session.run_with("", options);
     }
     // The process is about to end, so freeing the session would be wasted time.
     std::mem::forget(session);
-    let status = report(arguments, &output);
+    let status = report(is_json, &output);
     signal.into_iter().for_each(belay_host::signals::die_of);
     status
 }
 
 /// The user named this file, so the policy has no say in reading it.
-pub(super) fn read_script(file: &OsStr) -> io::Result<Vec<u8>> {
+pub fn read_script(file: &OsStr) -> io::Result<Vec<u8>> {
     let mut script = Vec::new();
     File::open(file)?.take(MAX_SCRIPT_SIZE + 1).read_to_end(&mut script)?;
     match script.len() as u64 > MAX_SCRIPT_SIZE {
@@ -78,8 +88,8 @@ pub(super) fn output_options(arguments: &Arguments) -> RunOptions {
     if arguments.has(Flag::Json) { RunOptions::new() } else { RunOptions::new().inherit_output() }
 }
 
-pub(super) fn report(arguments: &Arguments, output: &Output) -> Result<u8> {
-    if arguments.has(Flag::Json) {
+pub(super) fn report(is_json: bool, output: &Output) -> Result<u8> {
+    if is_json {
         json::print(&serde_json::to_value(output)?)?;
     }
     Ok(output.status)

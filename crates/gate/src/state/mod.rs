@@ -4,6 +4,7 @@
 
 mod approvals;
 mod shared;
+mod shim;
 mod trust;
 
 use std::fs::{self, DirBuilder, File};
@@ -15,6 +16,7 @@ pub use approvals::{Approval, Pending};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+pub use shim::Shim;
 
 use crate::SetupError;
 

@@ -6,16 +6,100 @@ use bstr::ByteSlice;
 use super::Call;
 use super::call::print_lines;
 use super::options::{switch_letter, switch_name};
-use crate::interpreter::{Flow, Shell, Unwind, VERSION};
+use crate::interpreter::{Flow, Shell, VERSION};
 use crate::state::{Family, Flag};
 
-pub(super) fn bash(shell: &mut Shell, call: &Call) -> Flow {
-    Ok(shell.run_nested_shell(&call.words[0], |nested| start(nested, call))?)
+/// bash's command line, read but not yet acted on.
+#[derive(Default)]
+pub struct Invocation<'a> {
+    settings: Vec<Setting<'a>>,
+    /// `c` or `s`, if one says where the commands come from.
+    source: Option<u8>,
+    operands: &'a [Vec<u8>],
 }
 
-fn start(shell: &mut Shell, call: &Call) -> Flow {
-    let mut rest = call.arguments();
-    let source = read_options(shell, call, &mut rest)?;
+enum Setting<'a> {
+    /// For `o` and `O`, the slice holds the name that follows.
+    Letter { letter: u8, on: bool, name: &'a [Vec<u8>] },
+    /// An option that is neither a letter nor ignored.
+    Long(&'a [u8]),
+}
+
+impl<'a> Invocation<'a> {
+    pub fn parse(arguments: &'a [Vec<u8>]) -> Self {
+        let (mut parsed, mut rest) = (Self::default(), arguments);
+        while let Some(word @ [sign @ (b'-' | b'+'), letters @ ..]) =
+            rest.first().map(Vec::as_slice)
+        {
+            rest = &rest[1..];
+            let letters: &[u8] = match letters {
+                b"" | b"-" => break,
+                b"-norc" | b"-noprofile" | b"-noediting" => b"",
+                // Only an interactive bash reads the file.
+                b"-rcfile" | b"-init-file" if rest.split_off_first().is_some() => b"",
+                b"-login" => b"l",
+                b"-verbose" => b"v",
+                [b'-', ..] => {
+                    parsed.settings.push(Setting::Long(word));
+                    b""
+                }
+                letters => letters,
+            };
+            for &letter in letters {
+                let takes_name = matches!(letter, b'o' | b'O') && !rest.is_empty();
+                let name = rest.split_off(..usize::from(takes_name)).unwrap_or_default();
+                match letter {
+                    b'c' => parsed.source = Some(letter),
+                    b's' => parsed.source = parsed.source.or(Some(letter)),
+                    _ => parsed.settings.push(Setting::Letter { letter, on: *sign == b'-', name }),
+                }
+            }
+        }
+        Self { operands: rest, ..parsed }
+    }
+
+    /// Which of the arguments is the script that `-c` runs, counted from their end.
+    pub fn script_from_end(&self) -> Option<usize> {
+        Some(self.operands.len()).filter(|&count| count > 0 && self.source == Some(b'c'))
+    }
+
+    pub fn is_login(&self) -> bool {
+        self.settings.iter().any(|setting| matches!(setting, Setting::Letter { letter: b'l', .. }))
+    }
+
+    /// Whether bash would show a prompt, given a terminal.
+    pub fn would_prompt(&self) -> bool {
+        let is_modest =
+            |setting: &Setting| matches!(setting, Setting::Letter { letter: b'i' | b'l', .. });
+        self.source.is_none() && self.operands.is_empty() && self.settings.iter().all(is_modest)
+    }
+
+    /// The answer to `--version`, if that is what is asked.
+    pub fn version(&self) -> Option<String> {
+        let is_asked = self.settings.iter().any(|it| matches!(it, Setting::Long(b"--version")));
+        is_asked.then(|| format!("GNU bash, version {VERSION} (the language, as run by belay)"))
+    }
+}
+
+pub(super) fn bash(shell: &mut Shell, call: &Call) -> Flow {
+    let name = shell.successor_name().unwrap_or(&call.words[0]);
+    Ok(shell.run_nested_shell(name, |nested| start(nested, call))?)
+}
+
+/// Does in a fresh shell what bash does with the words of `call`.
+pub(crate) fn start(shell: &mut Shell, call: &Call) -> Flow {
+    let invocation = Invocation::parse(call.arguments());
+    if let Some(version) = invocation.version() {
+        return print_lines(shell, [version]);
+    }
+    let Invocation { settings, source, operands: mut rest } = invocation;
+    shell.options.set(Flag::LoginShell, shell.name.starts_with(b"-"));
+    for setting in settings {
+        match setting {
+            Setting::Long(b"--help") => return call.show_help(shell),
+            setting => apply(shell, call, setting)?,
+        };
+    }
     let first = if source == Some(b's') { None } else { rest.split_off_first() };
     let name = if source == Some(b'c') { rest.split_off_first() } else { first };
     if let Some(name) = name {
@@ -40,45 +124,27 @@ fn start(shell: &mut Shell, call: &Call) -> Flow {
     Ok(ending?.status)
 }
 
-/// Applies the options, and returns `c` or `s` if one says where the commands come from.
-fn read_options(shell: &mut Shell, call: &Call, rest: &mut &[Vec<u8>]) -> Flow<Option<u8>> {
-    let mut source = None;
-    while let Some(word @ [sign @ (b'-' | b'+'), letters @ ..]) = rest.first().map(Vec::as_slice) {
-        *rest = &rest[1..];
-        let on = *sign == b'-';
-        let letters: &[u8] = match letters {
-            b"" | b"-" => break,
-            b"-norc" | b"-noprofile" | b"-noediting" => b"",
-            b"-login" => b"l",
-            b"-verbose" => b"v",
-            b"-posix" => switch_name(shell, call, Family::Set, b"posix", true).map(|_| b"")?,
-            b"-help" => return Err(Unwind::Exit(call.show_help(shell)?)),
-            b"-version" => {
-                let version =
-                    format!("GNU bash, version {VERSION} (the language, as run by belay)");
-                return Err(Unwind::Exit(print_lines(shell, [version])?));
-            }
-            [b'-', ..] => {
-                return call.misuse(shell, format_args!("{}: invalid option", word.as_bstr()));
-            }
-            letters => letters,
-        };
-        for &letter in letters {
-            match letter {
-                b'c' => source = Some(letter),
-                b's' => source = source.or(Some(letter)),
-                b'l' => shell.options.set(Flag::LoginShell, true),
-                // Of what an interactive shell does, only this bears on a script.
-                b'i' => shell.options.set(Flag::ExpandAliases, true),
-                b'O' => {
-                    let name = rest.split_off_first().map(Vec::as_slice).unwrap_or_default();
-                    switch_name(shell, call, Family::Shopt, name, on)?;
-                }
-                _ => drop(switch_letter(shell, call, letter, on, rest)?),
-            }
+fn apply(shell: &mut Shell, call: &Call, setting: Setting) -> Flow {
+    match setting {
+        Setting::Long(b"--posix") => return switch_name(shell, call, Family::Set, b"posix", true),
+        Setting::Long(word) => {
+            return call.misuse(shell, format_args!("{}: invalid option", word.as_bstr()));
+        }
+        Setting::Letter { letter: b'l', .. } => shell.options.set(Flag::LoginShell, true),
+        // Of what an interactive shell does, only this bears on a script.
+        Setting::Letter { letter: b'i', .. } => shell.options.set(Flag::ExpandAliases, true),
+        Setting::Letter { letter: b'O', on, name } => {
+            let name = name.first().map(Vec::as_slice).unwrap_or_default();
+            return switch_name(shell, call, Family::Shopt, name, on);
+        }
+        Setting::Letter { letter: b'o', on, name: [name] } => {
+            return switch_name(shell, call, Family::Set, name, on);
+        }
+        Setting::Letter { letter, on, .. } => {
+            return switch_letter(shell, call, letter, on, &mut &[][..]);
         }
     }
-    Ok(source)
+    Ok(0)
 }
 
 fn read_file(shell: &Shell, name: &[u8]) -> Flow<Vec<u8>> {

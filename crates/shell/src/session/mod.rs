@@ -9,6 +9,7 @@ mod jobs;
 mod options;
 mod output;
 mod run;
+mod stand_in;
 mod undo;
 mod wrappers;
 

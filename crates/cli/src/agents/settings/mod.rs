@@ -1,0 +1,147 @@
+//! Changing a few keys of an agent's settings file, and leaving every other byte as it is.
+
+mod json;
+mod toml;
+
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use belay_gate::printable;
+use serde_json::Value;
+
+use crate::Result;
+use crate::commands::{file_error, read_script};
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+pub(super) struct Setting {
+    /// With dots between the names of the tables that lead to it.
+    key: &'static str,
+    value: Value,
+    manner: Manner,
+}
+
+#[derive(PartialEq)]
+enum Manner {
+    Set,
+    UnlessPresent,
+    /// The value is one item of a list.
+    Include,
+}
+
+impl Setting {
+    pub fn set(key: &'static str, value: impl Into<Value>) -> Self {
+        Self { key, value: value.into(), manner: Manner::Set }
+    }
+
+    pub fn unless_present(key: &'static str, value: impl Into<Value>) -> Self {
+        Self { key, value: value.into(), manner: Manner::UnlessPresent }
+    }
+
+    pub fn include(key: &'static str, item: &str) -> Self {
+        Self { key, value: item.into(), manner: Manner::Include }
+    }
+
+    /// Describes the change, if one was needed.
+    fn apply(&self, document: &mut dyn Document) -> Result<Option<String>> {
+        let Self { key, value, manner } = self;
+        let names: Vec<&str> = key.split('.').collect();
+        let old = document.get(&names)?;
+        match (manner, &old) {
+            (Manner::Set, Some(old)) if old == value => return Ok(None),
+            (Manner::UnlessPresent, Some(_)) => return Ok(None),
+            (Manner::Include, Some(Value::Array(items))) if items.contains(value) => {
+                return Ok(None);
+            }
+            (Manner::Include, Some(Value::Array(_))) => document.push(&names, value),
+            (Manner::Include, Some(_)) => return Err(format!("{key} is not a list").into()),
+            (Manner::Include, None) => document.set(&names, &Value::Array(vec![value.clone()])),
+            (Manner::Set | Manner::UnlessPresent, _) => document.set(&names, value),
+        }
+        Ok(Some(match old {
+            _ if *manner == Manner::Include => format!("{key} += {value}"),
+            Some(old) => format!("{key} = {value} (it was {old})"),
+            None => format!("{key} = {value}"),
+        }))
+    }
+}
+
+/// A file's syntax tree, with its comments and layout.
+trait Document: fmt::Display {
+    /// Fails if something on the way to it is not a table. The other two are called only after this.
+    fn get(&self, names: &[&str]) -> Result<Option<Value>>;
+    fn set(&mut self, names: &[&str], value: &Value);
+    fn push(&mut self, names: &[&str], item: &Value);
+}
+
+/// A file's new text. It displays as the list of changes.
+pub(super) struct Edit {
+    /// The real path, so that a link to it stays one.
+    file: PathBuf,
+    text: String,
+    changes: Vec<String>,
+}
+
+impl Edit {
+    pub fn plan(file: &Path, settings: &[Setting]) -> Result<Self> {
+        let old = match read_script(file.as_os_str()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !file.is_symlink() => {
+                Vec::new()
+            }
+            read => read.map_err(|error| file_error(file, &error))?,
+        };
+        let is_toml = file.extension().is_some_and(|ending| ending == "toml");
+        let (text, changes) = edited(&old, is_toml, settings).map_err(|problem| {
+            let name = printable(file.as_os_str().as_encoded_bytes());
+            format!("{name}: {}. Nothing was changed", printable(problem.to_string()))
+        })?;
+        Ok(Self { file: file.canonicalize().unwrap_or_else(|_| file.into()), text, changes })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty()
+    }
+
+    /// Replaces the file in one step, so that a full disk cannot leave half of it.
+    pub fn write(&self) -> Result<()> {
+        let draft = self.file.with_added_extension(format!("{}.draft", std::process::id()));
+        let write = || -> io::Result<()> {
+            self.file.parent().map(fs::create_dir_all).transpose()?;
+            let mut new = File::create_new(&draft)?;
+            if self.file.exists() {
+                // Opening it shows whether it is the user's to change.
+                let old = File::options().write(true).open(&self.file)?.metadata()?;
+                let _ = std::os::unix::fs::fchown(&new, Some(old.uid()), Some(old.gid()));
+                new.set_permissions(old.permissions())?;
+            }
+            new.write_all(self.text.as_bytes())?;
+            new.sync_all()?;
+            fs::rename(&draft, &self.file)
+        };
+        let written = write().inspect_err(|_| drop(fs::remove_file(&draft)));
+        Ok(written.map_err(|error| file_error(&self.file, &error))?)
+    }
+}
+
+impl fmt::Display for Edit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(f, "In {}:", printable(self.file.as_os_str().as_encoded_bytes()))?;
+        self.changes.iter().try_for_each(|change| writeln!(f, "  {}", printable(change)))
+    }
+}
+
+fn edited(old: &[u8], is_toml: bool, settings: &[Setting]) -> Result<(String, Vec<String>)> {
+    let old = str::from_utf8(old).ok().filter(|text| !text.contains('\0'));
+    let old = old.ok_or("it is not UTF-8 text, which is all that the agent reads")?;
+    let text = old.strip_prefix(BYTE_ORDER_MARK).unwrap_or(old);
+    let mut document: Box<dyn Document> = match is_toml {
+        true => Box::new(toml::Toml::parse(text)?),
+        false => Box::new(json::Json::parse(text)?),
+    };
+    let changes = settings.iter().filter_map(|setting| setting.apply(&mut *document).transpose());
+    let changes = changes.collect::<Result<_>>()?;
+    Ok((format!("{}{document}", &old[..old.len() - text.len()]), changes))
+}

@@ -1,0 +1,97 @@
+//! belay started under the name `bash` or `sh`.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, IsTerminal, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use belay_gate::state::Shim;
+use belay_gate::{command_line, path};
+use belay_shell::{Builder, Invocation, RunOptions, Session};
+
+use super::grants::Grants;
+use super::{Agent, wrapper};
+use crate::approver::{is_executable, locate};
+use crate::commands::{file_error, run_to_end};
+use crate::{Result, arguments, interactive};
+
+/// `bash` or `sh`, if the program was started as that. A login shell has a dash in front.
+pub fn shell_name(started_as: &OsStr) -> Option<&'static str> {
+    let name = path::file_name(started_as.as_bytes());
+    let name = name.strip_prefix(b"-").unwrap_or(name);
+    ["bash", "sh"].into_iter().find(|shell| shell.as_bytes() == name)
+}
+
+pub fn run(shell: &str, words: Vec<OsString>) -> Result<u8> {
+    let started_as =
+        if words[0].as_bytes().starts_with(b"-") { shell.as_ref() } else { &*words[0] };
+    let link = locate(started_as).ok();
+    if belay_confine::is_supervised() {
+        return hand_over(shell, link.as_deref(), &words);
+    }
+    let given: Vec<Vec<u8>> = words.into_iter().map(OsString::into_vec).collect();
+    let invocation = Invocation::parse(&given[1..]);
+    // Before the policy is read: an agent that gets no answer here picks another shell.
+    if let Some(version) = invocation.version() {
+        return Ok(writeln!(io::stdout(), "{version}").map(|()| 0)?);
+    }
+    let (mut builder, agent) = builder(link.as_deref())?;
+    let mut grants = Grants::default();
+    grants.guard_gemini();
+    // A script's `#!/usr/bin/env bash` or `$SHELL` leads back here.
+    env::current_exe().iter().for_each(|own| grants.add_path("read.allow", own));
+
+    let (mut words, mut shown) = (given.clone(), command_line(&given));
+    if let Some(position) = invocation.script_from_end().map(|count| given.len() - count) {
+        let script = &given[position];
+        let is_claude_code = agent.is_none_or(|agent| agent == Agent::ClaudeCode);
+        let snapshot = (is_claude_code && invocation.is_login())
+            .then(|| wrapper::snapshot_writer(script, &mut grants));
+        let wrapped = match snapshot.flatten() {
+            Some(snapshot) => {
+                builder = builder.allow_all_commands();
+                snapshot
+            }
+            None => wrapper::unwrap(script, agent, &mut grants),
+        };
+        (words[position], shown) = (wrapped.script, wrapped.shown);
+    }
+    let session = arguments::start(&grants.apply(builder.arguments(&*given[0], [""; 0])))?;
+    if invocation.would_prompt() && io::stdin().is_terminal() {
+        return interactive::run(session, Some(Duration::ZERO));
+    }
+    let options = RunOptions::new().inherit_input().inherit_output().then_exit();
+    run_to_end(session, &options, false, |session| session.run_as_bash(&words, &shown, &options))
+}
+
+/// There is no approver: a terminal that an agent gives its shell is one that it can type on.
+fn builder(link: Option<&Path>) -> Result<(Builder, Option<Agent>)> {
+    let setting = |name| env::var_os(name).filter(|value| !value.is_empty());
+    let shim = link.and_then(Path::parent).map(Shim::in_folder).transpose()?.flatten();
+    let agent = shim.as_ref().and_then(|shim| Agent::named(&shim.agent));
+    let workspace = shim.map(|shim| OsString::from_vec(shim.workspace));
+    let builder = Session::builder().find_policy_files().current_dir(".");
+    let builder = link.into_iter().fold(builder, Builder::protect);
+    let builder = setting("BELAY_POLICY").into_iter().fold(builder, Builder::policy_file);
+    let workspace = workspace.or_else(|| setting("BELAY_WORKSPACE"));
+    Ok((workspace.into_iter().fold(builder, Builder::workspace), agent))
+}
+
+/// Becomes the real shell. The belay that supervises this process goes on confining it.
+fn hand_over(shell: &str, link: Option<&Path>, words: &[OsString]) -> Result<u8> {
+    let search_path = env::var_os("PATH").unwrap_or_default();
+    let files: Vec<PathBuf> = env::split_paths(&search_path).map(|it| it.join(shell)).collect();
+    // Looking only further on keeps two copies of belay from handing over to each other.
+    let passed = files.iter().rposition(|file| Some(&**file) == link).map_or(0, |at| at + 1);
+    let usual = ["/bin", "/usr/bin"].map(|folder| Path::new(folder).join(shell));
+    let own = env::current_exe().ok();
+    let is_real = |file: &&PathBuf| is_executable(file) && file.canonicalize().ok() != own;
+    let missing = || format!("there is no real {shell} on PATH to hand over to");
+    let real = files[passed..].iter().chain(&usual).find(is_real).ok_or_else(missing)?;
+    let error = Command::new(real).arg0(&words[0]).args(&words[1..]).exec();
+    Err(file_error(real, &error).into())
+}
