@@ -16,6 +16,8 @@ pub enum Subcommand {
     Diff,
     Undo,
     Redo,
+    Jobs,
+    Kill,
 }
 
 pub struct Usage {
@@ -47,6 +49,8 @@ pub const USAGES: &[Usage] = &[
     usage(Diff, "diff", &["[STEP]"], "Show what a step changed, by default the latest"),
     usage(Undo, "undo", &["[STEP]", "--to STEP"], "Put back what a step changed, by default the latest"),
     usage(Redo, "redo", &["[STEP]"], "Take back the latest undo"),
+    usage(Jobs, "jobs", &[""], "List the background jobs that outlived their calls"),
+    usage(Kill, "kill", &["ID..."], "End a kept job, and all that it started"),
     usage(Doctor, "doctor", &[""], "Try confinement, and say what is enforced on this machine"),
 ];
 
@@ -66,6 +70,7 @@ pub enum Flag {
     HostPrefix,
     Approver,
     Audit,
+    KeepJobs,
     Json,
     Source,
     From,
@@ -104,7 +109,8 @@ const fn row(
 
 const WITH_POLICY: &[Subcommand] = &[Run, Exec, Check, Policy];
 /// The policy file also names the workspace and the budget for undo.
-const WITH_POLICY_FILE: &[Subcommand] = &[Run, Exec, Check, Policy, Log, Diff, Undo, Redo];
+const WITH_POLICY_FILE: &[Subcommand] =
+    &[Run, Exec, Check, Policy, Log, Diff, Undo, Redo, Jobs, Kill];
 
 #[rustfmt::skip]
 pub const ROWS: &[Row] = &[
@@ -122,7 +128,8 @@ pub const ROWS: &[Row] = &[
     row(Flag::HostPrefix, None, "host-prefix", "DIR", WITH_POLICY, "Where a host's files are mounted, for absolute link targets"),
     row(Flag::Approver, None, "approver", "PROGRAM", WITH_POLICY, "Gets each ask as JSON; prints once, session, always or reject"),
     row(Flag::Audit, None, "audit", "FILE", &[Run, Exec], "Append each decision to FILE as a line of JSON"),
-    row(Flag::Json, None, "json", "", &[Run, Exec, Check, Policy, Approve, Doctor, Log, Diff, Undo, Redo], "Print the result as one JSON object"),
+    row(Flag::KeepJobs, None, "keep-jobs", "", &[Run], "Let background jobs outlive the call; see `belay jobs`"),
+    row(Flag::Json, None, "json", "", &[Run, Exec, Check, Policy, Approve, Doctor, Log, Diff, Undo, Redo, Jobs], "Print the result as one JSON object"),
     row(Flag::Source, None, "source", "", &[Policy], "Print the preset as a policy file"),
     row(Flag::From, None, "from", "FILE", &[Init], "Convert the config of opencode, Claude Code or Terminal"),
     row(Flag::Always, None, "always", "", &[Approve], "Save the approval for this workspace"),

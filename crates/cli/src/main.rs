@@ -9,6 +9,7 @@ mod commands;
 mod flags;
 mod interactive;
 mod json;
+mod keeping;
 mod prompt;
 mod signals;
 mod style;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
 
+use belay_host::signals::Caught;
 use belay_shell::{Output, Session};
 
 const INTERRUPT: u8 = 2;
@@ -13,13 +14,18 @@ pub struct Signals(Arc<AtomicU8>);
 impl Signals {
     /// Without the watcher a signal kills belay outright, and the keepers kill its programs.
     pub fn watch(session: &Session) -> Self {
+        let (signals, receive) = Self::receiver(session);
+        let _ = belay_host::signals::watch(receive);
+        signals
+    }
+
+    /// For when something else catches the signals, and calls the second result with each.
+    pub fn receiver(session: &Session) -> (Self, impl FnMut(Caught) + Send + 'static) {
         let (last, canceller) = (Arc::new(AtomicU8::new(0)), session.canceller());
-        let signals = Self(Arc::clone(&last));
-        let _ = belay_host::signals::watch(move |caught| {
+        (Self(Arc::clone(&last)), move |caught: Caught| {
             last.store(caught.number, SeqCst);
             canceller.signal(caught.number, caught.is_from_terminal && caught.number == INTERRUPT);
-        });
-        signals
+        })
     }
 
     /// The signal that ended a run, if one did.

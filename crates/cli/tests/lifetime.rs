@@ -4,11 +4,10 @@ mod support;
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
-use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
-use support::Scratch;
 use support::terminal::Terminal;
+use support::{Scratch, eventually};
 
 /// Starts a daemon in a session of its own, and waits until it has written its id.
 const DAEMON: &str = "setsid -f /bin/sh -c 'echo $$ > id; exec sleep 600' >/dev/null 2>&1
@@ -16,14 +15,6 @@ const DAEMON: &str = "setsid -f /bin/sh -c 'echo $$ > id; exec sleep 600' >/dev/
 
 fn daemon_lives(scratch: &Scratch) -> bool {
     std::path::Path::new("/proc").join(scratch.read("id").trim()).exists()
-}
-
-/// The limit is only there so that a failing test ends.
-fn eventually(holds: impl Fn() -> bool) {
-    assert!((0..6000).any(|_| {
-        std::thread::sleep(Duration::from_millis(10));
-        holds()
-    }));
 }
 
 #[test]
@@ -42,22 +33,25 @@ fn a_timeout_asks_first_and_then_kills() {
     assert!(scratch.read("note") == "asked\n" && !daemon_lives(&scratch));
 }
 
+/// A call that may keep jobs does its work in a second process, which must change none of this.
+const BOTH_WAYS: [&[&str]; 2] = [&[], &["--keep-jobs"]];
+
 #[test]
 fn nothing_runs_on_when_belay_is_ended_or_killed() {
-    for (signal, runs_trap) in [(Signal::TERM, true), (Signal::KILL, false)] {
-        let scratch = Scratch::new();
-        let script = format!("trap ': > trapped' EXIT; {DAEMON}; : > ready; /bin/sleep 600");
-        let mut belay = scratch
-            .command(scratch.binary())
-            .args(["-c", &script])
-            .stdout(Stdio::null())
-            .spawn()
-            .unwrap();
-        eventually(|| scratch.path("ready").exists());
-        kill_process(Pid::from_child(&belay), signal).unwrap();
-        assert_eq!(belay.wait().unwrap().signal(), Some(signal.as_raw()));
-        eventually(|| !daemon_lives(&scratch));
-        assert_eq!(scratch.path("trapped").exists(), runs_trap);
+    for flags in BOTH_WAYS {
+        for (signal, runs_trap) in [(Signal::TERM, true), (Signal::KILL, false)] {
+            let scratch = Scratch::new();
+            let script =
+                format!("trap ': > trapped' EXIT; {DAEMON}; sleep 600 & : > ready; /bin/sleep 600");
+            let mut belay = scratch.command(scratch.binary());
+            let belay =
+                belay.args(flags).args(["-c", &script]).stdout(Stdio::piped()).spawn().unwrap();
+            eventually(|| scratch.path("ready").exists());
+            kill_process(Pid::from_child(&belay), signal).unwrap();
+            assert_eq!(belay.wait_with_output().unwrap().status.signal(), Some(signal.as_raw()));
+            eventually(|| !daemon_lives(&scratch));
+            assert_eq!(scratch.path("trapped").exists(), runs_trap);
+        }
     }
 }
 
@@ -76,14 +70,47 @@ fn a_call_does_not_hang_on_a_job() {
 
 #[test]
 fn ctrl_c_ends_the_script_unless_a_program_deals_with_it() {
-    let scratch = Scratch::new();
-    let catches = "/bin/sh -c 'trap \"exit 0\" INT; echo first; while :; do sleep 0.01; done'";
-    let script = format!("{catches}; /bin/sh -c 'echo second; exec sleep 600'; : > reached");
-    let mut terminal = Terminal::start(&scratch, &["-c", &script]);
-    for running in ["first", "second"] {
-        terminal.read_until(running);
-        terminal.send("\x03");
+    for flags in BOTH_WAYS {
+        let scratch = Scratch::new();
+        let catches = "/bin/sh -c 'trap \"exit 0\" INT; echo first; while :; do sleep 0.01; done'";
+        let script = format!("{catches}; /bin/sh -c 'echo second; exec sleep 600'; : > reached");
+        let mut terminal = Terminal::start(&scratch, &[flags, &["-c", &script]].concat());
+        for running in ["first", "second"] {
+            terminal.read_until(running);
+            terminal.send("\x03");
+        }
+        assert_eq!(terminal.wait().signal(), Some(Signal::INT.as_raw()));
+        assert!(!scratch.path("reached").exists());
     }
-    assert_eq!(terminal.wait().signal(), Some(Signal::INT.as_raw()));
-    assert!(!scratch.path("reached").exists());
+}
+
+#[test]
+fn timeout_leaves_it_to_a_program_how_it_ends() {
+    // The signal must come after the trap is set, however slow the machine, so a miss is tried again.
+    let scratch = Scratch::new();
+    for (options, trap, expected) in [
+        ("--preserve-status", "exit 3", "3"),
+        ("", "sleep 2.5; echo tidied; exit 3", "tidied\n124"),
+        ("-k 0.1", "", "137"),
+        ("-s USR1 --preserve-status", "echo usr1; exit 4", "usr1\n4"),
+    ] {
+        let program = format!("trap \"{trap}\" TERM USR1; : > set; while :; do sleep 0.05; done");
+        let script = format!(
+            "rm -f set; for t in 0.3 3 30; do
+               out=$(timeout {options} $t /bin/sh -c '{program}'; echo $?); test -e set && break
+             done; echo \"$out\""
+        );
+        assert_eq!(scratch.script(&script).stdout.trim(), expected, "{options}");
+    }
+    let ran = scratch.script(
+        "for s in sleep /bin/sleep; do timeout --preserve-status 0.05 $s 600; echo $?; done",
+    );
+    assert_eq!((&*ran.stdout, &*ran.stderr), ("143\n143\n", ""));
+}
+
+#[test]
+fn ps_finds_a_job_by_its_id() {
+    let script = "sleep 600 & ps -o comm=,args= -p $! | tr -s ' '; test $(ps -o pid= -p $!) = $! && echo same
+                  kill $!; wait; ps -p $! > /dev/null; echo $?";
+    assert_eq!(Scratch::new().script(script).stdout, "sleep sleep 600\nsame\n1\n");
 }

@@ -347,3 +347,12 @@ fn a_script_that_finds_the_stand_in_runs_in_real_bash_and_stays_confined() {
     assert_eq!(agent.scratch.belay(&["undo"]).status, 0);
     assert_eq!(agent.scratch.read("a.txt"), "hello\n");
 }
+
+#[test]
+fn a_job_outlives_the_call_unless_the_policy_says_otherwise() {
+    let agent = Agent::linked_by_hand("bash");
+    let id = agent.call(".", &["-c", "eval '/bin/sleep 600 &' < /dev/null && echo $!"]).stdout;
+    assert_eq!(agent.call(".", &["-lc", &format!("kill {id}")]).status, 0);
+    agent.scratch.file("../home/.config/belay/policy.toml", "keep_jobs = false");
+    assert!(agent.call(".", &["-c", "sleep 600 &"]).stderr.contains("ended a job"));
+}

@@ -30,9 +30,16 @@ pub struct Launch<'a> {
     /// Those that differ from the host's.
     pub resource_limits: &'a [(Resource, Limit)],
     /// Told how to signal the program, once it runs.
-    pub on_start: &'a dyn Fn(Signaller),
+    pub on_start: &'a dyn Fn(Signallers),
     /// Told of the processes that it leaves running. The result is dropped once they have gone.
     pub on_remains: &'a dyn Fn(Remains) -> Box<dyn Send>,
+}
+
+/// The ways to signal a running program.
+pub struct Signallers {
+    pub program: Signaller,
+    /// Reaches all that it has started too.
+    pub tree: Signaller,
 }
 
 /// The processes that outlive a program, such as a daemon.

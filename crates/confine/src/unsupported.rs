@@ -12,7 +12,7 @@ impl Programs {
 
     pub fn end_all(&self) {}
 
-    pub fn signal_own(&self, _: i32, _: u8) -> bool {
+    pub fn signal_own(&self, _: &belay_gate::Gate, _: i32, _: u8) -> bool {
         false
     }
 }

@@ -9,6 +9,7 @@ mod folder;
 pub mod icmp;
 pub mod interfaces;
 mod listing;
+pub mod mailbox;
 mod metadata;
 pub mod path;
 mod platform;
@@ -18,6 +19,7 @@ pub mod signals;
 pub mod system;
 pub mod threads;
 mod wait;
+mod worker;
 
 pub use descriptors::{OpenForWriting, files_open_for_writing};
 pub use file::{File, Whence};
@@ -27,6 +29,7 @@ pub use metadata::{FileId, FileKind, Metadata, Timestamp};
 pub use resolve::{LastLink, Place, Resolved, Resolver, Trail, Unresolved, is_free_of_links};
 pub use rustix::io::Errno;
 pub use wait::{Bell, Readiness};
+pub use worker::Worker;
 
 pub type Result<T> = std::result::Result<T, Errno>;
 

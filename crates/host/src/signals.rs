@@ -3,7 +3,7 @@
 #![allow(unsafe_code, reason = "only a handler can tell who sent a signal")]
 
 use std::io::Read;
-use std::os::fd::IntoRawFd;
+use std::os::fd::{IntoRawFd, RawFd};
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 use libc::{c_int, c_void, siginfo_t};
@@ -20,16 +20,37 @@ pub struct Caught {
 }
 
 /// Calls `receive`, on another thread, for each SIGHUP, SIGINT and SIGTERM that is not ignored.
-pub fn watch(mut receive: impl FnMut(Caught) + Send + 'static) -> Result<()> {
-    let (mut reader, writer) = std::io::pipe().map_err(|error| errno_of(&error))?;
+pub fn watch(receive: impl FnMut(Caught) + Send + 'static) -> Result<()> {
+    let (reader, writer) = std::io::pipe().map_err(|error| errno_of(&error))?;
+    read_from(reader, receive, || ())?;
+    send_to(writer.into_raw_fd());
+    Ok(())
+}
+
+/// Starts the thread that takes in what [`send_to`] writes.
+pub(crate) fn read_from(
+    mut reader: impl Read + Send + 'static,
+    mut receive: impl FnMut(Caught) + Send + 'static,
+    at_end: impl FnOnce() + Send + 'static,
+) -> Result<()> {
     let thread = std::thread::Builder::new().stack_size(128 << 10).spawn(move || {
         let mut message = [0; 2];
         while reader.read_exact(&mut message).is_ok() {
             receive(Caught { number: message[0], is_from_terminal: message[1] != 0 });
         }
+        at_end();
     });
-    thread.map_err(|error| errno_of(&error))?;
-    WRITER.store(writer.into_raw_fd(), Relaxed);
+    thread.map(drop).map_err(|error| errno_of(&error))
+}
+
+/// From now on the signals that are caught do nothing.
+pub(crate) fn discard() {
+    WRITER.store(-1, Relaxed);
+}
+
+/// Catches the signals, and writes each to a descriptor, which must stay open.
+pub(crate) fn send_to(writer: RawFd) {
+    WRITER.store(writer, Relaxed);
     for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
         // SAFETY: a zeroed `sigaction` is valid, and the handler makes only async-signal-safe calls.
         unsafe {
@@ -42,7 +63,6 @@ pub fn watch(mut receive: impl FnMut(Caught) + Send + 'static) -> Result<()> {
             }
         }
     }
-    Ok(())
 }
 
 /// Ends the process by `signal`, so that its parent sees what it would have seen of bash.
@@ -55,10 +75,11 @@ pub fn die_of(signal: u8) {
 }
 
 extern "C" fn handle(signal: c_int, information: *mut siginfo_t, _: *mut c_void) {
+    let writer @ 0.. = WRITER.load(Relaxed) else { return };
     // SAFETY: the kernel passes valid information. The pipe stays open for good, and writing to it
     // fails, and so sets errno, only when it is full.
     unsafe {
         let message = [signal as u8, u8::from((*information).si_pid() == 0)];
-        libc::write(WRITER.load(Relaxed), message.as_ptr().cast(), message.len());
+        libc::write(writer, message.as_ptr().cast(), message.len());
     }
 }

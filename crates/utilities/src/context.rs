@@ -20,6 +20,9 @@ pub trait Parent: Sync {
     /// Every exported variable.
     fn environment(&self) -> Vec<(Vec<u8>, Vec<u8>)>;
 
+    /// The command of the running job that has this id, as `$!` gives it.
+    fn job(&self, id: u32) -> Option<Vec<u8>>;
+
     /// Runs a command as `execvp` would find it, so no function or alias, under the policy.
     fn launch(&self, launch: Launch) -> std::result::Result<Launched, Stop>;
 }

@@ -65,7 +65,11 @@ pub fn run(shell: &str, words: Vec<OsString>) -> Result<u8> {
         return interactive::run(session, Some(Duration::ZERO));
     }
     let options = RunOptions::new().inherit_input().inherit_output().then_exit();
-    run_to_end(session, &options, false, |session| session.run_as_bash(&words, &shown, &options))
+    // An agent starts a server in one call, and uses it in the next.
+    let keeps_jobs = session.gate().policy().keep_jobs_or(true);
+    run_to_end(session, options, keeps_jobs, false, |session, options| {
+        session.run_as_bash(&words, &shown, options)
+    })
 }
 
 /// There is no approver: a terminal that an agent gives its shell is one that it can type on.

@@ -6,6 +6,7 @@ mod diff;
 mod doctor;
 mod exec;
 mod init;
+mod jobs;
 mod log;
 mod policy;
 mod run;
@@ -45,6 +46,8 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         Subcommand::Init if !arguments.operands.is_empty() => crate::agents::init::run(arguments),
         Subcommand::Init => init::run(arguments),
         Subcommand::Trust => trust::run(arguments),
+        Subcommand::Jobs => jobs::list(arguments),
+        Subcommand::Kill => jobs::kill(arguments),
         Subcommand::Log => log::run(arguments),
         Subcommand::Diff => diff::run(arguments),
         Subcommand::Undo | Subcommand::Redo => undo::run(arguments),

@@ -11,8 +11,7 @@ use belay_shell::{Output, RunOptions, Session};
 use super::file_error;
 use crate::arguments::{self, Arguments};
 use crate::flags::Flag;
-use crate::signals::Signals;
-use crate::{Result, interactive, json, warn};
+use crate::{Result, interactive, json, keeping, warn};
 
 const MAX_SCRIPT_SIZE: u64 = 64 << 20;
 
@@ -46,31 +45,39 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         );
     }
     let options = output_options(arguments).inherit_input().then_exit();
-    run_to_end(session, &options, arguments.has(Flag::Json), |session| match script {
-        Some(script) if arguments.has(Flag::Command) => session.run_with(script, &options),
-        Some(script) => session.run_with(script, &options.clone().script_file()),
-        None => session.run_input(&options),
+    let keeps_jobs = arguments.has(Flag::KeepJobs) || session.gate().policy().keep_jobs();
+    run_to_end(session, options, keeps_jobs, arguments.has(Flag::Json), |session, options| {
+        match script {
+            Some(script) if arguments.has(Flag::Command) => session.run_with(script, options),
+            Some(script) => session.run_with(script, &options.clone().script_file()),
+            None => session.run_input(options),
+        }
     })
 }
 
 /// Makes the one run of this process, and ends as a shell would. Returns the exit status.
 pub fn run_to_end(
     mut session: Session,
-    options: &RunOptions,
+    options: RunOptions,
+    keeps_jobs: bool,
     is_json: bool,
-    run: impl FnOnce(&mut Session) -> Output,
+    run: impl FnOnce(&mut Session, &RunOptions) -> Output,
 ) -> Result<u8> {
-    let signals = Signals::watch(&session);
-    let output = run(&mut session);
+    let (signals, worker) = keeping::prepare(&session, keeps_jobs);
+    let options = options.keep_jobs(worker.is_some());
+    let output = run(&mut session, &options);
     let signal = signals.that_ended(&output);
     if signal.is_some() {
         // As in bash, the `EXIT` trap still runs.
-        session.run_with("", options);
+        session.run_with("", &options.keep_jobs(false));
     }
-    // The process is about to end, so freeing the session would be wasted time.
-    std::mem::forget(session);
     let status = report(is_json, &output);
     signal.into_iter().for_each(belay_host::signals::die_of);
+    worker
+        .into_iter()
+        .for_each(|worker| keeping::stay_for_jobs(&mut session, worker, output.status));
+    // The process is about to end, so freeing the session would be wasted time.
+    std::mem::forget(session);
     status
 }
 

@@ -153,3 +153,11 @@ fn text(bytes: &[u8]) -> String {
     }
     text
 }
+
+/// Waits for a condition. The limit is only there so that a failing test ends.
+pub fn eventually(holds: impl Fn() -> bool) {
+    assert!((0..6000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        holds()
+    }));
+}

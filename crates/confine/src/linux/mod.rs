@@ -5,6 +5,7 @@
 mod calls;
 mod features;
 mod filter;
+mod kept;
 mod landlock;
 mod listener;
 mod numbers;
@@ -19,7 +20,7 @@ mod tree;
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, OnceLock};
 
-use belay_gate::{Errno, Monitor, Task};
+use belay_gate::{Errno, Gate, Monitor, Task};
 pub use features::{is_supervised, kernel_features};
 
 use crate::{Exit, Failure, Launch};
@@ -58,9 +59,10 @@ impl Programs {
         let _ = self.0.trees.wait(&Task::new(Some(tree::GRACE * 2)), all_gone);
     }
 
-    /// Signals a real process if this session started it, and says whether it did.
-    pub fn signal_own(&self, process: i32, signal: u8) -> bool {
-        self.0.owns(process) && processes::signal(process, signal.into()).is_ok()
+    /// Signals a real process if this session or a kept job started it, and says whether it did.
+    pub fn signal_own(&self, gate: &Gate, process: i32, signal: u8) -> bool {
+        (self.0.owns(process) || kept::owns_process(gate, process))
+            && processes::signal(process, signal.into()).is_ok()
     }
 }
 

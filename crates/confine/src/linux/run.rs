@@ -12,7 +12,7 @@ use super::start::{Keeper, Message};
 use super::supervisor::Supervisor;
 use super::tree::Tree;
 use super::{Confinement, Session};
-use crate::{Exit, Failure, Launch, Signaller};
+use crate::{Exit, Failure, Launch, Signaller, Signallers};
 
 /// Buries the tree on every way out.
 struct Running {
@@ -56,7 +56,11 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
         None if confinement.is_supervised => return Err(Errno::MFILE.into()),
         None => None,
     };
-    signaller(process).into_iter().for_each(launch.on_start);
+    let tree = running.tree.signaller();
+    (launch.on_start)(Signallers {
+        program: signaller(process).unwrap_or_else(|| tree.clone()),
+        tree,
+    });
 
     let (status, leaves_others) = match match launch.ignored_signals >> (libc::SIGINT - 1) & 1 {
         0 => task.in_foreground(|| running.wait(task)),

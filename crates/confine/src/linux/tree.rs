@@ -8,7 +8,7 @@ use belay_gate::{Readiness, Stop, Task};
 use super::plumbing::Pumps;
 use super::start::{Keeper, Message};
 use super::{Session, processes};
-use crate::Remains;
+use crate::{Remains, Signaller};
 
 /// The time between SIGTERM and SIGKILL.
 pub const GRACE: Duration = Duration::from_secs(2);
@@ -38,8 +38,12 @@ impl Tree {
     }
 
     pub(super) fn remains(self: &Arc<Self>) -> Remains {
+        Remains { task: self.afterlife.clone(), signaller: self.signaller() }
+    }
+
+    pub(super) fn signaller(self: &Arc<Self>) -> Signaller {
         let tree = Arc::downgrade(self);
-        let signaller = Arc::new(move |signal: u8| {
+        Arc::new(move |signal: u8| {
             // The keeper's id stays its own for as long as the tree is there.
             tree.upgrade().is_some_and(|tree| {
                 let members = processes::descendants(&[tree.keeper()]);
@@ -47,8 +51,7 @@ impl Tree {
                     members.iter().filter(|(id, _)| processes::signal(*id, signal.into()).is_ok());
                 reached.count() > 0
             })
-        });
-        Remains { task: self.afterlife.clone(), signaller }
+        })
     }
 
     /// For a message that is sure to come at once.

@@ -3,6 +3,7 @@
 //! docs/state.md describes the files. Each is JSON with a `version`, and is replaced atomically.
 
 mod approvals;
+mod jobs;
 mod shared;
 mod shim;
 mod trust;
@@ -13,6 +14,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 pub use approvals::{Approval, Pending};
+pub use jobs::{KeptJob, KeptJobs, Mailbox, Order};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};

@@ -1,7 +1,8 @@
-//! `trap` and `kill`. Signals reach only what this session started.
+//! `trap` and `kill`. Signals reach only what this session started, and the workspace's kept jobs.
 
 use std::sync::Arc;
 
+use belay_gate::state::{KeptJobs, Order};
 use bstr::ByteSlice;
 
 use super::Call;
@@ -100,38 +101,40 @@ pub(super) fn kill(shell: &mut Shell, call: &Call) -> Flow {
         return call.fail(shell, format_args!("{} is not supported", full_name(signal)));
     }
     for_each(shell, targets, |shell, target| {
+        let gate = shell.caller.gate();
         if parse_number(target)
-            .is_some_and(|real| shell.processes.programs.signal_own(real, signal))
+            .is_some_and(|real| shell.processes.programs.signal_own(gate, real, signal))
         {
             return Ok(0);
         }
-        for process in find_processes(shell, call, target)? {
-            process.signal(signal);
+        let id = id_of(shell, call, target)?;
+        let found = find_processes(shell, id);
+        found.iter().for_each(|process| process.signal(signal));
+        let reaches_kept = |kept: KeptJobs| {
+            kept.running(id).is_some_and(|job| kept.send(&job, Order::Signal(signal)))
+        };
+        if !found.is_empty() || gate.kept_jobs().is_ok_and(reaches_kept) {
+            return Ok(0);
         }
-        Ok(0)
+        call.fail(shell, format_args!("({}) - No such process in this session", target.as_bstr()))
     })
 }
 
+fn id_of(shell: &Shell, call: &Call, target: &[u8]) -> Flow<u32> {
+    if target.starts_with(b"%") {
+        return Ok(find_job(shell, call, target)?.process.id);
+    }
+    // A job stands for its whole group, so a negative id means the same.
+    let id = parse_number::<i32>(target).map(i32::unsigned_abs);
+    id.map_or_else(|| call.reject(shell, target, "arguments must be process or job IDs"), Ok)
+}
+
 /// Id 0 stands for every job of the session, and for this shell and those above it.
-fn find_processes(shell: &Shell, call: &Call, target: &[u8]) -> Flow<Vec<Arc<Process>>> {
-    let id = if target.starts_with(b"%") {
-        find_job(shell, call, target)?.process.id
-    } else {
-        // A job stands for its whole group, so a negative id means the same.
-        let Some(id) = parse_number::<i32>(target) else {
-            return call.reject(shell, target, "arguments must be process or job IDs");
-        };
-        id.unsigned_abs()
-    };
+fn find_processes(shell: &Shell, id: u32) -> Vec<Arc<Process>> {
     let ancestors =
         std::iter::successors(Some(Arc::clone(&shell.process)), |each| each.parent.clone());
     let known = shell.processes.running().into_iter().map(|job| job.process).chain(ancestors);
-    let found: Vec<_> = known.filter(|process| id == 0 || process.id == id).collect();
-    if found.is_empty() {
-        return call
-            .fail(shell, format_args!("({}) - No such process in this session", target.as_bstr()));
-    }
-    Ok(found)
+    known.filter(|process| id == 0 || process.id == id).collect()
 }
 
 /// `kill -l`: numbers and exit statuses to names, and names to numbers.

@@ -1,12 +1,14 @@
 //! `timeout` and `nohup`, which run any command, in-process or not.
 
+use std::time::Duration;
+
 use belay_gate::{Stop, Stream};
 use belay_utilities::Launched;
 use belay_utilities::support::count::parse_duration;
 use bstr::ByteSlice;
 
 use super::Call;
-use crate::interpreter::{Flow, Shell, Unwind};
+use crate::interpreter::{Alarm, Flow, Shell, Unwind};
 use crate::state::signals;
 
 const TIMED_OUT: u8 = 124;
@@ -34,14 +36,21 @@ fn run_wrapped(shell: &mut Shell, call: &Call, words: &[Vec<u8>]) -> Flow {
 
 struct Timeout {
     signal: u8,
+    kill_after: Option<Duration>,
+    spares_children: bool,
     preserves_status: bool,
     is_verbose: bool,
 }
 
 impl Timeout {
     fn parse(shell: &Shell, call: &Call, rest: &mut &[Vec<u8>]) -> Flow<Self> {
-        let mut timeout =
-            Timeout { signal: signals::TERMINATE, preserves_status: false, is_verbose: false };
+        let mut timeout = Timeout {
+            signal: signals::TERMINATE,
+            kill_after: None,
+            spares_children: false,
+            preserves_status: false,
+            is_verbose: false,
+        };
         while let Some(word) = rest.first().filter(|word| matches!(word.as_slice(), [b'-', _, ..]))
         {
             *rest = &rest[1..];
@@ -61,12 +70,13 @@ impl Timeout {
                 b"--help" => return Err(Unwind::Abort(call.show_help(shell)?)),
                 b"--preserve-status" => timeout.preserves_status = true,
                 b"-v" | b"--verbose" if attached.is_empty() => timeout.is_verbose = true,
-                b"--foreground" => {}
+                b"--foreground" => timeout.spares_children = true,
                 b"-s" | b"--signal" if let Some(signal) = value().and_then(signals::parse) => {
                     timeout.signal = signal
                 }
-                // The first signal always ends the command, so a second is never due.
-                b"-k" | b"--kill-after" if value().and_then(parse_duration).is_some() => {}
+                b"-k" | b"--kill-after" if let Some(delay) = value().and_then(parse_duration) => {
+                    timeout.kill_after = Some(delay).filter(|delay| !delay.is_zero())
+                }
                 _ => {
                     return misuse(
                         shell,
@@ -94,20 +104,24 @@ pub(super) fn timeout(shell: &mut Shell, call: &Call) -> Flow {
     );
     let mut child = shell.fork();
     child.allow_succession(&outer, false);
+    let Timeout { signal, kill_after, spares_children, .. } = timeout;
+    child.set_alarm(Alarm { timed: task.clone(), signal, kill_after, spares_children });
     let status =
         child.run_to_exit_under(task.clone(), outer, |child| run_wrapped(child, call, words))?;
     task.lift_deadline();
     if task.own_stop().is_none() {
         return Ok(status);
     }
-    if timeout.is_verbose {
-        let (signal, command) =
-            (signals::name(timeout.signal).unwrap_or_default(), words[0].as_bstr());
+    let was_killed = status == Stop::Signal(signals::KILL).status();
+    let second =
+        (was_killed && kill_after.is_some() && signal != signals::KILL).then_some(signals::KILL);
+    for sent in [signal].into_iter().chain(second).filter(|_| timeout.is_verbose) {
+        let (sent, command) = (signals::name(sent).unwrap_or_default(), words[0].as_bstr());
         shell.write_error(
-            format!("timeout: sending signal {signal} to command '{command}'\n").as_bytes(),
+            format!("timeout: sending signal {sent} to command '{command}'\n").as_bytes(),
         );
     }
-    Ok(if timeout.preserves_status || timeout.signal == signals::KILL { status } else { TIMED_OUT })
+    Ok(if timeout.preserves_status || was_killed { status } else { TIMED_OUT })
 }
 
 pub(super) fn nohup(shell: &mut Shell, call: &Call) -> Flow {

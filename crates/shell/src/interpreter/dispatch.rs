@@ -176,6 +176,10 @@ impl Parent for Shell {
         self.exported_environment()
     }
 
+    fn job(&self, id: u32) -> Option<Vec<u8>> {
+        self.command_of_job(id)
+    }
+
     fn launch(&self, launch: Launch) -> Result<Launched, Stop> {
         let mut child = self.fork();
         child.caller = launch.caller;

@@ -55,7 +55,7 @@ impl Drop for Retirement {
 
 impl Shell {
     pub(super) fn run_in_background(&mut self, and_or: &Arc<AndOr>) -> Flow {
-        let mut child = self.fork();
+        let mut child = self.fork_for_job();
         if !self.input_is_redirected {
             child.caller.set_descriptor(0, Some(Stream::null()));
         }
@@ -70,6 +70,24 @@ impl Shell {
             Some(command) => child.run_as_whole_subshell(command),
             None => child.run_and_or(&and_or),
         })
+    }
+
+    /// A subshell whose id no kept job has, so that `kill` never has two to choose from.
+    fn fork_for_job(&self) -> Shell {
+        let kept = self.caller.gate().kept_jobs().ok();
+        loop {
+            let child = self.fork();
+            if kept.as_ref().is_none_or(|kept| kept.running(child.process.id).is_none()) {
+                return child;
+            }
+        }
+    }
+
+    /// The command of a running job, of this session or a kept one.
+    pub(super) fn command_of_job(&self, id: u32) -> Option<Vec<u8>> {
+        let own = self.processes.running().into_iter().find(|job| job.process.id == id);
+        let kept = || Some(self.caller.gate().kept_jobs().ok()?.running(id)?.command);
+        own.map(|job| job.text.to_vec()).or_else(kept)
     }
 
     pub(super) fn run_coprocess(&mut self, name: &[u8], body: &Arc<Command>) -> Flow {
@@ -163,7 +181,7 @@ impl Shell {
 
     /// Makes a job of what a program left running, until the result is dropped.
     pub(super) fn adopt_remains(&self, words: &[Vec<u8>], remains: Remains) -> Box<dyn Send> {
-        let process = self.processes.child_of(&self.process);
+        let process = self.fork_for_job().process;
         process.run_under(&remains.task);
         process.become_program(remains.signaller);
         let (text, spool) = (command_line(words).into(), self.spool.clone());
@@ -187,13 +205,22 @@ impl Shell {
         jobs.push(job);
     }
 
-    /// Ends the session: runs the `EXIT` trap, ends the jobs and closes every descriptor.
-    pub(crate) fn finish(&mut self, status: u8) -> u8 {
+    /// Ends the session: runs the `EXIT` trap, closes every descriptor, and ends the jobs unless they
+    /// are to be kept.
+    pub(crate) fn finish(&mut self, status: u8, keeps_jobs: bool) -> u8 {
         let status = self.run_exit_trap(status).unwrap_or_else(|stop| stop.status());
         if self.processes.running().is_empty() {
             return status;
         }
         self.allow_jobs(&self.processes.running(), GRACE);
+        if keeps_jobs && !self.processes.lasting().is_empty() {
+            // Consumers cannot be waited for, since a job may be feeding them.
+            self.close_descriptors();
+            let mut consumers = self.processes.running();
+            consumers.retain(|job| job.role == Role::Consumer);
+            self.allow_jobs(&consumers, GRACE);
+            return status;
+        }
         let (consumers, others): (Vec<_>, Vec<_>) =
             self.processes.running().into_iter().partition(|job| job.role == Role::Consumer);
         for job in others.iter().filter(|job| job.role == Role::Job && !job.process.is_stopping()) {
@@ -201,11 +228,15 @@ impl Shell {
         }
         self.end_jobs(&others);
         // A consumer runs until its input ends, and the shell may hold that open.
-        let open: Vec<u32> = self.caller.descriptors().map(|(number, _)| number).collect();
-        open.into_iter().for_each(|number| drop(self.caller.set_descriptor(number, None)));
+        self.close_descriptors();
         let waited = self.processes.wait_for_all(self.caller.task(), &consumers);
         self.end_jobs(&self.processes.running());
         waited.map_or_else(|stop| stop.status(), |()| status)
+    }
+
+    fn close_descriptors(&mut self) {
+        let open: Vec<u32> = self.caller.descriptors().map(|(number, _)| number).collect();
+        open.into_iter().for_each(|number| drop(self.caller.set_descriptor(number, None)));
     }
 
     fn end_jobs(&self, jobs: &[Job]) {

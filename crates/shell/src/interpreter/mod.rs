@@ -3,6 +3,7 @@
 //! A [`Shell`] is all the state of one shell. A subshell is a copy-on-write clone of it, never a
 //! process, and reaches the host only through its [`Caller`].
 
+mod alarm;
 mod assignment;
 mod compound;
 mod condition;
@@ -25,6 +26,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Display;
 use std::sync::Arc;
 
+pub(crate) use alarm::Alarm;
 pub(crate) use assignment::Item;
 use belay_gate::resources::{Limit, Resource};
 use belay_gate::{Caller, Errno, Error, Stop};

@@ -1,5 +1,7 @@
 //! The one place where a command leaves the interpreter for a real program.
 
+use std::cell::OnceCell;
+
 use belay_confine::{Exit, Failure, Launch};
 use belay_gate::{CommandKind, Errno, Error, Stop};
 use belay_policy::{Effect, Source};
@@ -82,17 +84,25 @@ impl Shell {
     }
 
     fn launch_program(&self, words: &[Vec<u8>], file: &[u8]) -> Result<Exit, Failure> {
+        let (alarm, armed) = (self.alarm(), OnceCell::new());
+        let untimed = alarm.map(|(_, outer)| self.caller.with_task(outer.clone()));
         self.processes.programs.run(&Launch {
             file,
             words,
             name: self.successor_name(),
             resource_limits: &self.resource_limits,
             environment: &self.exported_environment(),
-            caller: &self.caller,
+            caller: untimed.as_ref().unwrap_or(&self.caller),
             ignored_signals: self.process.ignored_by_programs(),
-            on_start: &|signaller| {
+            on_start: &|signallers| {
                 if self.open_succession().is_some() {
-                    self.process.become_program(signaller);
+                    self.process.become_program(signallers.program.clone());
+                }
+                if let Some((alarm, outer)) = alarm {
+                    let tree = signallers.tree.clone();
+                    // With no thread for the alarm, the program must not run without a limit.
+                    let _ = armed
+                        .set(alarm.arm(outer, signallers).inspect_err(|_| _ = tree(signals::KILL)));
                 }
             },
             on_remains: &|remains| self.adopt_remains(words, remains),

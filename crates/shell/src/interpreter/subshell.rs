@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use belay_gate::{Stop, Task};
 
-use super::{Flow, Shell, Unwind};
+use super::{Alarm, Flow, Shell, Unwind};
 use crate::state::{Flag, signals};
 
 /// Lets a subshell's only command take its place, as a program does by `exec`. Signals for the
@@ -17,6 +17,8 @@ pub(super) struct Succession {
     outer: Task,
     /// What `exec -a` calls that command.
     name: Option<Arc<[u8]>>,
+    /// Set if `timeout` runs the command.
+    alarm: Option<Arc<Alarm>>,
 }
 
 impl Shell {
@@ -27,6 +29,7 @@ impl Shell {
             nesting: self.nesting + usize::from(!directly),
             outer: outer.clone(),
             name: None,
+            alarm: self.succession.take().and_then(|earlier| earlier.alarm),
         });
     }
 
@@ -38,6 +41,18 @@ impl Shell {
     /// The name that the command which is about to run was given.
     pub(crate) fn successor_name(&self) -> Option<&[u8]> {
         self.open_succession().and(self.succession.as_ref())?.name.as_deref()
+    }
+
+    /// For a program that takes this subshell's place.
+    pub(crate) fn set_alarm(&mut self, alarm: Alarm) {
+        if let Some(succession) = &mut self.succession {
+            succession.alarm = Some(Arc::new(alarm));
+        }
+    }
+
+    /// The alarm for the program that is about to run, and the task that it then runs under.
+    pub(super) fn alarm(&self) -> Option<(&Alarm, &Task)> {
+        self.succession.as_ref()?.alarm.as_deref().zip(self.open_succession())
     }
 
     /// Present if the command that is about to run takes this subshell's place.

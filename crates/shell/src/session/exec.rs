@@ -38,7 +38,12 @@ impl Session {
         words: Option<Vec<Vec<u8>>>,
         options: &RunOptions,
     ) -> Output {
-        let options = RunOptions { input: Input::Nothing, is_last: false, ..options.clone() };
+        let options = RunOptions {
+            input: Input::Nothing,
+            is_last: false,
+            keeps_jobs: false,
+            ..options.clone()
+        };
         let settings = self.gate.policy().exec().clone();
         let programs = belay_confine::Programs::default();
         let setup = super::setup(&self.gate, &self.name, &self.arguments, &programs);
@@ -55,7 +60,7 @@ impl Session {
                             true => fresh.run_words(words)?,
                             false => fresh.run_script(line)?.status,
                         };
-                        let status = fresh.finish(status);
+                        let status = fresh.finish(status, false);
                         programs.end_all();
                         status
                     }

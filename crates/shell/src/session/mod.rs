@@ -6,6 +6,7 @@ mod check;
 mod error;
 mod exec;
 mod jobs;
+mod keep;
 mod options;
 mod output;
 mod run;
@@ -23,6 +24,7 @@ pub use cancel::{CancelToken, Canceller};
 pub use check::{Check, Effect, Finding};
 pub use error::Error;
 pub use jobs::{Job, JobOutput, Jobs};
+pub use keep::JobHost;
 pub use options::RunOptions;
 pub use output::Output;
 pub use undo::{Diff, Patch};
@@ -40,6 +42,7 @@ pub struct Session {
     programs: Programs,
     canceller: Canceller,
     jobs: Jobs,
+    job_host: Option<JobHost>,
     /// Earlier runs whose jobs are still going.
     lingering: Vec<Task>,
 }
@@ -62,6 +65,7 @@ impl Session {
             arguments,
             programs,
             canceller: Canceller::default(),
+            job_host: None,
             lingering: Vec::new(),
         }
     }

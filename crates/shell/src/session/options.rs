@@ -22,6 +22,7 @@ pub struct RunOptions {
     pub(super) listener: Option<Listener>,
     pub(super) cancel_token: Option<CancelToken>,
     pub(super) is_last: bool,
+    pub(super) keeps_jobs: bool,
     pub(super) is_file: bool,
 }
 
@@ -52,6 +53,7 @@ impl Default for RunOptions {
             listener: None,
             cancel_token: None,
             is_last: false,
+            keeps_jobs: false,
             is_file: false,
         }
     }
@@ -124,6 +126,12 @@ impl RunOptions {
     /// Ends the run as a shell ends: the `EXIT` trap runs, and background jobs are ended.
     pub fn then_exit(self) -> Self {
         Self { is_last: true, ..self }
+    }
+
+    /// For belay's own command line. It is not part of the stable API.
+    #[doc(hidden)]
+    pub fn keep_jobs(self, keeps_jobs: bool) -> Self {
+        Self { keeps_jobs, ..self }
     }
 }
 

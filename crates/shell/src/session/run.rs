@@ -39,7 +39,11 @@ impl Session {
         let ended = catch_unwind(AssertUnwindSafe(|| {
             task.check()?;
             let ending = work(shell)?;
-            let status = if options.is_last { shell.finish(ending.status) } else { ending.status };
+            let status = if options.is_last {
+                shell.finish(ending.status, options.keeps_jobs)
+            } else {
+                ending.status
+            };
             // The deadline may have passed in the `EXIT` trap.
             task.own_stop().map_or(Ok(Ending { status, ..ending }), Err)
         }));
@@ -52,14 +56,17 @@ impl Session {
             Err(_) => (PANICKED, true, Some("internal error; the shell has been reset".into())),
         };
         self.detach(task);
+        let may_keep = options.keeps_jobs && matches!(ended, Ok(Ok(_)));
+        let notices = if may_keep { self.keep_jobs() } else { Vec::new() };
+        let is_last = options.is_last && self.job_host.is_none();
         if ended.is_err() {
             self.reset();
-        } else if options.is_last {
+        } else if is_last {
             self.end_jobs();
         }
-        let RunRecord { step, changes, warnings } = self.gate.end_step(options.is_last);
+        let RunRecord { step, changes, warnings } = self.gate.end_step(is_last);
         if let Some(stderr) = stderr {
-            for words in last_words.iter().chain(&warnings) {
+            for words in last_words.iter().chain(&warnings).chain(&notices) {
                 let _ = stderr
                     .write_all(format!("belay: {words}\n").as_bytes(), &Task::new(Some(GRACE)));
             }
@@ -86,7 +93,14 @@ impl Session {
     fn connect(&mut self, options: &RunOptions) -> (Option<Stream>, Arc<Spool>) {
         let spool = Spool::new(&self.gate, options.output_limit, options.listener.clone());
         let (outlet, [stdout, stderr]) = match options.inherits_output {
-            true => (None, [1, 2].map(Stream::standard)),
+            true => match [1, 2].map(Stream::standard) {
+                [Some(stdout), Some(stderr)] if options.keeps_jobs => {
+                    let outlet = Outlet::shielding([stdout, stderr], &spool);
+                    let given = outlet.given().map(|given| given.map(Some)).unwrap_or_default();
+                    (Some(outlet), given)
+                }
+                streams => (None, streams),
+            },
             false => {
                 let streams = spool.streams();
                 (Some(Outlet::direct(streams.clone())), streams.map(Some))

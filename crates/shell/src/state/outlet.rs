@@ -25,7 +25,6 @@ impl Outlet {
 
     /// For the host's own descriptors. A daemon that inherited one would keep its reader waiting, so
     /// the script gets relays. Only a terminal is given as it is, since programs look for one.
-    #[expect(dead_code)]
     pub fn shielding(streams: [Stream; 2], spool: &Arc<Spool>) -> Arc<Self> {
         let outlet = Self::direct(streams.clone());
         let mut given = outlet.relays(spool);

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use belay_confine::{Programs, Signaller};
 use belay_gate::{Monitor, Stop, Task, system};
@@ -157,6 +158,13 @@ pub(crate) struct Job {
     pub spool: Option<Arc<Spool>>,
 }
 
+impl Job {
+    /// Whether it runs for its own sake, and not to serve another command.
+    fn is_lasting(&self) -> bool {
+        matches!(self.role, Role::Job | Role::Daemon)
+    }
+}
+
 /// What runs in the background of one session, whichever subshell started it.
 pub(crate) struct Processes {
     next_id: AtomicU32,
@@ -195,10 +203,9 @@ impl Processes {
         self.running.read(Vec::clone)
     }
 
-    /// What runs for its own sake, and not to serve another command.
     pub fn lasting(&self) -> Vec<Job> {
         let mut running = self.running();
-        running.retain(|job| matches!(job.role, Role::Job | Role::Daemon));
+        running.retain(Job::is_lasting);
         running
     }
 
@@ -206,6 +213,27 @@ impl Processes {
         process.end();
         let running = self.running().into_iter().map(|job| job.process);
         running.filter(|each| each.descends_from(process)).for_each(|each| each.end());
+    }
+
+    /// Waits until [`Processes::lasting`] would no longer give `known`.
+    pub fn wait_for_change(&self, task: &Task, known: &[Job]) -> Result<(), Stop> {
+        let id = |job: &Job| job.process.id;
+        self.running.wait(task, |running| {
+            running
+                .iter()
+                .filter(|job| job.is_lasting())
+                .map(id)
+                .ne(known.iter().map(id))
+                .then_some(())
+        })
+    }
+
+    /// Gives what is left `time` to end, then ends it and gives it as long again.
+    pub fn settle(&self, time: Duration) {
+        for _ in 0..2 {
+            let _ = self.wait_for_all(&Task::new(Some(time)), &self.running());
+            self.running().iter().for_each(|job| job.process.end());
+        }
     }
 
     pub fn wait_for_all(&self, task: &Task, jobs: &[Job]) -> Result<(), Stop> {

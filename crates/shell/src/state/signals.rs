@@ -5,6 +5,7 @@ pub(crate) const HANGUP: u8 = 1;
 pub(crate) const KILL: u8 = 9;
 pub(crate) const PIPE: u8 = 13;
 pub(crate) const TERMINATE: u8 = 15;
+pub(crate) const CONTINUE: u8 = 18;
 pub(crate) const LAST: u8 = 64;
 pub(crate) const DEBUG: u8 = 65;
 pub(crate) const ERR: u8 = 66;
@@ -43,7 +44,7 @@ pub(crate) fn parse(text: &[u8]) -> Option<u8> {
 
 /// Whether the signal does nothing to a process that has no trap for it.
 pub(crate) fn is_harmless(number: u8) -> bool {
-    matches!(number, EXIT | 17 | 18 | 23 | 28)
+    matches!(number, EXIT | 17 | CONTINUE | 23 | 28)
 }
 
 /// Whether the signal would suspend a process.

@@ -88,7 +88,6 @@ impl Spool {
     }
 
     /// Hands what is unread, and all that follows, to `listener` alone.
-    #[expect(dead_code)]
     pub fn divert(&self, listener: Listener) {
         let mut audience = self.audience.lock();
         let Taken { stdout, stderr, .. } = self.take(false);

@@ -2,7 +2,7 @@
 
 use belay_gate::Errno;
 
-use super::super::processes;
+use super::super::{kept, processes};
 use super::{Call, Reply, Result};
 
 impl Call<'_> {
@@ -19,9 +19,11 @@ impl Call<'_> {
         if process > 0 {
             return match session.keeper_of(process) {
                 Some(keeper) if keeper == self.supervisor.keeper => Ok(Reply::Through),
+                None if !kept::owns_process(self.supervisor.caller.read().gate(), process) => {
+                    Err(refusal(process).into())
+                }
                 // Landlock would stop the program itself from reaching another tree.
-                Some(_) => Ok(processes::signal(process, signal).map(|()| Reply::Done)?),
-                None => Err(refusal(process).into()),
+                _ => Ok(processes::signal(process, signal).map(|()| Reply::Done)?),
             };
         }
         // A group may hold belay and its parent too, so only the session's members are signalled.

@@ -38,6 +38,15 @@ fn main(context: &Context) -> Result {
         processes
             .extend(Process::read(&procfs, id)?.filter(|it| request.selects(it, own_terminal)));
     }
+    // A job is no process of the host's, so it is shown only to those who ask for it by id.
+    for id in request.ids() {
+        if let Some(command) =
+            context.parent.job(id).filter(|_| processes.iter().all(|it| it.id != id))
+        {
+            let shell = Process::read(&procfs, system::process_id())?;
+            processes.extend(shell.map(|shell| shell.as_job(id, &command)));
+        }
+    }
     sort(&mut processes, &request.order, &all)?;
     let edge = context.out.stream().and_then(Stream::terminal_width).filter(|_| !request.is_wide);
     let print = |texts: &mut dyn Iterator<Item = String>| {

@@ -79,6 +79,14 @@ impl Request {
         })
     }
 
+    /// The ids that were asked for.
+    pub(super) fn ids(&self) -> impl Iterator<Item = u32> {
+        self.criteria.iter().filter_map(|criterion| match criterion {
+            Criterion::Id(id) => u32::try_from(*id).ok(),
+            _ => None,
+        })
+    }
+
     pub(super) fn selects(&self, process: &Process, own_terminal: i64) -> bool {
         let (is_own, has_terminal) = (process.user == system::user_id(), process.terminal != 0);
         let is_in_group = if self.shows_every {

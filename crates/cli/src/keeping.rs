@@ -1,0 +1,32 @@
+//! `--keep-jobs`: the call ends, and this process stays behind for its jobs.
+
+use belay_host::Worker;
+use belay_shell::Session;
+
+use crate::signals::Signals;
+use crate::warn;
+
+/// Watches for signals. If jobs are to be kept, this returns in a new process, which can outlive the
+/// call. No thread may have been started yet.
+pub fn prepare(session: &Session, keeps_jobs: bool) -> (Signals, Option<Worker>) {
+    if keeps_jobs {
+        let (signals, receive) = Signals::receiver(session);
+        match Worker::split(receive) {
+            Ok(worker) => return (signals, Some(worker)),
+            Err(errno) => warn(format!("jobs will not be kept: {}", belay_host::describe(errno))),
+        }
+    }
+    (Signals::watch(session), None)
+}
+
+/// If the run left jobs, ends the call with `status`, and returns when they have all ended.
+pub fn stay_for_jobs(session: &mut Session, worker: Worker, status: u8) {
+    let Some(host) = session.take_job_host() else { return };
+    let end_jobs = host.ender();
+    if worker.release(status).is_err() {
+        // The call has been killed, or cannot end by itself.
+        end_jobs();
+    }
+    let _ = belay_host::signals::watch(move |_| end_jobs());
+    host.serve();
+}
