@@ -18,7 +18,19 @@
 //!
 //! Nothing is process-wide: the folder, variables, umask and descriptors belong to a [`Session`],
 //! so many can run side by side in one process.
+//!
+//! | To | See |
+//! |---|---|
+//! | Choose the policy | [`Builder`], [`Preset`] |
+//! | Answer asks | [`Builder::approver`] |
+//! | Give input, stream output, set a deadline | [`RunOptions`] |
+//! | Cancel a run, as async code must | [`CancelToken`], and the `asynchronous` example |
+//! | Run something in the background | [`Session::start`], [`Jobs`] |
+//! | Run one command with no shell | [`Session::exec`] |
+//! | See and take back changes | [`Session::log`], [`Session::diff`], [`Session::undo`] |
+//! | Add a command of your own | [`Builder::command`] |
 
+#![warn(missing_docs)]
 #![forbid(unsafe_code)]
 #![forbid(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
@@ -35,6 +47,7 @@ pub use belay_journal::{
 };
 #[doc(hidden)]
 pub use builtins::bash::Invocation;
+pub use interpreter::{CommandCall, File};
 pub use session::{Builder, Canceller, Error, Output, Preset, RunOptions, Session};
 pub use session::{CancelToken, Job, JobOutput, Jobs};
 pub use session::{Check, Diff, Effect, Finding, Patch};

@@ -26,6 +26,7 @@ enum Setting<'a> {
 }
 
 impl<'a> Invocation<'a> {
+    /// Reads the words after the name of the shell.
     pub fn parse(arguments: &'a [Vec<u8>]) -> Self {
         let (mut parsed, mut rest) = (Self::default(), arguments);
         while let Some(word @ [sign @ (b'-' | b'+'), letters @ ..]) =
@@ -63,6 +64,7 @@ impl<'a> Invocation<'a> {
         Some(self.operands.len()).filter(|&count| count > 0 && self.source == Some(b'c'))
     }
 
+    /// Whether `-l` or `--login` was given.
     pub fn is_login(&self) -> bool {
         self.settings.iter().any(|setting| matches!(setting, Setting::Letter { letter: b'l', .. }))
     }

@@ -15,6 +15,9 @@ pub(super) fn help(shell: &mut Shell, call: &Call) -> Flow {
         return list_commands(shell);
     }
     for_each(shell, topics, |shell, name| match (belay_utilities::find(name), super::find(name)) {
+        _ if let Some(custom) = shell.custom_command(name) => {
+            print_lines(shell, [format!("{}: {}", custom.name, custom.summary)])
+        }
         (Some(utility), _) => shell.print(utility.help()),
         (None, Some(builtin)) => {
             print_lines(shell, [format!("{}: {}", builtin.name, builtin.summary)])
@@ -26,8 +29,11 @@ pub(super) fn help(shell: &mut Shell, call: &Call) -> Flow {
 fn list_commands(shell: &Shell) -> Flow {
     let builtins = BUILTINS.iter().filter(|builtin| builtin.home != Home::LeftOut);
     let builtins = builtins.map(|builtin| (builtin.name, builtin.summary));
-    let mut commands: Vec<_> =
-        builtins.chain(belay_utilities::all().map(|each| (each.name, each.summary))).collect();
+    let custom = shell.custom_commands.iter().map(|each| (&*each.name, &*each.summary));
+    let mut commands: Vec<_> = builtins
+        .chain(custom)
+        .chain(belay_utilities::all().map(|each| (each.name, each.summary)))
+        .collect();
     commands.retain(|(name, _)| shell.caller.gate().may_ever_run(name.as_bytes()));
     commands.sort_by_key(|(name, _)| *name);
     commands.dedup_by_key(|(name, _)| *name);

@@ -60,6 +60,7 @@ fn files(shell: &Shell, name: &[u8]) -> Vec<Vec<u8>> {
 /// Everything that `name` stands for, in the order in which it is tried.
 fn meanings(shell: &Shell, name: &[u8]) -> Vec<Meaning> {
     let alias = shell.aliases.get(name).filter(|_| shell.options.has(Flag::ExpandAliases));
+    let is_custom = shell.custom_command(name).is_some();
     let files = files(shell, name);
     // A utility is shown as the file that it stands in for. With no such file it is still there.
     let is_in_process = super::find(name).is_some() || belay_utilities::find(name).is_some();
@@ -67,7 +68,8 @@ fn meanings(shell: &Shell, name: &[u8]) -> Vec<Meaning> {
         alias.cloned().map(Meaning::Alias),
         KEYWORDS.iter().any(|keyword| keyword.as_bytes() == name).then_some(Meaning::Keyword),
         shell.functions.get(name).map(|found| Meaning::Function(print::function(&found.function))),
-        (is_part_of_shell(name) || (is_in_process && files.is_empty())).then_some(Meaning::Builtin),
+        (is_part_of_shell(name) || is_custom || (is_in_process && files.is_empty()))
+            .then_some(Meaning::Builtin),
     ];
     inside.into_iter().flatten().chain(files.into_iter().map(Meaning::File)).collect()
 }

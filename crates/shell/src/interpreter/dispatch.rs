@@ -70,8 +70,14 @@ impl Shell {
         recover((builtin.run)(self, call)).map(Launched::Exited)
     }
 
-    /// Runs a utility or a program.
+    /// Runs a custom command, a utility or a program.
     fn run_outside(&self, words: &[Vec<u8>]) -> Result<Launched, Stop> {
+        if let Some(command) = self.custom_command(&words[0]) {
+            return Ok(match self.is_authorized(words, CommandKind::InProcess)? {
+                true => Launched::Exited(self.run_custom(command, words)?),
+                false => Launched::Refused,
+            });
+        }
         let Some(utility) =
             belay_utilities::find(&words[0]).filter(|_| !self.is_overridden(&words[0]))
         else {

@@ -7,6 +7,7 @@ mod alarm;
 mod assignment;
 mod compound;
 mod condition;
+mod custom;
 mod dispatch;
 mod dynamic;
 mod function;
@@ -32,6 +33,8 @@ use belay_gate::resources::{Limit, Resource};
 use belay_gate::{Caller, Errno, Error, Stop};
 use belay_syntax::Aliases;
 use belay_syntax::tree::Command;
+pub(crate) use custom::CustomCommand;
+pub use custom::{CommandCall, File};
 pub(crate) use function::{Definition, Frame};
 pub(crate) use location::{Location, split_subscript};
 use rustc_hash::FxHashMap;
@@ -84,6 +87,7 @@ pub(crate) struct Shell {
     pub(crate) options: Options,
     pub(crate) variables: Variables,
     pub(crate) functions: Arc<FxHashMap<Vec<u8>, Definition>>,
+    pub(crate) custom_commands: Arc<[CustomCommand]>,
     pub(crate) aliases: Arc<Aliases>,
     pub(crate) traps: Traps,
     /// `$0`

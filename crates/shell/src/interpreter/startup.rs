@@ -6,7 +6,7 @@ use belay_gate::{Caller, path, system};
 use belay_syntax::tree::{CommandKind, List};
 use belay_syntax::{parse_script, print};
 
-use super::{Definition, Shell};
+use super::{CustomCommand, Definition, Shell};
 use crate::expand::text::{decimal, parse_number};
 use crate::state::{Attributes, Limits, Options, Process, Processes, Traps, Value, Variables};
 
@@ -30,6 +30,7 @@ pub(crate) struct Setup {
     pub arguments: Vec<Vec<u8>>,
     pub readable_roots: Vec<Vec<u8>>,
     pub writable_roots: Vec<Vec<u8>>,
+    pub custom_commands: Arc<[CustomCommand]>,
     pub programs: belay_confine::Programs,
 }
 
@@ -38,6 +39,7 @@ impl Shell {
         let process = Process::new(system::process_id(), None);
         let mut shell =
             Shell::blank(caller, process, Arc::new(Processes::new(setup.programs.clone())));
+        shell.custom_commands = Arc::clone(&setup.custom_commands);
         shell.start(&setup.environment, &setup.name, &setup.arguments);
         shell.first_path = shell.variables.text(b"PATH").unwrap_or_default().into();
         for (name, roots) in
@@ -55,6 +57,7 @@ impl Shell {
     pub(super) fn nested_shell(&self, name: &[u8], process: Arc<Process>) -> Shell {
         let mut shell = Shell::blank(self.caller.clone(), process, Arc::clone(&self.processes));
         (shell.limits, shell.nesting) = (self.limits, self.nesting);
+        shell.custom_commands = Arc::clone(&self.custom_commands);
         shell.first_path = Arc::clone(&self.first_path);
         (shell.outlet, shell.spool) = (self.outlet.clone(), self.spool.clone());
         shell.resource_limits = Arc::clone(&self.resource_limits);
@@ -75,6 +78,7 @@ impl Shell {
             options: Options::default(),
             variables: Variables::default(),
             functions: Arc::default(),
+            custom_commands: Arc::default(),
             aliases: Arc::default(),
             traps: Traps::default(),
             name: Arc::default(),

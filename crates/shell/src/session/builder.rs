@@ -1,14 +1,15 @@
 //! Choosing a session's policy and surroundings.
 
-use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, io};
 
 use belay_gate::{Access, Answer, Ask, Commands, Config, Gate, PolicySource};
 
-use super::{Error, Session};
+use super::{Error, Seed, Session};
+use crate::interpreter::{CommandCall, CustomCommand};
 
 /// A built-in policy to start from. It parses from its name on the command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +42,7 @@ pub struct Builder {
     config: Config,
     name: Option<Vec<u8>>,
     arguments: Vec<Vec<u8>>,
+    custom_commands: Vec<CustomCommand>,
 }
 
 impl Builder {
@@ -157,11 +159,56 @@ impl Builder {
     /// Answers asks, one at a time and on another thread, while the deadline stands still.
     ///
     /// With no approver, or when it gives `None`, an ask is refused with an id for `belay approve`.
+    ///
+    /// ```
+    /// use belay_shell::{Answer, Session};
+    ///
+    /// let mut session = Session::builder()
+    ///     .policy_text("preset = 'locked'\ncommands.default = 'ask'")
+    ///     .approver(|ask| Some(if ask.subject() == b"seq 1" { Answer::Once } else { Answer::Reject }))
+    ///     .build()?;
+    /// assert_eq!(session.run("seq 1; seq 2").stdout, b"1\n");
+    /// # Ok::<(), belay_shell::Error>(())
+    /// ```
     pub fn approver(
         mut self,
         approver: impl Fn(&Ask) -> Option<Answer> + Send + Sync + 'static,
     ) -> Self {
         self.config.approver = Some(Arc::new(approver));
+        self
+    }
+
+    /// Adds an in-process command, in place of any utility or program of that name. `help` shows
+    /// the summary. Command rules apply to it, so under [`Preset::Locked`] it must also be allowed.
+    ///
+    /// `body` gives the exit status. An error is printed after the name, and is status 1. It runs in
+    /// your process: only what it does through the [`CommandCall`] is subject to the policy.
+    ///
+    /// ```
+    /// use std::io::{Read, Write};
+    ///
+    /// let mut session = belay_shell::Session::builder()
+    ///     .command("shout", "copy the input in capitals", |call| {
+    ///         let mut text = String::new();
+    ///         call.stdin().read_to_string(&mut text)?;
+    ///         call.stdout().write_all(text.to_uppercase().as_bytes())?;
+    ///         Ok(0)
+    ///     })
+    ///     .allow_commands(["echo", "shout"])
+    ///     .build()?;
+    /// assert_eq!(session.run("echo hi | shout").stdout, b"HI\n");
+    /// # Ok::<(), belay_shell::Error>(())
+    /// ```
+    pub fn command(
+        mut self,
+        name: impl Into<String>,
+        summary: impl Into<String>,
+        body: impl Fn(&CommandCall) -> io::Result<u8> + Send + Sync + 'static,
+    ) -> Self {
+        let command =
+            CustomCommand { name: name.into(), summary: summary.into(), body: Arc::new(body) };
+        self.custom_commands.retain(|earlier| earlier.name != command.name);
+        self.custom_commands.push(command);
         self
     }
 
@@ -185,9 +232,21 @@ impl Builder {
 
     /// Reads the policy. A builder can make any number of sessions.
     pub fn build(&self) -> Result<Session, Error> {
+        let is_unreachable = |name: &&str| {
+            name.is_empty()
+                || name.contains('/')
+                || belay_syntax::KEYWORDS.contains(name)
+                || crate::builtins::find(name.as_bytes()).is_some()
+        };
+        if let Some(name) = self.custom_commands.iter().map(|it| &*it.name).find(is_unreachable) {
+            return Err(Error::new(format!(
+                "'{name}' cannot name a custom command: the shell has its own meaning for it"
+            )));
+        }
         let gate = Gate::new(&self.config).map_err(Error::new)?;
         let name = self.name.clone().unwrap_or_else(|| b"belay".into());
-        Ok(Session::new(gate, name, self.arguments.clone()))
+        let custom_commands = self.custom_commands[..].into();
+        Ok(Session::new(gate, Seed { name, arguments: self.arguments.clone(), custom_commands }))
     }
 }
 

@@ -8,6 +8,7 @@ use belay_syntax::visit::{self, Visitor};
 
 use super::wrappers::{Inner, Words, kind_of};
 use super::{Error, Session};
+use crate::interpreter::Shell;
 
 /// How deeply wrappers are looked through, and how many folders a script is followed into.
 const MAX_DEPTH: usize = 16;
@@ -16,8 +17,11 @@ const MAX_FOLDERS: usize = 32;
 /// What the policy says to a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
+    /// It may go ahead.
     Allow,
+    /// The approver decides.
     Ask,
+    /// It is refused.
     Deny,
 }
 
@@ -25,7 +29,9 @@ pub enum Effect {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Finding {
+    /// Its line in the script, from 1.
     pub line: u32,
+    /// What it would do.
     pub action: Action,
     /// The command or the path, as written.
     pub subject: Vec<u8>,
@@ -39,6 +45,7 @@ pub struct Finding {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Check {
+    /// In the order of the script.
     pub findings: Vec<Finding>,
 }
 
@@ -58,6 +65,15 @@ impl Check {
 
 impl Session {
     /// Lists each command and redirect that can be seen in a script. Nothing runs and nobody is asked.
+    ///
+    /// ```
+    /// use belay_shell::{Effect, Session};
+    ///
+    /// let check = Session::builder().allow_commands(["echo"]).build()?.check("echo a; rm b")?;
+    /// let effects: Vec<_> = check.findings.iter().map(|finding| finding.effect).collect();
+    /// assert_eq!(effects, [Some(Effect::Allow), Some(Effect::Deny)]);
+    /// # Ok::<(), belay_shell::Error>(())
+    /// ```
     pub fn check(&self, script: impl AsRef<[u8]>) -> Result<Check, Error> {
         let tree = belay_syntax::parse_script(script.as_ref())
             .map_err(|error| Error::new(format!("{error}\n{}", error.excerpt())))?;
@@ -65,6 +81,7 @@ impl Session {
         let mut checker = Checker {
             folders: Some(vec![caller.working_folder()]),
             caller,
+            shell: &self.shell,
             home: self.shell.variable(b"HOME"),
             functions: Vec::new(),
             outer_lines: Vec::new(),
@@ -75,7 +92,8 @@ impl Session {
     }
 }
 
-struct Checker {
+struct Checker<'a> {
+    shell: &'a Shell,
     caller: Caller,
     home: Option<Vec<u8>>,
     /// Every folder that the script may be in by now, if that is known.
@@ -86,7 +104,7 @@ struct Checker {
     findings: Vec<Finding>,
 }
 
-impl Visitor for Checker {
+impl Visitor for Checker<'_> {
     fn simple_command(&mut self, simple: &SimpleCommand, command: &Command) {
         let constant = |argument: &Argument| match argument {
             Argument::Word(word) => self.constant(word),
@@ -125,7 +143,7 @@ impl Visitor for Checker {
     }
 }
 
-impl Checker {
+impl Checker<'_> {
     fn constant(&self, word: &Word) -> Option<Vec<u8>> {
         match &word.parts[..] {
             [Part::Tilde(user)] if user.is_empty() => self.home.clone(),
@@ -142,7 +160,7 @@ impl Checker {
     fn command(&mut self, line: u32, words: Words, text: Vec<u8>) {
         let name = words.known.first();
         let verdict = name.and_then(|name| {
-            self.caller.foresee_command(words.known, kind_of(name), words.is_whole)
+            self.caller.foresee_command(words.known, kind_of(self.shell, name), words.is_whole)
         });
         self.add(line, Action::Run, text.clone(), verdict);
         if name.is_some_and(|name| matches!(&name[..], b"cd" | b"pushd")) {

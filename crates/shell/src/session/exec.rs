@@ -23,6 +23,15 @@ impl Session {
     ///
     /// A command that fails one has status 127, and stderr names the check. It reads no input,
     /// leaves nothing running, and does not change the session's state.
+    ///
+    /// ```
+    /// use belay_shell::{RunOptions, Session};
+    ///
+    /// let mut session = Session::builder().allow_commands(["echo"]).build()?;
+    /// assert_eq!(session.exec(["echo", "*"], &RunOptions::new()).stdout, b"*\n");
+    /// assert_eq!(session.exec(["echo", "a;b"], &RunOptions::new()).status, 127);
+    /// # Ok::<(), belay_shell::Error>(())
+    /// ```
     pub fn exec(
         &mut self,
         words: impl IntoIterator<Item: Into<Vec<u8>>>,
@@ -46,13 +55,13 @@ impl Session {
         };
         let settings = self.gate.policy().exec().clone();
         let programs = belay_confine::Programs::default();
-        let setup = super::setup(&self.gate, &self.name, &self.arguments, &programs);
+        let setup = self.seed.setup(&self.gate, &programs);
         self.perform(line, &options, settings.timeout, |shell| {
             let caller = shell.caller();
             let status = match words.as_deref() {
                 None => complain(caller, "a quote is not closed", USAGE),
                 Some([]) => complain(caller, "there is no command", USAGE),
-                Some(words) => match first_failed_check(caller, words)? {
+                Some(words) => match first_failed_check(shell, words)? {
                     Some(problem) => complain(caller, &problem, NOT_ALLOWED),
                     None => {
                         let mut fresh = Shell::new(caller.clone(), &setup);
@@ -76,9 +85,10 @@ fn complain(caller: &Caller, problem: &str, status: u8) -> u8 {
     status
 }
 
-fn first_failed_check(caller: &Caller, words: &[Vec<u8>]) -> Result<Option<String>, Stop> {
+fn first_failed_check(shell: &Shell, words: &[Vec<u8>]) -> Result<Option<String>, Stop> {
+    let caller = shell.caller();
     let gate = caller.gate();
-    let (policy, kind) = (gate.policy(), kind_of(&words[0]));
+    let (policy, kind) = (gate.policy(), kind_of(shell, &words[0]));
     let settings = policy.exec();
     let failed =
         |check: &str, detail: String| Ok(Some(format!("the {check} check failed: {detail}")));

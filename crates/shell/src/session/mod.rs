@@ -29,7 +29,7 @@ pub use options::RunOptions;
 pub use output::Output;
 pub use undo::{Diff, Patch};
 
-use crate::interpreter::{Setup, Shell};
+use crate::interpreter::{CustomCommand, Setup, Shell};
 
 /// A shell under a policy. Variables, functions and the working folder last from run to run.
 ///
@@ -37,8 +37,7 @@ use crate::interpreter::{Setup, Shell};
 pub struct Session {
     gate: Arc<Gate>,
     shell: Shell,
-    name: Vec<u8>,
-    arguments: Vec<Vec<u8>>,
+    seed: Seed,
     programs: Programs,
     canceller: Canceller,
     jobs: Jobs,
@@ -53,16 +52,14 @@ impl Session {
         Builder::default()
     }
 
-    fn new(gate: Arc<Gate>, name: Vec<u8>, arguments: Vec<Vec<u8>>) -> Self {
+    fn new(gate: Arc<Gate>, seed: Seed) -> Self {
         let programs = Programs::default();
-        let shell =
-            Shell::new(Caller::new(Arc::clone(&gate)), &setup(&gate, &name, &arguments, &programs));
+        let shell = Shell::new(Caller::new(Arc::clone(&gate)), &seed.setup(&gate, &programs));
         Self {
             jobs: Jobs::new(&shell.processes),
             gate,
             shell,
-            name,
-            arguments,
+            seed,
             programs,
             canceller: Canceller::default(),
             job_host: None,
@@ -93,7 +90,7 @@ impl Session {
     /// Goes back to the state of a new session, and ends its jobs. Approvals are kept.
     pub fn reset(&mut self) {
         self.end_jobs();
-        let setup = setup(&self.gate, &self.name, &self.arguments, &self.programs);
+        let setup = self.seed.setup(&self.gate, &self.programs);
         self.shell = Shell::new(Caller::new(Arc::clone(&self.gate)), &setup);
         self.jobs.start_again(&self.shell.processes);
     }
@@ -143,14 +140,24 @@ impl Drop for Session {
     }
 }
 
-fn setup(gate: &Gate, name: &[u8], arguments: &[Vec<u8>], programs: &Programs) -> Setup {
-    Setup {
-        programs: programs.clone(),
-        environment: gate.environment(),
-        name: name.to_vec(),
-        arguments: arguments.to_vec(),
-        readable_roots: gate.roots(belay_gate::Access::Read),
-        writable_roots: gate.roots(belay_gate::Access::Write),
+/// What every fresh shell of a session starts with.
+struct Seed {
+    name: Vec<u8>,
+    arguments: Vec<Vec<u8>>,
+    custom_commands: Arc<[CustomCommand]>,
+}
+
+impl Seed {
+    fn setup(&self, gate: &Gate, programs: &Programs) -> Setup {
+        Setup {
+            programs: programs.clone(),
+            custom_commands: Arc::clone(&self.custom_commands),
+            environment: gate.environment(),
+            name: self.name.clone(),
+            arguments: self.arguments.clone(),
+            readable_roots: gate.roots(belay_gate::Access::Read),
+            writable_roots: gate.roots(belay_gate::Access::Write),
+        }
     }
 }
 

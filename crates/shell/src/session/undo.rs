@@ -54,13 +54,19 @@ impl Session {
 
     /// Puts back what a step changed, and nothing else. What that replaces is saved in its turn.
     ///
-    /// ```no_run
+    /// ```
     /// use belay_shell::{Preset, Session, UndoOptions};
     ///
-    /// let mut session = Session::builder().preset(Preset::Workspace).workspace("project").build()?;
+    /// # let (project, state) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    /// # let project = project.path();
+    /// let builder = Session::builder().preset(Preset::Workspace).workspace(project);
+    /// # let builder = builder.state_dir(state.path());
+    /// let mut session = builder.build()?;
+    /// session.run("mkdir src; echo precious > src/a");
     /// if let Some(step) = session.run("rm -r src").step {
     ///     session.undo(&UndoOptions::new().step(step))?;
     /// }
+    /// assert_eq!(session.run("cat src/a").stdout, b"precious\n");
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn undo(&mut self, options: &UndoOptions) -> Result<Restored, UndoError> {

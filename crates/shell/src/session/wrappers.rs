@@ -3,6 +3,8 @@
 
 use belay_gate::CommandKind;
 
+use crate::interpreter::Shell;
+
 /// The leading words of a command that are known before it runs.
 #[derive(Clone, Copy)]
 pub(super) struct Words<'a> {
@@ -17,8 +19,10 @@ pub(super) enum Inner<'a> {
     Unknown,
 }
 
-pub(super) fn kind_of(name: &[u8]) -> CommandKind {
-    let utility = || belay_utilities::find(name).map(|_| CommandKind::InProcess);
+pub(super) fn kind_of(shell: &Shell, name: &[u8]) -> CommandKind {
+    let is_utility =
+        || shell.custom_command(name).is_some() || belay_utilities::find(name).is_some();
+    let utility = || is_utility().then_some(CommandKind::InProcess);
     crate::builtins::find(name)
         .map(|builtin| builtin.kind)
         .or_else(utility)
