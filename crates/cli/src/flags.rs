@@ -16,6 +16,7 @@ pub enum Subcommand {
     Diff,
     Undo,
     Redo,
+    Mcp,
     Jobs,
     Kill,
 }
@@ -51,6 +52,7 @@ pub const USAGES: &[Usage] = &[
     usage(Redo, "redo", &["[STEP]"], "Take back the latest undo"),
     usage(Jobs, "jobs", &[""], "List the background jobs that outlived their calls"),
     usage(Kill, "kill", &["ID..."], "End a kept job, and all that it started"),
+    usage(Mcp, "mcp", &[""], "Serve the Model Context Protocol on stdin and stdout"),
     usage(Doctor, "doctor", &[""], "Try confinement, and say what is enforced on this machine"),
 ];
 
@@ -107,10 +109,10 @@ const fn row(
     Row { flag, short, long, value, subcommands, help }
 }
 
-const WITH_POLICY: &[Subcommand] = &[Run, Exec, Check, Policy];
+const WITH_POLICY: &[Subcommand] = &[Run, Exec, Check, Policy, Mcp];
 /// The policy file also names the workspace and the budget for undo.
 const WITH_POLICY_FILE: &[Subcommand] =
-    &[Run, Exec, Check, Policy, Log, Diff, Undo, Redo, Jobs, Kill];
+    &[Run, Exec, Check, Policy, Mcp, Log, Diff, Undo, Redo, Jobs, Kill];
 
 #[rustfmt::skip]
 pub const ROWS: &[Row] = &[
@@ -127,7 +129,7 @@ pub const ROWS: &[Row] = &[
     row(Flag::ProcPath, None, "proc-path", "DIR", WITH_POLICY, "Where ps, ss and ip find procfs"),
     row(Flag::HostPrefix, None, "host-prefix", "DIR", WITH_POLICY, "Where a host's files are mounted, for absolute link targets"),
     row(Flag::Approver, None, "approver", "PROGRAM", WITH_POLICY, "Gets each ask as JSON; prints once, session, always or reject"),
-    row(Flag::Audit, None, "audit", "FILE", &[Run, Exec], "Append each decision to FILE as a line of JSON"),
+    row(Flag::Audit, None, "audit", "FILE", &[Run, Exec, Mcp], "Append each decision to FILE as a line of JSON"),
     row(Flag::KeepJobs, None, "keep-jobs", "", &[Run], "Let background jobs outlive the call; see `belay jobs`"),
     row(Flag::Json, None, "json", "", &[Run, Exec, Check, Policy, Approve, Doctor, Log, Diff, Undo, Redo, Jobs], "Print the result as one JSON object"),
     row(Flag::Source, None, "source", "", &[Policy], "Print the preset as a policy file"),

@@ -10,6 +10,7 @@ mod flags;
 mod interactive;
 mod json;
 mod keeping;
+mod mcp;
 mod prompt;
 mod signals;
 mod style;

@@ -50,7 +50,7 @@ fn converse(mut terminal: &File, ask: &Ask) -> io::Result<Answer> {
     }
 }
 
-fn question(ask: &Ask) -> String {
+pub fn question(ask: &Ask) -> String {
     let mut text = format!("\nbelay: asks to {} {}\n", ask.action(), printable(ask.subject()));
     if ask.action() != Action::Run {
         text += &format!("  command:  {}\n", printable(ask.command()));

@@ -81,6 +81,11 @@ impl Gate {
         self.journal.0.lock().recorder.pause(work)
     }
 
+    /// The steps that this session has made, its jobs' included.
+    pub fn own_steps(&self) -> Vec<u64> {
+        self.journal.0.lock().recorder.steps().into()
+    }
+
     /// Whether a script could read the file at a real path without anyone being asked.
     pub fn may_read(&self, real: &[u8]) -> bool {
         self.policy.decide_path(Access::Read, real, None).effect == Effect::Allow

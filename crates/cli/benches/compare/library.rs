@@ -30,7 +30,7 @@ pub fn latencies(bench: &Bench) {
     }
 }
 
-fn each(mut work: impl FnMut()) -> Duration {
+pub fn each(mut work: impl FnMut()) -> Duration {
     let start = Instant::now();
     (0..BATCH).for_each(|_| work());
     start.elapsed() / BATCH

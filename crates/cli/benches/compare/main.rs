@@ -4,6 +4,7 @@
 
 mod fixtures;
 mod library;
+mod mcp;
 mod measure;
 mod workloads;
 
@@ -23,4 +24,5 @@ fn main() {
     println!("\n| Latency | Median |\n|---|---|");
     workloads::deadlines(&bench);
     library::latencies(&bench);
+    mcp::latency(&bench);
 }

@@ -5,6 +5,8 @@ use std::path::Path;
 use belay_shell::Builder;
 use serde_json::Value;
 
+use crate::approver::locate;
+
 /// Each entry is a key of the policy file, and a pattern to append to its list.
 #[derive(Default)]
 pub(super) struct Grants(Vec<(&'static str, String)>);
@@ -40,4 +42,13 @@ impl Grants {
                 .policy_text(self.0.chunk_by(|a, b| a.0 == b.0).map(line).collect::<String>()),
         }
     }
+}
+
+/// Keeps scripts from replacing what the agent will start next time.
+pub fn for_server(builder: Builder) -> Builder {
+    let started_as = std::env::args_os().next();
+    let link = started_as.and_then(|name| locate(&name).ok());
+    let mut grants = Grants::default();
+    grants.guard_gemini();
+    grants.apply(link.into_iter().chain(std::env::current_exe()).fold(builder, Builder::protect))
 }

@@ -6,6 +6,8 @@ mod settings;
 pub mod stand_in;
 mod wrapper;
 
+pub use grants::for_server;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Agent {
     ClaudeCode,

@@ -59,6 +59,12 @@ fn claude_code(script: &[u8], grants: &mut Grants) -> Option<Wrapped> {
     let file = temporary_entry(&file, "claude-").filter(|_| file.ends_with(b"-cwd"));
     file.iter().for_each(|file| grants.add_path("write.scratch", file));
     grants.add("commands.allow", PLUMBING);
+    // Claude Code points the model to both: one for its own files, one for its jobs' output.
+    let notes = env::var_os("CLAUDE_CODE_CHILD_NOTES_DIR").map(PathBuf::from);
+    if let Some(session) = notes.and_then(|notes| notes.parent()?.canonicalize().ok()) {
+        grants.add_path("write.scratch", &session.join("scratchpad"));
+        grants.add_path("read.allow", &session.join("tasks"));
+    }
     let (before, after) = script.split_at(eval.span.start);
     // The snapshot sends these to Claude Code's own program, where no rule for them would match.
     let restore: &[u8] = match env::var_os("CLAUDE_CODE_EXECPATH") {

@@ -87,7 +87,7 @@ fn write_summary(out: &mut impl Write, diff: &Diff, style: Style) -> io::Result<
     )
 }
 
-fn as_json(patch: &Patch, is_summary: bool) -> Value {
+pub fn as_json(patch: &Patch, is_summary: bool) -> Value {
     let mut value = file_as_json(&patch.change);
     value["added"] = patch.added.into();
     value["removed"] = patch.removed.into();

@@ -15,7 +15,9 @@ mod undo;
 
 use std::io::{self, Write};
 
+pub use diff::as_json as patch_as_json;
 pub use run::{read_script, run_to_end};
+pub use undo::as_json as restored_as_json;
 
 use crate::Result;
 use crate::arguments::Arguments;
@@ -48,6 +50,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         Subcommand::Trust => trust::run(arguments),
         Subcommand::Jobs => jobs::list(arguments),
         Subcommand::Kill => jobs::kill(arguments),
+        Subcommand::Mcp => crate::mcp::run(arguments),
         Subcommand::Log => log::run(arguments),
         Subcommand::Diff => diff::run(arguments),
         Subcommand::Undo | Subcommand::Redo => undo::run(arguments),

@@ -121,7 +121,7 @@ pub(super) fn file_name(file: &FileChange) -> String {
     file.from.iter().chain([&file.path]).map(name).collect::<Vec<_>>().join(" -> ")
 }
 
-fn as_json(restored: &Restored) -> Value {
+pub fn as_json(restored: &Restored) -> Value {
     json!({
         "steps": restored.steps,
         "files": restored.files.iter().map(file_as_json).collect::<Value>(),

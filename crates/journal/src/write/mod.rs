@@ -124,13 +124,23 @@ pub struct Recorder {
     held: Vec<Held>,
     /// The last step of this run, and the changes of all. There are several only if it was overtaken.
     made: Option<(u64, Changes)>,
+    /// Every step that it has made.
+    steps: Vec<u64>,
     warnings: Vec<String>,
 }
 
 impl Recorder {
     pub fn new(journal: Option<Journal>) -> Self {
         let command = BETWEEN_RUNS.to_vec();
-        Self { journal, command, live: None, held: Vec::new(), made: None, warnings: Vec::new() }
+        Self {
+            journal,
+            command,
+            live: None,
+            held: Vec::new(),
+            made: None,
+            steps: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     pub fn begin_run(&mut self, command: &[u8]) {
@@ -166,6 +176,10 @@ impl Recorder {
         let result = work(self.journal.as_ref());
         self.save_held_files();
         result
+    }
+
+    pub fn steps(&self) -> &[u64] {
+        &self.steps
     }
 
     /// What the user must hear, because it could not be asked beforehand.
@@ -309,6 +323,7 @@ impl Recorder {
             Ok(Some(summary)) => {
                 let (step, changes) = self.made.get_or_insert_default();
                 *step = live.header.step;
+                self.steps.push(live.header.step);
                 changes.add(summary.changes);
             }
             // What was saved is safe, and the entry is now as a kill would leave it.

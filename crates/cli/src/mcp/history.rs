@@ -1,0 +1,72 @@
+//! The `diff` and `undo` tools.
+
+use belay_shell::{Session, StepState, UndoError, UndoOptions};
+use rmcp::model::CallToolRequestParams;
+use serde_json::{Value, json};
+
+use super::shells::Shells;
+use super::{Outcome, apart, arguments_of, tools};
+use crate::commands::{patch_as_json, restored_as_json};
+
+/// The bytes of diff, and the files, that one result holds.
+const MAX_TEXT: usize = 30_000;
+const MAX_FILES: usize = 200;
+
+pub async fn diff(shells: &Shells, call: &CallToolRequestParams) -> Outcome<Value> {
+    let given: tools::Step = arguments_of(call)?;
+    let session = shells.find(given.session.as_deref())?.take_turn().await;
+    apart(move || {
+        let step = given.step.map_or_else(|| latest_own_step(&session), Ok)?;
+        let mut diff = session.diff(Some(step)).map_err(|error| error.to_string())?;
+        let (mut room, mut truncated) = (MAX_TEXT, diff.files.len() > MAX_FILES);
+        diff.files.truncate(MAX_FILES);
+        for patch in &mut diff.files {
+            if patch.text.len() > room {
+                let whole_lines = patch.text[..room].iter().rposition(|&byte| byte == b'\n');
+                patch.text.truncate(whole_lines.map_or(0, |end| end + 1));
+                (patch.omitted, truncated) = (Some("the rest is too long to show"), true);
+            }
+            room -= patch.text.len();
+        }
+        let files: Value = diff.files.iter().map(|patch| patch_as_json(patch, false)).collect();
+        Ok(json!({ "step": diff.step, "files": files, "truncated": truncated }))
+    })
+    .await?
+}
+
+pub async fn undo(shells: &Shells, call: &CallToolRequestParams) -> Outcome<Value> {
+    let given: tools::Step = arguments_of(call)?;
+    let mut session = shells.find(given.session.as_deref())?.take_turn().await;
+    apart(move || {
+        let step = given.step.map_or_else(|| latest_own_step(&session), Ok)?;
+        if !session.gate().own_steps().contains(&step) {
+            return Err(format!(
+                "step {step} is not this session's. The user can run: belay undo {step}"
+            ));
+        }
+        let mut restored =
+            session.undo(&UndoOptions::new().step(step)).map_err(|error| match error {
+                UndoError::Conflicts(_) => {
+                    format!("{error}\nOnly the user can force it, with: belay undo --force {step}")
+                }
+                _ => error.to_string(),
+            })?;
+        let truncated = restored.files.len().max(restored.skipped.len()) > MAX_FILES;
+        restored.files.truncate(MAX_FILES);
+        restored.skipped.truncate(MAX_FILES);
+        let mut value = restored_as_json(&restored);
+        value["truncated"] = truncated.into();
+        Ok(value)
+    })
+    .await?
+}
+
+fn latest_own_step(session: &Session) -> Outcome<u64> {
+    let log = session.log().map_err(|error| error.to_string())?;
+    let own = session.gate().own_steps();
+    let mut in_force = log.steps.iter().filter(|step| step.state != StepState::Undone);
+    let latest = in_force.find(|step| own.contains(&step.number));
+    latest
+        .map(|step| step.number)
+        .ok_or_else(|| "this session has no step that is not undone".into())
+}
