@@ -3,7 +3,7 @@
 //! These need no readable path, so allowing the command is what allows them. That is safe because
 //! a script can name no file here: it chooses among fixed ones, and `environ` is not among them.
 
-use std::net::{IpAddr, ToSocketAddrs};
+use std::net::IpAddr;
 use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use belay_host::icmp::EchoSocket;
 pub use belay_host::icmp::{MESSAGE_LENGTH, Reply};
 pub use belay_host::interfaces::{Interface, InterfaceAddress};
 use belay_host::{Errno, Folder, OpenFlags, Readiness, errno_of};
-use belay_policy::{Address, Effect};
+use belay_policy::{Address, Effect, Host};
 
 use crate::text::as_path;
 use crate::{Caller, Result, Stream, Task};
@@ -155,11 +155,12 @@ impl Caller {
     /// Has `host` judged, and only then looks it up. `None` when it has no such address.
     pub fn ping_target(&self, host: &[u8], family: Option<Family>) -> Result<Option<PingTarget>> {
         self.authorize_ping(host)?;
-        let name = String::from_utf8_lossy(host).into_owned();
-        // The resolver cannot be interrupted, so it gets a thread that can be left behind.
-        let look_up = move |_| Vec::from_iter((name, 0).to_socket_addrs().into_iter().flatten());
-        let found = self.task().spawn(look_up)?.join(self.task())?;
-        let mut addresses = found.iter().map(|socket| socket.ip().to_canonical());
+        let text = String::from_utf8_lossy(host);
+        // The unspecified address stays as it is, to be turned down as no one host.
+        let written =
+            text.parse().ok().map(|address: IpAddr| Host::Address(address.to_canonical()));
+        let Some(host) = written.or_else(|| Host::parse(&text)) else { return Ok(None) };
+        let mut addresses = self.gate.resolver.look_up(&host, self.task())?.into_iter();
         let Some(address) =
             addresses.find(|&address| family.is_none_or(|family| family == Family::of(address)))
         else {

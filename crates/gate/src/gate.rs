@@ -5,6 +5,7 @@ use belay_policy::{Access, Effect, Policy};
 
 use crate::journal::Journalling;
 use crate::judge::{Approvals, Approver, Audit, Refusals};
+use crate::network::{Resolver, Upstreams};
 use crate::scratch::Scratch;
 use crate::state::State;
 use crate::text::as_path;
@@ -21,6 +22,8 @@ pub struct Gate {
     pub(crate) state: State,
     pub(crate) journal: Journalling,
     pub(crate) scratch: Scratch,
+    pub(crate) resolver: Resolver,
+    pub(crate) upstreams: Upstreams,
     pub(crate) approver: Option<Approver>,
     pub(crate) approvals: Approvals,
     pub(crate) refusals: Refusals,
@@ -64,6 +67,9 @@ impl Gate {
         for (name, value) in temporary.into_iter().chain(self.passed_variables.iter().cloned()) {
             variables.retain(|(other, _)| *other != name);
             variables.push((name, value));
+        }
+        if self.has_proxy() {
+            self.announce_proxy(&mut variables);
         }
         variables
     }

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use crate::paths::names;
-use crate::{Access, commands, glob};
+use crate::{Access, Host, commands, glob};
 
 /// One approved request. It answers asks, and never lifts a deny.
 ///
@@ -66,7 +66,7 @@ impl Grant {
         Grant(Kind::Unsaved { path: real.map(Text::new) })
     }
 
-    /// A host name or an address, on one port or on any.
+    /// A host name, an address or `unix:PATH`, on one port or on any.
     pub fn address(host: impl AsRef<[u8]>, port: Option<u16>) -> Grant {
         Grant(Kind::Address { host: plain_host(host.as_ref()), port })
     }
@@ -118,7 +118,7 @@ impl Grant {
                 let pattern = match port {
                     Some(port) if host.contains(':') => format!("[{host}]:{port}"),
                     Some(port) => format!("{host}:{port}"),
-                    None => host.clone(),
+                    None => glob::escape(host),
                 };
                 format!("network.allow {pattern:?}")
             }
@@ -134,7 +134,8 @@ impl Grant {
 }
 
 fn plain_host(host: &[u8]) -> String {
-    host.to_str_lossy().trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase()
+    let host = host.to_str_lossy();
+    Host::parse(&host).map_or_else(|| host.to_string(), |plain| plain.to_string())
 }
 
 /// `path` from the workspace, from beside it or from home, if it is in one of them.

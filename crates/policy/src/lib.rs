@@ -27,7 +27,7 @@ pub use formats::Diagnostic;
 pub use glob::escape as literal_pattern;
 pub use grant::Grant;
 pub use layer::Layer;
-pub use network::Address;
+pub use network::{Address, Group, Host, HostPattern};
 pub use paths::{Anchors, Links, NoLinks, Resolution, Root};
 pub use policy::Policy;
 pub use preset::{Preset, starter_policy};

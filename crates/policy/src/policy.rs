@@ -10,8 +10,8 @@ use crate::rule::{Part, Subject};
 use crate::settings::Settings;
 use crate::variables::VariableRules;
 use crate::{
-    Access, Address, Anchors, CommandKind, Confine, Decision, Effect, ExecSettings, Grant, Layer,
-    Links, Preset, Root, Rule, Source, UndoSettings,
+    Access, Address, Anchors, CommandKind, Confine, Decision, Effect, ExecSettings, Grant,
+    HostPattern, Layer, Links, Preset, Root, Rule, Source, UndoSettings,
 };
 
 static UNSAVED: Rule =
@@ -50,6 +50,10 @@ impl RuleSet {
 
     fn commands(&self) -> &CommandRules {
         self.commands.get_or_init(|| CommandRules::new(&self.rules))
+    }
+
+    fn network(&self) -> &NetworkRules {
+        self.network.get_or_init(|| NetworkRules::new(&self.rules, self.paths.places()))
     }
 }
 
@@ -221,12 +225,24 @@ impl Policy {
         })
     }
 
-    /// Judges a connection to a server that the session did not start.
+    /// Judges a connection.
     pub fn decide_address(&self, address: Address) -> Decision<'_> {
-        self.strictest(|set| {
-            let prepare = || NetworkRules::new(&set.rules, set.paths.places());
-            set.network.get_or_init(prepare).decide(address)
-        })
+        self.strictest(|rules| rules.network().decide(address))
+    }
+
+    /// Whether a host that no rule names may be reached.
+    pub fn is_network_open(&self) -> bool {
+        self.decide_address(Address::Anywhere).effect == Effect::Allow
+    }
+
+    /// The hosts that some entry gives a stricter answer.
+    pub fn limited_hosts(&self) -> impl Iterator<Item = &HostPattern> {
+        self.rule_sets().last().into_iter().flat_map(|rules| rules.network().hosts(true))
+    }
+
+    /// The hosts that some entry gives a milder answer.
+    pub fn granted_hosts(&self) -> impl Iterator<Item = &HostPattern> {
+        self.trusted.network().hosts(false)
     }
 
     /// Every rule in force, in order, less each `default` that a later one replaced.

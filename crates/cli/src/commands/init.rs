@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use belay_gate::printable;
-use belay_policy::Layer;
+use belay_policy::{Group, Layer};
 use belay_shell::Session;
 
 use super::run::read_script;
@@ -40,7 +40,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     if let Err(error) = belay_gate::trust(&trust::config(Some(workspace.as_os_str())), false) {
         warn(error);
     }
-    print(&format!("Wrote {name}. After you change it, run: belay trust\n"))
+    let groups: Vec<_> = Group::all().iter().map(|group| &*group.name).collect();
+    print(&format!(
+        "Wrote {name}. After you change it, run: belay trust\n\
+         To let package managers download, allow their groups under [network]: {}\n",
+        groups.join(" ")
+    ))
 }
 
 fn convert(file: &OsStr) -> Result<String> {

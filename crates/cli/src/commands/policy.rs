@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use belay_gate::{Gate, printable};
-use belay_policy::Rule;
+use belay_policy::{Group, Rule};
 use serde_json::{Value, json};
 
 use super::print;
@@ -39,6 +39,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         for rule in list {
             let (pattern, source) = (printable(rule.pattern()), rule.source().to_string());
             text += &format!("  {pattern:<50}  # {}\n", printable(source));
+            let group = Group::named(pattern.trim_start_matches('!'));
+            for host in group
+                .iter()
+                .filter(|_| rule.list().table() == "network")
+                .flat_map(|group| &group.hosts)
+            {
+                text += &format!("    {host}\n");
+            }
         }
     }
     if !approvals.is_empty() {

@@ -28,9 +28,12 @@ impl Confinement {
             |errno| format!("Landlock is not available ({}). {ADVICE}", Error::Os(errno));
         let abi = landlock::abi().map_err(unavailable)?;
         let build = if is_supervised { landlock::beneath_supervisor } else { landlock::alone };
+        let judges_datagrams =
+            policy.is_network_open() && policy.limited_hosts().any(|hosts| !hosts.needs_name());
         Ok(Self {
             ruleset: Some(build(abi, policy).map_err(unavailable)?),
-            filter: filter::build(is_supervised, abi >= ABI_WITH_SCOPES),
+            filter: filter::build(is_supervised, abi >= ABI_WITH_SCOPES, judges_datagrams),
+            guards_unix_datagrams: abi >= ABI_WITH_SOCKETS,
             is_supervised,
         })
     }
@@ -92,12 +95,12 @@ pub fn kernel_features() -> Vec<Feature> {
             "pidfd_getfd",
             can_borrow_descriptors(),
             "a program's own sockets are bound and connected",
-            "sockets are replaced when bound or connected, and lose their options",
+            "a socket that is bound and then connected loses its address and its options",
         ),
     ]
 }
 
-fn can_borrow_descriptors() -> bool {
+pub(super) fn can_borrow_descriptors() -> bool {
     use std::os::fd::AsRawFd;
     rustix::process::pidfd_open(rustix::process::getpid(), PidfdFlags::empty()).is_ok_and(|own| {
         rustix::process::pidfd_getfd(own.as_fd(), own.as_raw_fd(), PidfdGetfdFlags::empty()).is_ok()

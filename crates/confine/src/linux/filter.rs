@@ -8,6 +8,9 @@ use super::numbers::*;
 pub const PROBE: u32 = 0x6265_6c61;
 pub const PROBE_ANSWER: c_int = EOWNERDEAD;
 
+/// A spare argument that marks the message which hands over the listener. Nobody could answer it.
+pub const HANDOVER: u32 = PROBE;
+
 const F_SETOWN_EX: u32 = 15;
 const RWF_NOAPPEND: c_int = 0x20;
 const FIOSETOWN: u32 = 0x8901;
@@ -55,12 +58,16 @@ impl Rules {
 }
 
 /// With no supervisor, what it would have judged is left to Landlock.
-pub fn build(is_supervised: bool, scopes_signals: bool) -> Vec<sock_filter> {
+pub fn build(
+    is_supervised: bool,
+    scopes_signals: bool,
+    judges_datagrams: bool,
+) -> Vec<sock_filter> {
     let mut rules = Rules::default();
     add_closed_doors(&mut rules);
     if is_supervised {
         add_file_calls(&mut rules);
-        add_network_calls(&mut rules);
+        add_network_calls(&mut rules, judges_datagrams);
         add_process_calls(&mut rules, scopes_signals);
         add_fcntl(&mut rules, scopes_signals);
     }
@@ -128,12 +135,15 @@ fn add_file_calls(rules: &mut Rules) {
     rules.always(fail(EOPNOTSUPP), &[SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr]);
 }
 
-fn add_network_calls(rules: &mut Rules) {
+fn add_network_calls(rules: &mut Rules, judges_datagrams: bool) {
+    use Test::*;
     rules.always(NOTIFY, &[SYS_socket, SYS_connect, SYS_bind, SYS_listen]);
     // A fast open connects without `connect`.
-    for (call, flags) in [(SYS_sendto, 3), (SYS_sendmsg, 2), (SYS_sendmmsg, 3)] {
-        rules.choose(call, &[(Test::HasAny(flags, MSG_FASTOPEN), fail(EOPNOTSUPP))], ALLOW);
-    }
+    let fast_open = |flags| (HasAny(flags, MSG_FASTOPEN), fail(EOPNOTSUPP));
+    let addressed = if judges_datagrams { NOTIFY } else { ALLOW };
+    rules.choose(SYS_sendto, &[fast_open(3), (Is(5, 0), ALLOW)], addressed);
+    rules.choose(SYS_sendmsg, &[fast_open(2), (Is(3, HANDOVER), ALLOW)], addressed);
+    rules.choose(SYS_sendmmsg, &[fast_open(3)], addressed);
 }
 
 fn add_process_calls(rules: &mut Rules, scopes_signals: bool) {

@@ -3,7 +3,7 @@
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
 use belay_gate::Errno;
-use belay_policy::{Address, Effect, Policy};
+use belay_policy::Policy;
 use rustix::fs::{FileType, Mode, OFlags};
 
 use super::checked;
@@ -55,10 +55,8 @@ pub fn beneath_supervisor(abi: i64, policy: &Policy) -> Result<OwnedFd, Errno> {
 
 /// The policy's allow rules, as far as folders can express them.
 pub fn alone(abi: i64, policy: &Policy) -> Result<OwnedFd, Errno> {
-    let anywhere = Address::Host { name: "", port: 0 };
-    let is_network_open = policy.decide_address(anywhere).effect == Effect::Allow;
-    let ruleset =
-        Ruleset::new(abi, READ | changes(abi), if is_network_open { 0 } else { CONNECT_TCP })?;
+    let network = if policy.is_network_open() { 0 } else { CONNECT_TCP };
+    let ruleset = Ruleset::new(abi, READ | changes(abi), network)?;
     policy.readable_prefixes().iter().for_each(|path| ruleset.grant(path, READ));
     policy.writable_prefixes().iter().for_each(|path| ruleset.grant(path, READ | changes(abi)));
     Ok(ruleset.fd)

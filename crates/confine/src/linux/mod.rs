@@ -11,6 +11,7 @@ mod listener;
 mod numbers;
 mod plumbing;
 mod processes;
+mod proxy;
 mod run;
 mod start;
 mod supervisor;
@@ -35,6 +36,9 @@ struct Session {
     confinement: OnceLock<Result<Confinement, String>>,
     trees: Monitor<Vec<Arc<tree::Tree>>>,
     servers: calls::Servers,
+    proxy_resources: Arc<proxy::Resources>,
+    /// Whether the kernel lends the supervisor a program's descriptors.
+    can_borrow: OnceLock<bool>,
     terminals: calls::Terminals,
 }
 
@@ -44,6 +48,8 @@ struct Confinement {
     ruleset: Option<OwnedFd>,
     filter: Vec<libc::sock_filter>,
     is_supervised: bool,
+    /// The kernel lets no datagram reach a Unix socket that the supervisor did not connect to.
+    guards_unix_datagrams: bool,
 }
 
 impl Programs {
@@ -72,6 +78,10 @@ impl Session {
         let keepers: Vec<i32> =
             self.trees.read(|trees| trees.iter().map(|tree| tree.keeper()).collect());
         processes::ancestors(process).find(|ancestor| keepers.contains(ancestor))
+    }
+
+    fn guards_unix_datagrams(&self) -> bool {
+        matches!(self.confinement.get(), Some(Ok(made)) if made.guards_unix_datagrams)
     }
 
     fn owns(&self, process: i32) -> bool {

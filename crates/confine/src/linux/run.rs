@@ -73,7 +73,7 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
     if let Some(supervisor) = supervisor {
         // Held any longer, stderr would keep a pipe open that the remaining processes have closed.
         supervisor.caller.write().set_descriptor(2, None);
-        if status != 0 && supervisor.refused_udp.load(std::sync::atomic::Ordering::Relaxed) {
+        if supervisor.refused_udp.mattered(status != 0) {
             let _ = caller.authorize_socket("UDP");
         }
     }

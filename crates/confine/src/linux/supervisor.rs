@@ -11,8 +11,9 @@ use libc::seccomp_notif;
 use parking_lot::{Mutex, RwLock};
 
 use super::Session;
-use super::calls::Call;
+use super::calls::{Call, MadeSockets, RefusedUdp};
 use super::listener::Listener;
+use super::proxy::Proxy;
 
 /// How many calls are served between looks at the queue.
 const LOOK_EVERY: u32 = 8;
@@ -26,7 +27,10 @@ pub struct Supervisor {
     pub(super) has_started: AtomicBool,
     /// Until a process sets its umask, all have the caller's.
     pub(super) umask_was_set: AtomicBool,
-    pub(super) refused_udp: AtomicBool,
+    pub(super) refused_udp: RefusedUdp,
+    pub(super) made_sockets: MadeSockets,
+    /// Opened when a process first dials it.
+    pub(super) proxy: Mutex<Option<Proxy>>,
     /// Held from the poll to the receive, which would otherwise block for ever on an empty queue.
     receiving: Mutex<()>,
     helpers: AtomicUsize,
@@ -46,7 +50,9 @@ impl Supervisor {
             caller: RwLock::new(caller),
             has_started: AtomicBool::new(false),
             umask_was_set: AtomicBool::new(false),
-            refused_udp: AtomicBool::new(false),
+            refused_udp: RefusedUdp::default(),
+            made_sockets: MadeSockets::default(),
+            proxy: Mutex::new(None),
             receiving: Mutex::new(()),
             helpers: AtomicUsize::new(0),
         });

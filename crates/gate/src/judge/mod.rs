@@ -17,7 +17,7 @@ pub use paths::Verdict;
 pub use refusal::Refusal;
 pub(crate) use refusal::Refusals;
 pub use request::Action;
-use request::Request;
+use request::{Request, Way};
 
 use crate::{Caller, Errno, Result};
 

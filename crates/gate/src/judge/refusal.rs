@@ -3,11 +3,11 @@
 use std::fmt;
 
 use belay_host::path;
-use belay_policy::{Access, CommandKind, Decision, Preset, Source};
+use belay_policy::{Access, CommandKind, Decision, Group, Host, HostPattern, Preset, Source};
 use parking_lot::Mutex;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-use super::{Action, Outcome, Request};
+use super::{Action, Outcome, Request, Way};
 use crate::stream::StreamIdentity;
 use crate::text::shortened;
 use crate::{Caller, Error, Stream, printable};
@@ -80,6 +80,12 @@ struct Log {
 impl Refusals {
     pub(crate) fn take(&self) -> Vec<Refusal> {
         std::mem::take(&mut *self.0.lock()).listed
+    }
+
+    pub(crate) fn latest_about(&self, subjects: &[String]) -> Option<Refusal> {
+        let is_about =
+            |refusal: &&Refusal| subjects.iter().any(|one| one.as_bytes() == refusal.subject);
+        self.0.lock().listed.iter().rfind(is_about).cloned()
     }
 
     /// Lists a refusal, and gives the line to print on `stderr` unless it would be a repeat.
@@ -171,12 +177,39 @@ impl Caller {
                 }
             }
             Request::Unsaved { cause, .. } => format!("it cannot be saved for undo ({cause})."),
-            Request::Socket(_) => {
-                format!(
-                    "these, and so name lookups, work only when the network is open, and {rule}."
-                )
+            Request::Socket(kind) if kind != "UDP" => {
+                format!("these work only when the network is open, and {rule}.")
+            }
+            Request::Socket(_) => format!(
+                "these, and so name lookups, work only when the network is open, and {rule}. \
+                 A program that ignores the proxy in $https_proxy cannot reach a host by name."
+            ),
+            Request::Reach(host, Some(port), way) => {
+                let is_unnamed = rule.list().key() == "default";
+                let more = self.about_way(host, port, way, is_unnamed);
+                more.into_iter().fold(by_rule, |reason, more| format!("{reason} {more}"))
             }
             _ => by_rule,
         }
+    }
+
+    fn about_way(&self, host: &str, port: u16, way: Way, is_unnamed: bool) -> Option<String> {
+        let host = Host::parse(host)?;
+        let allows_names = || self.gate.policy.granted_hosts().any(HostPattern::needs_name);
+        Some(match way {
+            Way::At(address) => format!("The program gave its address, {address}."),
+            Way::ResolvedFrom(name) if is_unnamed => {
+                format!("{name} resolves to this private address, which needs a rule of its own.")
+            }
+            Way::ResolvedFrom(name) => format!("{name} resolves to this address."),
+            Way::Dialled if is_unnamed && (!host.is_local() || allows_names()) => {
+                "The program did not use the proxy in $https_proxy, so no rule for a host name applies."
+                    .into()
+            }
+            Way::Named if is_unnamed => {
+                format!("It is in the network group \"{}\".", Group::holding(&host, port)?.name)
+            }
+            Way::Named | Way::Dialled => return None,
+        })
     }
 }

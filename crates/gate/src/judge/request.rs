@@ -1,6 +1,7 @@
 //! What is being asked for.
 
 use std::fmt;
+use std::net::IpAddr;
 
 use belay_policy::{Access, CommandKind, Grant, Policy};
 
@@ -60,9 +61,21 @@ pub(super) enum Request<'a> {
         cause: &'a str,
     },
     Run(&'a [Vec<u8>], CommandKind),
-    Reach(&'a str, Option<u16>),
+    Reach(&'a str, Option<u16>, Way<'a>),
     /// Making a socket of this kind.
     Socket(&'static str),
+}
+
+/// How a program came to a host, which the explanation of a refusal depends on.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Way<'a> {
+    Named,
+    /// It did not use the proxy.
+    Dialled,
+    /// The address is what this allowed name resolves to.
+    ResolvedFrom(&'a str),
+    /// The program gave this address, which the name resolves to.
+    At(IpAddr),
 }
 
 impl Request<'_> {
@@ -84,11 +97,11 @@ impl Request<'_> {
                 real.to_vec()
             }
             Self::Run(words, _) => command_line(words),
-            Self::Reach(host, None) => host.into(),
-            Self::Reach(host, Some(port)) if host.contains(':') => {
+            Self::Reach(host, None, _) => host.into(),
+            Self::Reach(host, Some(port), _) if host.contains(':') => {
                 format!("[{host}]:{port}").into()
             }
-            Self::Reach(host, Some(port)) => format!("{host}:{port}").into(),
+            Self::Reach(host, Some(port), _) => format!("{host}:{port}").into(),
             Self::Socket(kind) => format!("anything by a {kind} socket").into(),
         }
     }
@@ -100,7 +113,7 @@ impl Request<'_> {
             Self::Remove(real) => Grant::remove(real),
             Self::Unsaved { real, is_own, .. } => Grant::unsaved(is_own.then_some(real)),
             Self::Run(words, _) => Grant::command(words),
-            Self::Reach(host, port) => Grant::address(host, port),
+            Self::Reach(host, port, _) => Grant::address(host, port),
             Self::Socket(kind) => Grant::address(kind, None),
         }
     }

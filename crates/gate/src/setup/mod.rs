@@ -18,6 +18,7 @@ pub use project::trust;
 
 use crate::journal::Journalling;
 use crate::judge::{Approver, Audit};
+use crate::network::{Resolver, Upstreams};
 use crate::scratch::Scratch;
 use crate::state::{State, home_folder};
 use crate::text::{as_bytes, as_path};
@@ -144,6 +145,8 @@ impl Gate {
             policy,
             state,
             scratch,
+            resolver: Resolver::from_environment()?,
+            upstreams: Upstreams::from_environment(&config.variables),
             approver: config.approver.clone(),
             approvals: Default::default(),
             refusals: Default::default(),

@@ -29,6 +29,18 @@ pub(crate) fn read_preset(preset: Preset) -> Layer {
     layer
 }
 
+/// Each key of a built-in file that holds only lists of strings, with its list.
+pub(crate) fn read_lists(text: &'static str) -> Vec<(String, Vec<String>)> {
+    let document = Document::new("", "");
+    let strings = |node: &document::Node| -> Outcome<Vec<String>> {
+        document.array(node)?.iter().map(|item| Ok(document.string(item)?.to_string())).collect()
+    };
+    let fields = syntax::parse_preset(text);
+    let lists =
+        fields.iter().map(|field| strings(&field.node).map(|list| (field.key.to_string(), list)));
+    lists.collect::<Outcome<_>>().expect("the file holds only lists of strings")
+}
+
 pub(crate) fn read_file(file_name: &str, bytes: &[u8]) -> Outcome<Layer> {
     let text = syntax::decode(file_name, bytes)?;
     let document = Document::new(file_name, &text);

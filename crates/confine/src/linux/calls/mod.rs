@@ -4,7 +4,10 @@
 //! the program once. It is never handed back to the kernel, which would read the path again.
 
 mod change;
+mod datagrams;
 mod exec;
+mod lending;
+mod listeners;
 mod network;
 mod open;
 mod servers;
@@ -17,6 +20,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use belay_gate::{Caller, Errno, Process, Task, path};
 use belay_host::File;
+pub use datagrams::RefusedUdp;
+pub use lending::MadeSockets;
 use libc::*;
 pub use open::Terminals;
 pub use servers::Servers;
@@ -40,7 +45,7 @@ enum Reply {
 }
 
 pub struct Call<'a> {
-    supervisor: &'a Supervisor,
+    supervisor: &'a Arc<Supervisor>,
     id: u64,
     number: c_long,
     arguments: [u64; 6],
@@ -70,7 +75,7 @@ impl Process for Requester {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(supervisor: &'a Supervisor, call: &seccomp_notif, task: &'a Task) -> Self {
+    pub fn new(supervisor: &'a Arc<Supervisor>, call: &seccomp_notif, task: &'a Task) -> Self {
         let target = Target { thread: call.pid as i32 };
         Self {
             supervisor,
@@ -100,7 +105,7 @@ impl<'a> Call<'a> {
 
     #[allow(non_upper_case_globals, reason = "the names are the C library's")]
     fn perform(&self) -> Result {
-        let [a, b, c, d, e, _] = self.arguments;
+        let [a, b, c, d, e, f] = self.arguments;
         let here = |path| Name { folder: AT_FDCWD, path };
         let at = |folder: u64, path| Name { folder: folder as i32, path };
         let (no_follow, remove_folder) = (AT_SYMLINK_NOFOLLOW as u64, AT_REMOVEDIR as u64);
@@ -147,6 +152,9 @@ impl<'a> Call<'a> {
             SYS_connect => self.connect(a as i32, b, c as u32),
             SYS_bind => self.bind(a as i32, b, c as u32),
             SYS_listen => self.listen(a as i32, b as i32),
+            SYS_sendto => self.send_to(e, f as u32),
+            SYS_sendmsg => self.send_messages(b, 1),
+            SYS_sendmmsg => self.send_messages(b, c as u32),
             SYS_kill => self.kill(a as i32, b as i32),
             SYS_setpriority => self.on_one_process(a as i32 == PRIO_PROCESS as i32, b as i32),
             SYS_ioprio_set => self.on_one_process(a as i32 == 1, b as i32),

@@ -1,111 +1,133 @@
 //! The servers that a session has started, which its programs may always reach.
 
-use std::net::{IpAddr, SocketAddr};
+use std::collections::HashSet;
+use std::net::SocketAddr;
 
+use belay_gate::Answerer;
 use parking_lot::Mutex;
+use rustix::net::SocketType;
 
 use super::super::target::Target;
+use super::listeners::{Listening, listening_on, unix_sockets};
 
-/// Clients that bind first are listed too, so the oldest entries are forgotten past this.
+/// Past this many of a kind, those that have gone are forgotten.
 const MAX_REMEMBERED: usize = 4096;
 
 #[derive(Default)]
-pub struct Servers(Mutex<Vec<Server>>);
+pub struct Servers {
+    /// The inodes of TCP sockets.
+    tcp: Mutex<HashSet<u64>>,
+    unix: Mutex<Vec<UnixServer>>,
+}
 
 #[derive(Clone, PartialEq)]
-pub enum Endpoint {
-    Inet(SocketAddr),
-    Abstract(Vec<u8>),
+pub enum UnixName {
+    /// Each type of socket has names of its own.
+    Abstract(SocketType, Vec<u8>),
     /// The real path of a socket's file.
     Path(Vec<u8>),
 }
 
 #[derive(Clone)]
-pub struct Server {
-    pub endpoint: Endpoint,
+pub struct UnixServer {
+    pub name: UnixName,
     pub inode: u64,
     /// Where it was when it was bound, which is the quickest place to find it alive.
     pub holder: (Target, i32),
 }
 
 impl Servers {
-    pub(super) fn add(&self, server: Server) {
-        let mut servers = self.0.lock();
-        if servers.len() == MAX_REMEMBERED {
-            servers.drain(..MAX_REMEMBERED / 2);
+    pub(super) fn add_tcp(&self, inode: u64) {
+        let mut inodes = self.tcp.lock();
+        if inodes.len() % MAX_REMEMBERED == MAX_REMEMBERED - 1
+            && let Some(all) = listening_on(0)
+        {
+            *inodes =
+                all.iter().map(|each| each.inode).filter(|each| inodes.contains(each)).collect();
+        }
+        inodes.insert(inode);
+    }
+
+    pub(super) fn has_tcp(&self, inode: u64) -> bool {
+        self.tcp.lock().contains(&inode)
+    }
+
+    /// Whether the TCP socket that listens under this inode counts as the session's.
+    fn owns(&self, inode: u64) -> bool {
+        self.has_tcp(inode)
+    }
+
+    /// The kernel is asked each time: a port that was the session's may be someone else's by now.
+    pub fn answerer(&self, to: SocketAddr) -> Answerer {
+        match to.ip().is_loopback().then(|| listening_on(to.port())).flatten() {
+            Some(listening) => answerer_among(&listening, to, |inode| self.owns(inode)),
+            None => Answerer::Stranger,
+        }
+    }
+
+    pub(super) fn add_unix(&self, server: UnixServer) {
+        let mut servers = self.unix.lock();
+        if servers.len() % MAX_REMEMBERED == MAX_REMEMBERED - 1 {
+            let open = unix_sockets();
+            servers.retain(|server| open.contains_key(&server.inode));
         }
         servers.push(server);
     }
 
-    pub(super) fn endpoint_of(&self, inode: u64) -> Option<Endpoint> {
-        self.0
-            .lock()
-            .iter()
-            .rfind(|server| server.inode == inode)
-            .map(|server| server.endpoint.clone())
+    pub(super) fn name_of(&self, inode: u64) -> Option<UnixName> {
+        self.unix.lock().iter().rfind(|each| each.inode == inode).map(|each| each.name.clone())
     }
 
-    /// A port that has been closed may be someone else's by now, so the socket must still be open.
-    pub(super) fn serves(&self, wanted: &Endpoint) -> bool {
-        let servers =
-            self.0.lock().iter().filter(|server| server.hears(wanted)).cloned().collect::<Vec<_>>();
-        servers.iter().rev().any(Server::is_open)
-    }
-}
-
-impl Server {
-    fn hears(&self, wanted: &Endpoint) -> bool {
-        let (Endpoint::Inet(own), Endpoint::Inet(wanted)) = (&self.endpoint, wanted) else {
-            return self.endpoint == *wanted;
-        };
-        let address = local_meaning(wanted.ip());
-        let is_covered = own.ip().is_unspecified() && (own.is_ipv6() || address.is_ipv4());
-        own.port() == wanted.port()
-            && address.is_loopback()
-            && (is_covered || own.ip().to_canonical() == address)
-    }
-
-    fn is_open(&self) -> bool {
-        let (target, number) = self.holder;
-        if target
-            .link(number)
-            .is_ok_and(|link| link == format!("socket:[{}]", self.inode).as_bytes())
-        {
-            return true;
-        }
-        let (tables, column): (&[&str], _) = match self.endpoint {
-            Endpoint::Inet(_) => (&["tcp", "tcp6"], 9),
-            _ => (&["unix"], 6),
-        };
-        let inode = self.inode.to_string();
-        tables.iter().any(|name| {
-            table(name).lines().any(|row| row.split_whitespace().nth(column) == Some(&inode))
+    /// A name that has been given up may be someone else's by now, so the socket must still be open.
+    pub(super) fn serves(&self, name: &UnixName) -> bool {
+        let latest = self.unix.lock().iter().rfind(|server| server.name == *name).cloned();
+        latest.is_some_and(|UnixServer { inode, holder: (target, number), .. }| {
+            target.link(number).is_ok_and(|link| link == format!("socket:[{inode}]").as_bytes())
+                || unix_sockets().contains_key(&inode)
         })
     }
 }
 
-/// Dialling the unspecified address reaches loopback.
-pub fn local_meaning(address: IpAddr) -> IpAddr {
-    match address.to_canonical() {
-        IpAddr::V4(any) if any.is_unspecified() => std::net::Ipv4Addr::LOCALHOST.into(),
-        IpAddr::V6(any) if any.is_unspecified() => std::net::Ipv6Addr::LOCALHOST.into(),
-        other => other,
+/// It is the session's own server only if no other could take the connection.
+fn answerer_among(listening: &[Listening], to: SocketAddr, owns: impl Fn(u64) -> bool) -> Answerer {
+    let hearing = |is_last_resort: bool| {
+        listening.iter().filter(move |each| match each.address.ip().to_canonical() {
+            // One for every IPv6 address may take IPv4 too, if nothing else does.
+            any if any.is_unspecified() && any.is_ipv6() && to.is_ipv4() => is_last_resort,
+            any if any.is_unspecified() => any.is_ipv4() == to.is_ipv4(),
+            address => address == to.ip(),
+        })
+    };
+    match [false, true].into_iter().find(|&tier| hearing(tier).next().is_some()) {
+        None => Answerer::Nobody,
+        Some(tier) if hearing(tier).all(|each| owns(each.inode)) => Answerer::OwnServer,
+        Some(_) => Answerer::Stranger,
     }
 }
 
-/// Whether anything on this machine listens on a port. If procfs will not say, something may.
-pub fn is_anyone_listening(address: SocketAddr) -> bool {
-    const LISTEN: &str = "0A";
-    let port = format!(":{:04X}", address.port());
-    let is_listener = |row: &str| match row.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, local, _, state, ..] => local.ends_with(&port) && state == LISTEN,
-        _ => false,
-    };
-    let (four, six) = (table("tcp"), table("tcp6"));
-    let dials_four = local_meaning(address.ip()).is_ipv4();
-    four.is_empty() || six.lines().any(is_listener) || (dials_four && four.lines().any(is_listener))
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn table(name: &str) -> String {
-    String::from_utf8_lossy(&std::fs::read(format!("/proc/net/{name}")).unwrap_or_default()).into()
+    #[test]
+    fn sharing_a_port_number_does_not_make_a_server_ones_own() {
+        for (own, others, to, expected) in [
+            ("0.0.0.0", "", "127.0.0.9", Answerer::OwnServer),
+            ("::", "", "127.0.0.1", Answerer::OwnServer),
+            ("::ffff:127.0.0.1", "", "127.0.0.1", Answerer::OwnServer),
+            ("127.0.0.1", "::", "127.0.0.1", Answerer::OwnServer),
+            ("::", "127.0.0.1", "127.0.0.1", Answerer::Stranger),
+            ("127.0.0.2", "127.0.0.1", "127.0.0.1", Answerer::Stranger),
+            ("127.0.0.1", "127.0.0.1", "127.0.0.1", Answerer::Stranger),
+            ("0.0.0.0", "::", "::1", Answerer::Stranger),
+            ("0.0.0.0", "", "::1", Answerer::Nobody),
+        ] {
+            let at = |text: &str| Some(SocketAddr::new(text.parse().ok()?, 80));
+            let socket = |(text, inode)| Some(Listening { address: at(text)?, inode });
+            let listening: Vec<_> =
+                [(own, 1), (others, 2)].into_iter().filter_map(socket).collect();
+            let answerer = answerer_among(&listening, at(to).unwrap(), |inode| inode == 1);
+            assert_eq!(answerer, expected, "{own} {others} {to}");
+        }
+    }
 }

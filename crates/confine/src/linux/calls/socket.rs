@@ -1,16 +1,20 @@
 //! A program's socket in the supervisor's hands, and the addresses that go with it.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::time::Duration;
 
-use belay_gate::Errno;
-use rustix::net::{AddressFamily, SocketFlags, SocketType, sockopt};
-use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags};
+use belay_gate::{Errno, Readiness, Task};
+use belay_host::OpenFlags;
+use belay_policy::Host;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::net::{AddressFamily, SocketAddrUnix, SocketType, sockopt};
 
 use super::super::checked;
 use super::{Call, Result};
 
 pub enum Destination {
+    /// What the address reaches, in the spelling that is judged.
     Inet(SocketAddr),
     Path(Vec<u8>),
     /// A Unix socket with no file. An empty name asks the kernel to choose one.
@@ -31,14 +35,13 @@ impl Address {
                 bytes(range)?.iter().fold(0, |number, &byte| number << 8 | u128::from(byte)),
             )
         };
+        let inet = |address| {
+            number(0..2)
+                .map(|port| Destination::Inet((Host::reached_by(address), port as u16).into()))
+        };
         Ok(match (i32::from(u16::from_ne_bytes(*family)), rest) {
-            (libc::AF_INET, _) => Destination::Inet(
-                (Ipv4Addr::from_bits(number(2..6)? as u32), number(0..2)? as u16).into(),
-            ),
-            (libc::AF_INET6, _) => {
-                let address = Ipv6Addr::from_bits(number(6..22)?);
-                Destination::Inet(SocketAddrV6::new(address, number(0..2)? as u16, 0, 0).into())
-            }
+            (libc::AF_INET, _) => inet(Ipv4Addr::from_bits(number(2..6)? as u32).into())?,
+            (libc::AF_INET6, _) => inet(Ipv6Addr::from_bits(number(6..22)?).into())?,
             (libc::AF_UNIX, [] | [0, ..]) => {
                 Destination::Abstract(rest.get(1..).unwrap_or_default().into())
             }
@@ -53,6 +56,18 @@ impl Address {
         Self([&(libc::AF_UNIX as u16).to_ne_bytes(), path.as_bytes(), &[0]].concat())
     }
 
+    /// An internet address of the same family and scope, which leads to `to`.
+    pub fn aimed_at(mut self, to: SocketAddr) -> Self {
+        let is_six = self.0.starts_with(&(libc::AF_INET6 as u16).to_ne_bytes());
+        self.0[2..4].copy_from_slice(&to.port().to_be_bytes());
+        match to.ip() {
+            IpAddr::V4(four) if !is_six => self.0[4..8].copy_from_slice(&four.octets()),
+            IpAddr::V4(four) => self.0[8..24].copy_from_slice(&four.to_ipv6_mapped().octets()),
+            IpAddr::V6(six) => self.0[8..24].copy_from_slice(&six.octets()),
+        }
+        self
+    }
+
     /// Every interface, and a port of the kernel's choosing.
     pub fn unspecified(family: AddressFamily) -> Self {
         Self([&family.as_raw().to_ne_bytes()[..], &[0; 26]].concat())
@@ -61,15 +76,60 @@ impl Address {
 
 pub struct Socket {
     pub fd: OwnedFd,
-    /// It is a stand-in, which must take the place of the program's own.
-    replaces: Option<(i32, bool)>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Borrowed,
+    /// The supervisor made it for the program, and can have it this once.
+    Copy,
+    /// It must take the place of the program's own.
+    StandIn {
+        number: i32,
+        closes_on_exec: bool,
+    },
 }
 
 impl Socket {
-    pub fn connect(&self, address: &Address) -> std::result::Result<(), Errno> {
+    fn connect(&self, address: &Address) -> std::result::Result<(), Errno> {
         let (fd, start, length) = (self.fd.as_raw_fd(), address.0.as_ptr(), address.0.len());
         // SAFETY: the address goes with its length, and the kernel checks its content.
         checked(unsafe { libc::connect(fd, start.cast(), length as u32) }).map(drop)
+    }
+
+    /// For a socket that does not block. On this machine the outcome is known straight away.
+    pub fn connect_at_once(&self, address: &Address) -> Result<()> {
+        Ok(match self.connect(address) {
+            Err(Errno::INPROGRESS) if !self.is_borrowed() && self.is_ready() => {
+                self.connect(address)
+            }
+            outcome => outcome,
+        }?)
+    }
+
+    /// Connects without ever blocking in the kernel, where a cancel could not reach.
+    pub fn connect_and_wait(&self, address: &Address, task: &Task) -> Result<()> {
+        let flags = rustix::fs::fcntl_getfl(&self.fd)?;
+        loop {
+            rustix::fs::fcntl_setfl(&self.fd, flags | OpenFlags::NONBLOCK)?;
+            let attempt = self.connect(address);
+            rustix::fs::fcntl_setfl(&self.fd, flags)?;
+            match attempt {
+                Err(Errno::INPROGRESS | Errno::ALREADY) if !self.is_ready() => {
+                    task.wait_for(&self.fd, Readiness::Writable, None)?;
+                }
+                // The next attempt gives the outcome.
+                Err(Errno::INPROGRESS | Errno::ALREADY) => {}
+                // A Unix server's queue is full.
+                Err(Errno::AGAIN) => task.sleep(Duration::from_millis(2))?,
+                outcome => return Ok(outcome?),
+            }
+        }
+    }
+
+    fn is_ready(&self) -> bool {
+        poll(&mut [PollFd::new(&self.fd, PollFlags::OUT)], Some(&Timespec::default())) == Ok(1)
     }
 
     pub fn bind(&self, address: &Address) -> std::result::Result<(), Errno> {
@@ -80,12 +140,31 @@ impl Socket {
 
     /// Whatever its address, it then hears only what comes from this machine.
     pub fn keep_to_loopback(&self) -> std::result::Result<(), Errno> {
-        let (fd, name) = (self.fd.as_raw_fd(), c"lo".as_ptr());
-        // SAFETY: the name goes with its length.
-        let result = unsafe {
-            libc::setsockopt(fd, libc::SOL_SOCKET, libc::SO_BINDTODEVICE, name.cast(), 3)
-        };
-        checked(result).map(drop)
+        const LOOPBACK: [u8; 3] = *b"lo\0";
+        let (fd, level, option) = (self.fd.as_raw_fd(), libc::SOL_SOCKET, libc::SO_BINDTODEVICE);
+        let (mut device, mut length) = ([0u8; libc::IFNAMSIZ], libc::IFNAMSIZ as u32);
+        // SAFETY: each name goes with its length.
+        unsafe {
+            checked(libc::getsockopt(fd, level, option, device.as_mut_ptr().cast(), &mut length))?;
+            // Only root may set it a second time, so a socket with another device cannot listen.
+            if !device.starts_with(&LOOPBACK) {
+                checked(libc::setsockopt(fd, level, option, LOOPBACK.as_ptr().cast(), 3))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn kind(&self) -> std::result::Result<SocketType, Errno> {
+        sockopt::socket_type(&self.fd)
+    }
+
+    pub fn inode(&self) -> std::result::Result<u64, Errno> {
+        Ok(rustix::fs::fstat(&self.fd)?.st_ino)
+    }
+
+    pub fn abstract_name(&self) -> Option<Vec<u8>> {
+        let address = SocketAddrUnix::try_from(rustix::net::getsockname(&self.fd).ok()?).ok()?;
+        address.abstract_name().map(Vec::from)
     }
 
     pub fn family(&self) -> std::result::Result<AddressFamily, Errno> {
@@ -93,11 +172,12 @@ impl Socket {
     }
 
     pub fn local_address(&self) -> Option<SocketAddr> {
-        rustix::net::getsockname(&self.fd).ok()?.try_into().ok()
+        let address: SocketAddr = rustix::net::getsockname(&self.fd).ok()?.try_into().ok()?;
+        Some((address.ip().to_canonical(), address.port()).into())
     }
 
     pub fn is_borrowed(&self) -> bool {
-        self.replaces.is_none()
+        self.origin == Origin::Borrowed
     }
 }
 
@@ -109,52 +189,5 @@ impl Call<'_> {
         let mut bytes = vec![0; length as usize];
         self.target.read(at, &mut bytes)?;
         Ok(Address(bytes))
-    }
-
-    /// The program's own socket or, where a container bars borrowing it, a new one like it.
-    pub(super) fn take_socket(&self, number: i32) -> Result<Socket> {
-        let process = Pid::from_raw(self.target.process()).ok_or(Errno::SRCH)?;
-        let borrowed =
-            rustix::process::pidfd_open(process, PidfdFlags::empty()).and_then(|process| {
-                rustix::process::pidfd_getfd(process, number, PidfdGetfdFlags::empty())
-            });
-        let socket = match borrowed {
-            Ok(fd) => Socket { fd, replaces: None },
-            Err(Errno::BADF) => return Err(Errno::BADF.into()),
-            Err(_) => self.socket_like(number)?,
-        };
-        self.changer().map(|_| socket)
-    }
-
-    fn socket_like(&self, number: i32) -> Result<Socket> {
-        let (flags, _) = self.target.descriptor(number)?;
-        let mut name = [0; 32];
-        let link = self.target.own(format_args!("fd/{number}"));
-        let length = rustix::fs::getxattr(link, "system.sockprotoname", &mut name)
-            .map_err(|_| Errno::NOTSOCK)?;
-        let (family, kind) = match &name[..length] {
-            b"TCP\0" => (AddressFamily::INET, SocketType::STREAM),
-            b"TCPv6\0" => (AddressFamily::INET6, SocketType::STREAM),
-            b"UDP\0" => (AddressFamily::INET, SocketType::DGRAM),
-            b"UDPv6\0" => (AddressFamily::INET6, SocketType::DGRAM),
-            b"UNIX-STREAM\0" => (AddressFamily::UNIX, SocketType::STREAM),
-            b"UNIX\0" => (AddressFamily::UNIX, SocketType::SEQPACKET),
-            b"NETLINK\0" => (AddressFamily::NETLINK, SocketType::RAW),
-            _ => return Err(Errno::OPNOTSUPP.into()),
-        };
-        let blocking = if flags & libc::O_NONBLOCK == 0 {
-            SocketFlags::empty()
-        } else {
-            SocketFlags::NONBLOCK
-        };
-        let fd = rustix::net::socket_with(family, kind, SocketFlags::CLOEXEC | blocking, None)?;
-        // The option that servers miss most, and that does no harm.
-        sockopt::set_socket_reuseaddr(&fd, true)?;
-        Ok(Socket { fd, replaces: Some((number, flags & libc::O_CLOEXEC != 0)) })
-    }
-
-    pub(super) fn give_back(&self, socket: &Socket) -> Result<()> {
-        let Some((number, closes_on_exec)) = socket.replaces else { return Ok(()) };
-        Ok(self.supervisor.listener.replace(self.id, &socket.fd, number, closes_on_exec)?)
     }
 }

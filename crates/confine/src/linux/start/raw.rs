@@ -84,7 +84,7 @@ pub fn send(channel: RawFd, tag: Tag, numbers: [i32; 2], attached: Option<RawFd>
         (message.msg_control, message.msg_controllen) =
             ((&raw mut rights).cast(), size_of::<Rights>() as _);
     }
+    let (flags, mark) = (libc::MSG_NOSIGNAL, super::super::filter::HANDOVER);
     // SAFETY: everything that the message points at lives until the call returns.
-    let _ =
-        unsafe { system_call!(libc::SYS_sendmsg, channel, &raw const message, libc::MSG_NOSIGNAL) };
+    let _ = unsafe { system_call!(libc::SYS_sendmsg, channel, &raw const message, flags, mark) };
 }

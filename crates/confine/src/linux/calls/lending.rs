@@ -1,0 +1,125 @@
+//! Getting hold of a program's socket.
+//!
+//! Most kernels lend it. Where a container bars that, the supervisor makes each internet socket
+//! itself and keeps a copy until its first use, or else puts a new socket in its place.
+
+use std::collections::VecDeque;
+use std::os::fd::OwnedFd;
+
+use belay_gate::Errno;
+use parking_lot::Mutex;
+use rustix::net::{AddressFamily, SocketFlags, SocketType, sockopt};
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags};
+
+use super::super::features::can_borrow_descriptors;
+use super::socket::{Origin, Socket};
+use super::{Call, Reply, Result, descriptor_reply};
+
+const MOST_UNUSED: usize = 32;
+const MOST_DIALLED: usize = 1024;
+
+/// The latest sockets that could not be borrowed, by inode.
+#[derive(Default)]
+pub struct MadeSockets {
+    /// A copy kept any longer would hold a port or a connection open.
+    unused: Mutex<VecDeque<(u64, OwnedFd)>>,
+    dialled: Mutex<VecDeque<u64>>,
+}
+
+fn push_within<T>(queue: &Mutex<VecDeque<T>>, most: usize, item: T) {
+    let mut queue = queue.lock();
+    queue.truncate(most - 1);
+    queue.push_front(item);
+}
+
+impl Call<'_> {
+    /// For TCP or UDP. `kind` is as the program gave it, flags included.
+    pub(super) fn new_socket(&self, family: i32, kind: i32) -> Result {
+        if *self.supervisor.session.can_borrow.get_or_init(can_borrow_descriptors) {
+            return Ok(Reply::Through);
+        }
+        let (family, whole) =
+            (AddressFamily::from_raw(family as _), SocketType::from_raw(kind as _));
+        let fd = rustix::net::socket_with(family, whole, SocketFlags::CLOEXEC, None)?;
+        let copy = (rustix::fs::fstat(&fd)?.st_ino, rustix::io::fcntl_dupfd_cloexec(&fd, 0)?);
+        push_within(&self.supervisor.made_sockets.unused, MOST_UNUSED, copy);
+        descriptor_reply(fd, kind)
+    }
+
+    pub(super) fn take_socket(&self, number: i32) -> Result<Socket> {
+        let process = Pid::from_raw(self.target.process()).ok_or(Errno::SRCH)?;
+        let borrowed =
+            rustix::process::pidfd_open(process, PidfdFlags::empty()).and_then(|process| {
+                rustix::process::pidfd_getfd(process, number, PidfdGetfdFlags::empty())
+            });
+        let socket = match borrowed {
+            Ok(fd) => Socket { fd, origin: Origin::Borrowed },
+            Err(Errno::BADF) => return Err(Errno::BADF.into()),
+            Err(_) => self.copy_or_stand_in(number)?,
+        };
+        self.changer().map(|_| socket)
+    }
+
+    fn copy_or_stand_in(&self, number: i32) -> Result<Socket> {
+        let (flags, inode) = self.target.descriptor(number)?;
+        let mut unused = self.supervisor.made_sockets.unused.lock();
+        let position = unused.iter().position(|(made, _)| *made == inode);
+        match position.and_then(|position| unused.remove(position)) {
+            Some((_, fd)) => Ok(Socket { fd, origin: Origin::Copy }),
+            None => self.stand_in(number, flags),
+        }
+    }
+
+    fn stand_in(&self, number: i32, flags: i32) -> Result<Socket> {
+        let mut name = [0; 32];
+        let link = self.target.own(format_args!("fd/{number}"));
+        let length = rustix::fs::getxattr(link, "system.sockprotoname", &mut name)
+            .map_err(|_| Errno::NOTSOCK)?;
+        let (family, kind) = match &name[..length] {
+            b"TCP\0" => (AddressFamily::INET, SocketType::STREAM),
+            b"TCPv6\0" => (AddressFamily::INET6, SocketType::STREAM),
+            b"UDP\0" => (AddressFamily::INET, SocketType::DGRAM),
+            b"UDPv6\0" => (AddressFamily::INET6, SocketType::DGRAM),
+            b"UNIX-STREAM\0" => (AddressFamily::UNIX, SocketType::STREAM),
+            b"UNIX\0" => (AddressFamily::UNIX, self.unix_type(number)),
+            b"NETLINK\0" => (AddressFamily::NETLINK, SocketType::RAW),
+            _ => return Err(Errno::OPNOTSUPP.into()),
+        };
+        let blocking = if flags & libc::O_NONBLOCK == 0 {
+            SocketFlags::empty()
+        } else {
+            SocketFlags::NONBLOCK
+        };
+        let fd = rustix::net::socket_with(family, kind, SocketFlags::CLOEXEC | blocking, None)?;
+        // The option that servers miss most, and that does no harm.
+        sockopt::set_socket_reuseaddr(&fd, true)?;
+        let closes_on_exec = flags & libc::O_CLOEXEC != 0;
+        Ok(Socket { fd, origin: Origin::StandIn { number, closes_on_exec } })
+    }
+
+    /// Datagram and packet sockets go by one name.
+    fn unix_type(&self, number: i32) -> SocketType {
+        let inode = self.target.descriptor(number).map(|(_, inode)| inode);
+        let listed = super::listeners::unix_sockets().remove(&inode.unwrap_or_default());
+        listed.unwrap_or(SocketType::SEQPACKET)
+    }
+
+    pub(super) fn give_back(&self, socket: &Socket) -> Result<()> {
+        let Origin::StandIn { number, closes_on_exec } = socket.origin else { return Ok(()) };
+        Ok(self.supervisor.listener.replace(self.id, &socket.fd, number, closes_on_exec)?)
+    }
+
+    pub(super) fn give_back_dialled(&self, socket: &Socket) -> Result<()> {
+        if !socket.is_borrowed() {
+            push_within(&self.supervisor.made_sockets.dialled, MOST_DIALLED, socket.inode()?);
+        }
+        self.give_back(socket)
+    }
+
+    /// Some programs connect again to learn the outcome, which must not start a second connection.
+    pub(super) fn has_dialled(&self, socket: &Socket, number: i32) -> bool {
+        let is_listed = |(_, inode)| self.supervisor.made_sockets.dialled.lock().contains(&inode);
+        matches!(socket.origin, Origin::StandIn { .. })
+            && self.target.descriptor(number).is_ok_and(is_listed)
+    }
+}

@@ -1,0 +1,95 @@
+//! Reaching a server, directly or through the user's own proxy.
+
+use std::io::{self, ErrorKind};
+use std::net::{SocketAddr, TcpStream};
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+
+use belay_gate::Errno;
+use rustix::event::PollFlags;
+use rustix::net::{AddressFamily, SocketFlags, SocketType};
+
+use super::request::Response;
+use super::wire::{Lifeline, Peer};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+/// How long one address has to itself before the next is tried beside it (RFC 8305).
+const HEAD_START: Duration = Duration::from_millis(250);
+const MOST_ATTEMPTS: usize = 8;
+
+pub const LOGIN_REFUSED: &str = "the upstream proxy wants a login, or another one (407)";
+
+/// The first address to answer.
+pub fn connect(addresses: &[SocketAddr], lifeline: &Lifeline) -> io::Result<Peer> {
+    let deadline = Instant::now() + PATIENCE;
+    let mut untried = alternating(addresses).into_iter().take(MOST_ATTEMPTS);
+    let (mut attempts, mut failure) = (Vec::new(), None);
+    loop {
+        match untried.next().map(start) {
+            Some(Ok(socket)) => attempts.push(socket),
+            Some(Err(error)) => {
+                failure.get_or_insert(error);
+                continue;
+            }
+            None if attempts.is_empty() => {
+                return Err(failure.unwrap_or_else(|| Errno::HOSTUNREACH.into()));
+            }
+            None => {}
+        }
+        let has_more = untried.len() > 0;
+        let watched: Vec<_> = attempts.iter().map(|each| (each.as_fd(), PollFlags::OUT)).collect();
+        let until = if has_more { Instant::now() + HEAD_START } else { deadline };
+        let socket = match lifeline.wait(&watched, Some(until)) {
+            Err(error) if error.kind() == ErrorKind::TimedOut && has_more => continue,
+            ready => attempts.remove(ready?.trailing_zeros() as usize),
+        };
+        match socket.take_error()? {
+            None => return Peer::new(socket),
+            error => failure = error,
+        }
+    }
+}
+
+/// The two families in turn, since one of them is often a dead end.
+fn alternating(addresses: &[SocketAddr]) -> Vec<SocketAddr> {
+    let mut seen = [0, 0];
+    let mut rank = |address: SocketAddr| {
+        let count = &mut seen[usize::from(address.is_ipv6())];
+        *count += 1;
+        (*count, address)
+    };
+    let mut ranked: Vec<_> = addresses.iter().map(|&address| rank(address)).collect();
+    ranked.sort_by_key(|&(rank, _)| rank);
+    ranked.into_iter().map(|(_, address)| address).collect()
+}
+
+fn start(address: SocketAddr) -> io::Result<TcpStream> {
+    let family = if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
+    let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
+    let socket = rustix::net::socket_with(family, SocketType::STREAM, flags, None)?;
+    match rustix::net::connect(&socket, &address) {
+        Ok(()) | Err(Errno::INPROGRESS) => Ok(socket.into()),
+        Err(errno) => Err(errno.into()),
+    }
+}
+
+/// Asks the upstream proxy for a tunnel. Nothing of its reply reaches the program.
+pub fn open_tunnel(upstream: &mut Peer, head: &[u8], lifeline: &Lifeline) -> io::Result<()> {
+    let deadline = Instant::now() + PATIENCE;
+    upstream.send(head, lifeline, deadline)?;
+    loop {
+        let Some(reply) = Response::parse(&upstream.unread).map_err(io::Error::other)? else {
+            if !upstream.receive(lifeline, deadline)? {
+                return Err(io::Error::other("the upstream proxy gave no reply"));
+            }
+            continue;
+        };
+        upstream.unread.drain(..reply.length);
+        match reply.status {
+            100..200 => {}
+            200..300 => return Ok(()),
+            407 => return Err(io::Error::other(LOGIN_REFUSED)),
+            other => return Err(io::Error::other(format!("the upstream proxy answered {other}"))),
+        }
+    }
+}

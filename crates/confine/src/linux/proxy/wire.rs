@@ -1,0 +1,98 @@
+//! Sockets that never block, and waits that end with the programs that they serve.
+
+use std::io::{self, ErrorKind, PipeReader, Write};
+use std::net::TcpStream;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+use std::time::Instant;
+
+use rustix::buffer::spare_capacity;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::net::RecvFlags;
+
+/// The most that a message's head, or a line between its chunks, may take.
+pub const LONGEST_HEAD: usize = 64 << 10;
+const READ_SIZE: usize = 32 << 10;
+
+/// Hangs up when the last process of a tree has gone.
+#[derive(Clone)]
+pub struct Lifeline(Arc<PipeReader>);
+
+impl Lifeline {
+    pub fn new(end: PipeReader) -> Self {
+        Self(Arc::new(end))
+    }
+
+    /// Says which descriptors are ready, one bit each.
+    ///
+    /// Being ready comes before having ended, so a program's last words are still delivered.
+    pub fn wait(
+        &self,
+        wanted: &[(BorrowedFd, PollFlags)],
+        deadline: Option<Instant>,
+    ) -> io::Result<u32> {
+        let own = [(self.0.as_fd(), PollFlags::IN)];
+        let all = wanted.iter().chain(&own);
+        let mut watched: Vec<_> =
+            all.map(|&(fd, flags)| PollFd::from_borrowed_fd(fd, flags)).collect();
+        let left = || Timespec::try_from(deadline?.saturating_duration_since(Instant::now())).ok();
+        let count = rustix::io::retry_on_intr(|| poll(&mut watched, left().as_ref()))?;
+        let bits =
+            watched[..wanted.len()].iter().rev().map(|fd| u32::from(!fd.revents().is_empty()));
+        match (count, bits.fold(0, |ready, bit| ready << 1 | bit)) {
+            (0, _) => Err(ErrorKind::TimedOut.into()),
+            (_, 0) => Err(ErrorKind::ConnectionAborted.into()),
+            (_, ready) => Ok(ready),
+        }
+    }
+}
+
+/// The program, or the server.
+pub struct Peer {
+    pub socket: TcpStream,
+    /// What has been received and not yet used.
+    pub unread: Vec<u8>,
+}
+
+impl Peer {
+    pub fn new(socket: TcpStream) -> io::Result<Self> {
+        socket.set_nonblocking(true)?;
+        socket.set_nodelay(true)?;
+        Ok(Self { socket, unread: Vec::new() })
+    }
+
+    /// Waits for more, and says whether there is any.
+    pub fn receive(&mut self, lifeline: &Lifeline, deadline: Instant) -> io::Result<bool> {
+        loop {
+            match read_more(&self.socket, &mut self.unread) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    lifeline.wait(&[(self.socket.as_fd(), PollFlags::IN)], Some(deadline))?;
+                }
+                outcome => return outcome.map(|count| count > 0),
+            }
+        }
+    }
+
+    pub fn send(&self, mut bytes: &[u8], lifeline: &Lifeline, deadline: Instant) -> io::Result<()> {
+        while !bytes.is_empty() {
+            match (&self.socket).write(bytes) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    lifeline.wait(&[(self.socket.as_fd(), PollFlags::OUT)], Some(deadline))?;
+                }
+                written => bytes = &bytes[written?..],
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether it is open, and has nothing to say.
+    pub fn is_idle(&self) -> bool {
+        let peeked = self.socket.peek(&mut [0]);
+        self.unread.is_empty() && peeked.is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+    }
+}
+
+pub fn read_more(socket: &TcpStream, unread: &mut Vec<u8>) -> io::Result<usize> {
+    unread.reserve(READ_SIZE);
+    Ok(rustix::net::recv(socket, spare_capacity(unread), RecvFlags::empty())?.0)
+}

@@ -1,0 +1,110 @@
+//! What the proxy needs of the gate: where a host is, and the way there that the rules leave.
+
+mod announce;
+mod resolver;
+mod upstream;
+
+use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
+
+use belay_host::Errno;
+use belay_policy::{Confine, Host};
+pub(crate) use resolver::Resolver;
+pub(crate) use upstream::Upstreams;
+
+use crate::{Caller, Error, Gate};
+
+/// Where programs are told that the proxy is. Nothing listens there: the supervisor recognises the
+/// address. The port is a privileged one, so that no ordinary process can pose as the proxy.
+pub const PROXY: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 1023));
+
+/// Who would answer a connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answerer {
+    /// It is a loopback port that nothing listens on.
+    Nobody,
+    OwnServer,
+    Stranger,
+}
+
+/// How to reach a host that has been allowed.
+pub struct Route {
+    /// The addresses to try, in order.
+    pub addresses: Vec<SocketAddr>,
+    /// They are those of the user's own proxy, which may want this `Proxy-Authorization`.
+    pub upstream: Option<Option<String>>,
+}
+
+pub enum NoRoute {
+    /// With the line that explains it.
+    Refused(String),
+    Failed(String),
+}
+
+impl From<Error> for NoRoute {
+    fn from(error: Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl Gate {
+    /// An open network needs a proxy only to apply its exceptions, or to keep a password.
+    pub fn has_proxy(&self) -> bool {
+        let policy = &self.policy;
+        policy.programs()
+            && policy.confine() == Confine::Full
+            && (!policy.is_network_open()
+                || policy.limited_hosts().next().is_some()
+                || self.upstreams.logins().next().is_some())
+    }
+}
+
+impl Caller {
+    /// Judges a request to the proxy. A name is looked up only once it has been allowed.
+    pub fn route(
+        &self,
+        (host, port): (&Host, u16),
+        is_tunnel: bool,
+        answerer: &dyn Fn(SocketAddr) -> Answerer,
+    ) -> Result<Route, NoRoute> {
+        // Loopback is judged by address alone, as it is for a program that dials it directly.
+        let is_loopback = host.is_local() && !host.to_string().ends_with(".localhost");
+        if !is_loopback {
+            self.authorize_host(host, port)
+                .map_err(|error| self.no_route(error, &[host.with_port(port)]))?;
+        }
+        if let Some(upstream) = self.gate.upstreams.serving(host, port, is_tunnel) {
+            let upstream = upstream.map_err(NoRoute::Failed)?;
+            let addresses =
+                self.addresses_of(&upstream.host, upstream.port, "the upstream proxy")?;
+            return Ok(Route { addresses, upstream: Some(upstream.authorization()) });
+        }
+        let found = self.addresses_of(host, port, "the name")?;
+        if matches!(host, Host::Address(_)) && !is_loopback {
+            return Ok(Route { addresses: found, upstream: None });
+        }
+        let name = (!is_loopback).then(|| host.to_string());
+        match self.authorize_addresses(&found, name.as_deref(), answerer) {
+            Ok(addresses) => Ok(Route { addresses, upstream: None }),
+            Err(error) => {
+                let subjects: Vec<_> = found.iter().map(SocketAddr::to_string).collect();
+                Err(self.no_route(error, &subjects))
+            }
+        }
+    }
+
+    fn addresses_of(&self, host: &Host, port: u16, what: &str) -> Result<Vec<SocketAddr>, NoRoute> {
+        let found = self.gate.resolver.look_up(host, self.task())?;
+        if found.is_empty() {
+            return Err(NoRoute::Failed(format!("{what} does not resolve")));
+        }
+        Ok(found.into_iter().map(|address| (Host::reached_by(address), port).into()).collect())
+    }
+
+    fn no_route(&self, error: Error, subjects: &[String]) -> NoRoute {
+        if error != Error::Refused {
+            return error.into();
+        }
+        let line = self.gate.refusals.latest_about(subjects).map(|refusal| refusal.to_string());
+        NoRoute::Refused(line.unwrap_or_else(|| Error::Os(Errno::ACCESS).to_string()))
+    }
+}

@@ -1,0 +1,139 @@
+//! Rules about hosts, addresses and Unix sockets.
+
+mod group;
+mod host;
+mod pattern;
+
+use core::net::IpAddr;
+
+pub use group::Group;
+pub use host::Host;
+pub use pattern::HostPattern;
+
+use crate::glob::{self, Mode};
+use crate::paths::{self, PathGlob, Places};
+use crate::rule::{self, Fallback, Part, Subject};
+use crate::{Decision, Effect, Rule};
+
+/// What a program wants to connect to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Address<'a> {
+    /// A host in any spelling, before it is looked up.
+    Host { name: &'a str, port: u16 },
+    /// An address that was dialled directly.
+    Ip { address: IpAddr, port: u16 },
+    /// What an allowed name resolved to. A public address passes unless a rule refuses it; a
+    /// private, loopback or link-local one is judged as if it had been dialled.
+    Resolved { address: IpAddr, port: u16 },
+    /// The real path of a Unix socket.
+    Unix(&'a [u8]),
+    /// The name of a Unix socket that has no file.
+    Abstract(&'a [u8]),
+    /// A server that the session started.
+    OwnServer,
+    /// Any host and port that no rule names.
+    Anywhere,
+}
+
+static PUBLIC: Rule =
+    Rule::built_in(Subject::Network, Part::Allow, "a public address of an allowed name");
+static OWN_SERVER: Rule =
+    Rule::built_in(Subject::Network, Part::Allow, "a server that the session started");
+
+pub(crate) struct NetworkRules {
+    /// A group has an entry for each of its hosts.
+    entries: Vec<(Pattern, Rule)>,
+    fallback: Fallback,
+}
+
+enum Pattern {
+    Internet(HostPattern),
+    Unix(Vec<PathGlob>),
+    Abstract(String),
+}
+
+impl NetworkRules {
+    pub fn new(rules: &[Rule], places: &Places) -> NetworkRules {
+        let entries = rules
+            .iter()
+            .filter(|rule| rule.list.subject == Subject::Network && rule.list.part != Part::Default)
+            .flat_map(|rule| patterns(rule, places).into_iter().map(|each| (each, rule.clone())));
+        NetworkRules {
+            entries: entries.collect(),
+            fallback: Fallback::find(rules, Subject::Network),
+        }
+    }
+
+    pub fn decide(&self, address: Address) -> Decision<'_> {
+        let dialled = |address| Some(Host::Address(Host::reached_by(address)));
+        let (host, port) = match address {
+            Address::OwnServer => return OWN_SERVER.decides(Effect::Allow),
+            Address::Host { name, port } => (Host::parse(name), port),
+            Address::Ip { address, port } | Address::Resolved { address, port } => {
+                (dialled(address), port)
+            }
+            _ => (None, 0),
+        };
+        let matches = |pattern: &Pattern| match (pattern, address) {
+            (Pattern::Unix(globs), Address::Unix(path)) => {
+                globs.iter().any(|glob| glob.matches(path))
+            }
+            (Pattern::Abstract(pattern), Address::Abstract(name)) => {
+                glob::matches(pattern.as_bytes(), name, Mode::Text)
+            }
+            (Pattern::Internet(_), Address::Unix(_) | Address::Abstract(_)) => false,
+            // `*` was judged with the name, and is not a rule for the address behind it.
+            (Pattern::Internet(hosts), _) if hosts.has_any_host() => {
+                hosts.has_port(port) && !matches!(address, Address::Resolved { .. })
+            }
+            (Pattern::Internet(hosts), _) => {
+                host.as_ref().is_some_and(|host| hosts.matches(host, port))
+            }
+            _ => false,
+        };
+        let found = rule::first_list_to_match(|effect| {
+            let entries = self.entries.iter().rev();
+            let listed = entries.filter(move |(_, rule)| rule.list.part == effect.into());
+            listed.filter(|(pattern, _)| matches(pattern)).map(|(_, rule)| rule)
+        });
+        found.unwrap_or_else(|| match address {
+            Address::Resolved { address, .. } if host::is_public(address) => {
+                PUBLIC.decides(Effect::Allow)
+            }
+            _ => self.fallback.decision(),
+        })
+    }
+
+    /// The hosts of the entries that tighten, or of those that do not.
+    pub fn hosts(&self, tightens: bool) -> impl Iterator<Item = &HostPattern> {
+        self.entries.iter().filter_map(move |(pattern, rule)| match pattern {
+            Pattern::Internet(hosts) if rule.tightens() == tightens => Some(hosts),
+            _ => None,
+        })
+    }
+}
+
+fn patterns(rule: &Rule, places: &Places) -> Vec<Pattern> {
+    let text = rule.body();
+    if let Some(name) = text.strip_prefix("unix:@") {
+        vec![Pattern::Abstract(name.into())]
+    } else if let Some(path) = text.strip_prefix("unix:") {
+        vec![Pattern::Unix(places.socket_globs(path, rule.tightens()))]
+    } else if text.starts_with('@') {
+        Group::named(text).into_iter().flat_map(Group::patterns).map(Pattern::Internet).collect()
+    } else {
+        text.parse().into_iter().map(Pattern::Internet).collect()
+    }
+}
+
+pub(crate) fn check_pattern(pattern: &str) -> Result<(), String> {
+    match pattern.strip_prefix("unix:") {
+        Some(name) if name.starts_with('@') => Ok(()),
+        Some(path) => paths::check_pattern(path),
+        None if pattern.starts_with('@') => Group::named(pattern).map(drop).ok_or_else(|| {
+            let names: Vec<_> = Group::all().iter().map(|group| &*group.name).collect();
+            format!("the groups are {}", names.join(", "))
+        }),
+        None => pattern.parse::<HostPattern>().map(drop),
+    }
+}
