@@ -1,6 +1,7 @@
 //! `--keep-jobs`: the call ends, and this process stays behind for its jobs.
 
 use belay_host::Worker;
+use belay_host::signals::Watcher;
 use belay_shell::Session;
 
 use crate::signals::Signals;
@@ -8,15 +9,22 @@ use crate::warn;
 
 /// Watches for signals. If jobs are to be kept, this returns in a new process, which can outlive the
 /// call. No thread may have been started yet.
-pub fn prepare(session: &Session, keeps_jobs: bool) -> (Signals, Option<Worker>) {
+pub fn prepare(session: &mut Session, keeps_jobs: bool) -> (Signals, Option<Worker>) {
     if keeps_jobs {
         let (signals, receive) = Signals::receiver(session);
         match Worker::split(receive) {
-            Ok(worker) => return (signals, Some(worker)),
+            Ok((worker, watcher)) => {
+                session.once_slow(|| watcher.start());
+                return (signals, Some(worker));
+            }
             Err(errno) => warn(format!("jobs will not be kept: {}", belay_host::describe(errno))),
         }
     }
-    (Signals::watch(session), None)
+    let (signals, receive) = Signals::receiver(session);
+    if let Ok(watcher) = belay_host::signals::watch(receive) {
+        session.once_slow(|| watcher.start());
+    }
+    (signals, None)
 }
 
 /// If the run left jobs, ends the call with `status`, and returns when they have all ended.
@@ -27,6 +35,6 @@ pub fn stay_for_jobs(session: &mut Session, worker: Worker, status: u8) {
         // The call has been killed, or cannot end by itself.
         end_jobs();
     }
-    let _ = belay_host::signals::watch(move |_| end_jobs());
+    let _ = belay_host::signals::watch(move |_| end_jobs()).map(Watcher::start);
     host.serve();
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
 
-use belay_host::signals::Caught;
+use belay_host::signals::{Caught, Watcher};
 use belay_shell::{Output, Session};
 
 const INTERRUPT: u8 = 2;
@@ -15,7 +15,7 @@ impl Signals {
     /// Without the watcher a signal kills belay outright, and the keepers kill its programs.
     pub fn watch(session: &Session) -> Self {
         let (signals, receive) = Self::receiver(session);
-        let _ = belay_host::signals::watch(receive);
+        let _ = belay_host::signals::watch(receive).map(Watcher::start);
         signals
     }
 

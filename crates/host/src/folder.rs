@@ -77,6 +77,12 @@ impl Folder {
         }
     }
 
+    /// Whether its path still leads to it, though perhaps through a link by now.
+    pub fn is_at_its_path(&self) -> bool {
+        let there = rustix::fs::lstat(self.path()).map(|stat| Metadata::from(stat).id);
+        there.is_ok() && there == self.own_metadata().map(|own| own.id)
+    }
+
     /// Opens an absolute path that has no link in it.
     pub fn at_real_path(path: &[u8]) -> Result<Self> {
         match platform::enter_without_links(CWD, path) {

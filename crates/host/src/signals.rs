@@ -19,28 +19,39 @@ pub struct Caught {
     pub is_from_terminal: bool,
 }
 
-/// Calls `receive`, on another thread, for each SIGHUP, SIGINT and SIGTERM that is not ignored.
-pub fn watch(receive: impl FnMut(Caught) + Send + 'static) -> Result<()> {
-    let (reader, writer) = std::io::pipe().map_err(|error| errno_of(&error))?;
-    read_from(reader, receive, || ())?;
-    send_to(writer.into_raw_fd());
-    Ok(())
+/// The thread that takes in signals, which wait for it to start. A short run can do without it.
+#[must_use]
+pub struct Watcher(Box<dyn FnOnce() + Send>);
+
+impl Watcher {
+    /// Takes in what [`send_to`] writes.
+    pub(crate) fn new(
+        mut reader: impl Read + Send + 'static,
+        mut receive: impl FnMut(Caught) + Send + 'static,
+        at_end: impl FnOnce() + Send + 'static,
+    ) -> Self {
+        Self(Box::new(move || {
+            let mut message = [0; 2];
+            while reader.read_exact(&mut message).is_ok() {
+                receive(Caught { number: message[0], is_from_terminal: message[1] != 0 });
+            }
+            at_end();
+        }))
+    }
+
+    /// If there is no thread to be had, signals kill the process outright.
+    pub fn start(self) {
+        if std::thread::Builder::new().stack_size(128 << 10).spawn(self.0).is_err() {
+            set_action(libc::SIG_DFL);
+        }
+    }
 }
 
-/// Starts the thread that takes in what [`send_to`] writes.
-pub(crate) fn read_from(
-    mut reader: impl Read + Send + 'static,
-    mut receive: impl FnMut(Caught) + Send + 'static,
-    at_end: impl FnOnce() + Send + 'static,
-) -> Result<()> {
-    let thread = std::thread::Builder::new().stack_size(128 << 10).spawn(move || {
-        let mut message = [0; 2];
-        while reader.read_exact(&mut message).is_ok() {
-            receive(Caught { number: message[0], is_from_terminal: message[1] != 0 });
-        }
-        at_end();
-    });
-    thread.map(drop).map_err(|error| errno_of(&error))
+/// Has `receive` called for each SIGHUP, SIGINT and SIGTERM that is not ignored.
+pub fn watch(receive: impl FnMut(Caught) + Send + 'static) -> Result<Watcher> {
+    let (reader, writer) = std::io::pipe().map_err(|error| errno_of(&error))?;
+    send_to(writer.into_raw_fd());
+    Ok(Watcher::new(reader, receive, || ()))
 }
 
 /// From now on the signals that are caught do nothing.
@@ -51,11 +62,15 @@ pub(crate) fn discard() {
 /// Catches the signals, and writes each to a descriptor, which must stay open.
 pub(crate) fn send_to(writer: RawFd) {
     WRITER.store(writer, Relaxed);
+    set_action(handle as *const () as usize);
+}
+
+fn set_action(handler: libc::sighandler_t) {
     for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
         // SAFETY: a zeroed `sigaction` is valid, and the handler makes only async-signal-safe calls.
         unsafe {
             let (mut action, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
-            action.sa_sigaction = handle as *const () as usize;
+            action.sa_sigaction = handler;
             action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
             libc::sigaction(signal, std::ptr::null(), &mut old);
             if old.sa_sigaction != libc::SIG_IGN {

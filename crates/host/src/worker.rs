@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use libc::pid_t;
 
-use crate::signals::{self, Caught};
+use crate::signals::{self, Caught, Watcher};
 use crate::{File, Result, errno_of};
 
 /// The child's end of the split.
@@ -25,9 +25,9 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// Returns only in the child, which calls `receive` for each signal that the front gets, and dies
-    /// if the front does. The process must have no other thread yet.
-    pub fn split(receive: impl FnMut(Caught) + Send + 'static) -> Result<Self> {
+    /// Returns only in the child. Its watcher calls `receive` for each signal that the front gets, and
+    /// kills it if the front dies. The process must have no other thread yet.
+    pub fn split(receive: impl FnMut(Caught) + Send + 'static) -> Result<(Self, Watcher)> {
         let (to_worker, front) = UnixStream::pair().map_err(|error| errno_of(&error))?;
         signals::send_to(to_worker.as_raw_fd());
         // SAFETY: with one thread, the child's copy of memory is whole. If SIGCHLD were ignored, the
@@ -48,12 +48,12 @@ impl Worker {
 
         let worker = Self { front: Arc::new(front), is_released: Arc::default() };
         let is_released = Arc::clone(&worker.is_released);
-        signals::read_from(Shared(Arc::clone(&worker.front)), receive, move || {
+        let watcher = Watcher::new(Shared(Arc::clone(&worker.front)), receive, move || {
             if !is_released.load(SeqCst) {
                 signals::die_of(libc::SIGKILL as u8);
             }
-        })?;
-        Ok(worker)
+        });
+        Ok((worker, watcher))
     }
 
     /// Ends the call with `status`, and lets go of its descriptors and its terminal.

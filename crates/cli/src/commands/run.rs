@@ -63,7 +63,7 @@ pub fn run_to_end(
     is_json: bool,
     run: impl FnOnce(&mut Session, &RunOptions) -> Output,
 ) -> Result<u8> {
-    let (signals, worker) = keeping::prepare(&session, keeps_jobs);
+    let (signals, worker) = keeping::prepare(&mut session, keeps_jobs);
     let options = options.keep_jobs(worker.is_some());
     let output = run(&mut session, &options);
     let signal = signals.that_ended(&output);

@@ -59,19 +59,28 @@ impl Task {
     }
 
     fn for_stage(&self, batch: Option<&Arc<Batch>>) -> Self {
+        let outer = || self.held_back.as_ref().filter(|outer| !outer.released.load(Relaxed));
         let held_back = batch.cloned().map(|batch| HeldBack {
             start: Box::new(move || batch.spread()),
             released: AtomicBool::new(false),
-            due: self.held_back.as_ref().map_or_else(|| ticks() + TURN, |outer| outer.due),
-            outer: self.held_back.clone(),
+            due: outer().map_or_else(|| ticks() + TURN, |outer| outer.due),
+            outer: outer().cloned(),
         });
         Self { scope: Arc::clone(&self.scope), held_back: held_back.map(Arc::new) }
     }
 
     /// The same task, which calls `relief` before it first blocks.
     pub fn with_relief(&self, relief: impl Fn() + Send + Sync + 'static) -> Self {
-        let (start, released) = (Box::new(relief), AtomicBool::new(false));
-        let held_back = HeldBack { start, released, due: u64::MAX, outer: None };
+        self.holding_back(Box::new(relief), u64::MAX)
+    }
+
+    /// The same task, which calls `start` before it first blocks, or once it has had its turn.
+    pub fn once_slow(&self, start: impl Fn() + Send + Sync + 'static) -> Self {
+        self.holding_back(Box::new(start), ticks() + 3 * TURN)
+    }
+
+    fn holding_back(&self, start: Box<dyn Fn() + Send + Sync>, due: u64) -> Self {
+        let held_back = HeldBack { start, released: AtomicBool::new(false), due, outer: None };
         Self { scope: Arc::clone(&self.scope), held_back: Some(Arc::new(held_back)) }
     }
 

@@ -154,7 +154,10 @@ pub(super) fn parse_preset(text: &'static str) -> Vec<Field> {
     let node = |value| Node { offset: 0, value };
     let field = |key: &'static str, value| Field { key: key.into(), offset: 0, node: node(value) };
     let strings = |line: &'static str| {
-        line.split('"').skip(1).step_by(2).map(|text| Value::Text(text.into()))
+        let mut quotes = (0..line.len()).filter(|&at| line.as_bytes()[at] == b'"');
+        std::iter::from_fn(move || {
+            Some(Value::Text(line[quotes.next()? + 1..quotes.next()?].into()))
+        })
     };
     let mut root: Vec<Field> = Vec::new();
     let mut lines = text.lines().map(str::trim_ascii_start).filter(|line| !line.starts_with('#'));

@@ -71,7 +71,7 @@ impl Shell {
 
     fn blank(caller: Caller, process: Arc<Process>, processes: Arc<Processes>) -> Shell {
         Shell {
-            folder: caller.working_folder().into(),
+            folder: caller.way_to_working_folder().into(),
             caller,
             limits: Limits::default(),
             resource_limits: Arc::default(),

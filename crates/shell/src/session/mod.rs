@@ -40,11 +40,14 @@ pub struct Session {
     seed: Seed,
     programs: Programs,
     canceller: Canceller,
+    once_slow: Option<Deferred>,
     jobs: Jobs,
     job_host: Option<JobHost>,
     /// Earlier runs whose jobs are still going.
     lingering: Vec<Task>,
 }
+
+type Deferred = parking_lot::Mutex<Option<Box<dyn FnOnce() + Send>>>;
 
 impl Session {
     /// Starts from the `locked` preset, in which nothing is allowed.
@@ -62,6 +65,7 @@ impl Session {
             seed,
             programs,
             canceller: Canceller::default(),
+            once_slow: None,
             job_host: None,
             lingering: Vec::new(),
         }
@@ -125,6 +129,12 @@ impl Session {
     fn leave_running(&mut self, task: Task) {
         self.lingering.push(task);
         self.lingering.retain(Task::is_in_use);
+    }
+
+    /// For belay's own command line: `start` is called if the next run waits, or lasts a millisecond.
+    #[doc(hidden)]
+    pub fn once_slow(&mut self, start: impl FnOnce() + Send + 'static) {
+        self.once_slow = Some(Deferred::new(Some(Box::new(start))));
     }
 
     fn end_jobs(&mut self) {

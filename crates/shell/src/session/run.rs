@@ -27,7 +27,10 @@ impl Session {
         work: impl FnOnce(&mut Shell) -> Result<Ending, Stop>,
     ) -> Output {
         let timeout = options.timeout.or(timeout).filter(|timeout| !timeout.is_zero());
-        let task = Task::new(timeout);
+        let mut task = Task::new(timeout);
+        if let Some(start) = self.once_slow.take() {
+            task = task.once_slow(move || start.lock().take().into_iter().for_each(|it| it()));
+        }
         let watch = options.cancel_token.as_ref().map(|token| token.watch(&task));
         let (stderr, spool) = self.connect(options);
         let outlet = self.shell.outlet.clone();
@@ -85,7 +88,7 @@ impl Session {
             step,
             changes,
             refusals: self.gate.end_run(),
-            cwd: OsString::from_vec(self.shell.caller().working_folder()).into(),
+            cwd: OsString::from_vec(self.shell.caller().way_to_working_folder()).into(),
         }
     }
 

@@ -1,0 +1,1 @@
+SECTIONS { .text.short_run : { *(.text.main) } } INSERT BEFORE .text;
