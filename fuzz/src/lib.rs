@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use belay_gate::Task;
 use belay_policy::{Access, Address, Anchors, CommandKind, Layer, NoLinks, Policy, Preset};
 use belay_shell::{RunOptions, Session};
 use rustix::time::{ClockId, clock_gettime};
@@ -13,7 +14,7 @@ use tempfile::TempDir;
 
 const TIMEOUT: Duration = Duration::from_millis(50);
 /// Counted in processor time, so that a busy machine makes no findings.
-const OVERRUN: Duration = Duration::from_secs(3);
+const OVERRUN: Duration = Duration::from_secs(5);
 
 /// Nothing can be written, and the commands that look at the network or at processes are denied.
 const POLICY: &str = r#"
@@ -34,6 +35,10 @@ thread_local! {
 /// The only folder that a target may touch.
 pub fn scratch() -> &'static Path {
     SCRATCH.path()
+}
+
+pub fn task() -> Task {
+    Task::new(Some(TIMEOUT))
 }
 
 fn session() -> Session {

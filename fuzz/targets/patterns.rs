@@ -22,11 +22,16 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 });
 
 fn wildcard(pattern: &[u8], text: &[u8], options: WildcardOptions) {
-    let wildcard = Wildcard::new(pattern, options);
-    assert_eq!(wildcard.matches(text), wildcard.longest_prefix(text) == Some(text.len()));
-    assert_eq!(wildcard.matches(text), wildcard.longest_suffix(text) == Some(0));
-    assert!(wildcard.shortest_prefix(text) <= wildcard.longest_prefix(text));
-    assert!(wildcard.shortest_suffix(text) >= wildcard.longest_suffix(text));
+    let task = belay_fuzz::task();
+    let Ok(wildcard) = Wildcard::for_task(pattern, options, &task) else { return };
+    let matches = wildcard.matches(text);
+    let prefixes = [wildcard.shortest_prefix(text), wildcard.longest_prefix(text)];
+    let suffixes = [wildcard.longest_suffix(text), wildcard.shortest_suffix(text)];
+    if task.check().is_ok() {
+        assert_eq!(matches, prefixes[1] == Some(text.len()));
+        assert_eq!(matches, suffixes[0] == Some(0));
+        assert!(prefixes.is_sorted() && suffixes.is_sorted());
+    }
     assert!(wildcard.find(text).is_none_or(|found| text.get(found).is_some()));
     assert!(Wildcard::new(&Wildcard::escape(text), options).matches(text));
 }

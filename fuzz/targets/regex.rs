@@ -26,7 +26,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         bounds: [Bounds::Anything, Bounds::Word, Bounds::Line][choice(2) % 3],
     };
     belay_fuzz::promptly(|| {
-        let Ok(regex) = Regex::new(pattern, options) else { return };
+        let Ok(regex) = Regex::new(pattern, options, &belay_fuzz::task()) else { return };
         let (mut matches, mut captures) = (regex.matches(text), Captures::default());
         while let Ok(Some(found)) = matches.next_with(&mut captures) {
             for group in (0..=regex.group_count()).filter_map(|group| captures.get(group)) {

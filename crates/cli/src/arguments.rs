@@ -106,7 +106,7 @@ impl Arguments {
         let starts_locked =
             any(&[Flag::AllowedPaths, Flag::AllowedCommands, Flag::AllowAllCommands])
                 && !any(&[Flag::PolicyFile, Flag::Preset]);
-        let builder = Session::builder().approver(prompt::ask);
+        let builder = Session::builder().approver(prompt::ask).watch_process_memory();
         let builder = if starts_locked { builder } else { builder.find_policy_files() };
         self.options.iter().try_fold(builder, |builder, (row, value)| {
             apply(builder, row.flag, value)

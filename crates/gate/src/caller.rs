@@ -29,10 +29,10 @@ impl Caller {
     pub fn new(gate: Arc<Gate>) -> Self {
         Self {
             folder: gate.start.clone(),
+            task: gate.task(None),
             gate,
             umask: None,
             descriptors: Arc::default(),
-            task: Task::new(None),
             command: None,
             is_quiet: false,
             draft: None,

@@ -98,7 +98,7 @@ impl Procfs {
         if !file.at_open().is_file() {
             return Err(Errno::INVAL.into());
         }
-        Stream::from_file(file).read_to_end(LARGEST_FILE, &self.task)
+        Stream::from_file(file, &self.task)?.read_to_end(LARGEST_FILE, &self.task)
     }
 }
 

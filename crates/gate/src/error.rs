@@ -3,6 +3,7 @@
 use std::fmt;
 
 use belay_host::Errno;
+use belay_policy::Limit;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -24,8 +25,8 @@ pub enum Stop {
     Signal(u8),
     /// A write found no reader. It ends only the utility or the shell that wrote.
     BrokenPipe,
-    /// The named resource limit was passed, which ends the whole run.
-    Limit(&'static str),
+    /// A limit was passed, which ends the whole run.
+    Limit(Limit),
 }
 
 impl Stop {
@@ -86,7 +87,7 @@ impl fmt::Display for Stop {
             Self::Cancelled => f.write_str("cancelled"),
             Self::Signal(number) => write!(f, "ended by signal {number}"),
             Self::BrokenPipe => f.write_str("broken pipe"),
-            Self::Limit(name) => write!(f, "stopped at the limit on {name}"),
+            Self::Limit(limit) => write!(f, "stopped at the limit on {}", limit.subject()),
         }
     }
 }

@@ -1,5 +1,8 @@
 //! One session's policy, and what the session remembers.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use belay_host::{Folder, path};
 use belay_policy::{Access, Effect, Policy};
 
@@ -8,11 +11,13 @@ use crate::judge::{Approvals, Approver, Audit, Refusals};
 use crate::network::{Resolver, Upstreams};
 use crate::scratch::Scratch;
 use crate::state::State;
+use crate::task::Budget;
 use crate::text::as_path;
-use crate::{Refusal, SetupError};
+use crate::{Refusal, SetupError, Task};
 
 pub struct Gate {
     pub(crate) policy: Policy,
+    pub(crate) budget: Arc<Budget>,
     /// The real path.
     pub(crate) workspace: Vec<u8>,
     pub(crate) home: Option<Vec<u8>>,
@@ -37,6 +42,11 @@ pub struct Gate {
 impl Gate {
     pub fn policy(&self) -> &Policy {
         &self.policy
+    }
+
+    /// The task of a whole run, under the session's limits.
+    pub fn task(&self, timeout: Option<Duration>) -> Task {
+        Task::drawing_on(Arc::clone(&self.budget), timeout)
     }
 
     pub fn workspace(&self) -> &[u8] {

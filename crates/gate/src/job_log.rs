@@ -33,7 +33,7 @@ impl JobLog {
                 let mut how = std::fs::File::options();
                 let file = how.read(true).append(true).create_new(true).mode(0o600).open(&path);
                 let file = File::from_fd(file.map_err(|error| errno_of(&error))?.into())?;
-                (path.into_os_string().into_vec(), Stream::from_file(file))
+                (path.into_os_string().into_vec(), Stream::from_file(file, &Task::new(None))?)
             }
         };
         Ok(Self { path, stream, task: Task::new(None) })

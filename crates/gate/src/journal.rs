@@ -36,6 +36,7 @@ struct Inner {
 }
 
 /// How a run ended, as far as the journal is concerned.
+#[derive(Default)]
 pub struct RunRecord {
     pub step: Option<u64>,
     pub changes: Changes,

@@ -22,9 +22,9 @@ mod stream;
 mod task;
 mod text;
 
-pub use belay_host::{Entry, Readiness, Whence, path, resources, system};
+pub use belay_host::{Entry, Readiness, Whence, path, resources, stack, system};
 pub use belay_host::{Errno, FileId, FileKind, Metadata, Permission, TimeChange, Timestamp};
-pub use belay_policy::{Access, CommandKind};
+pub use belay_policy::{Access, CommandKind, Limit};
 pub use caller::Caller;
 pub use error::{Error, Result, Stop};
 pub use files::{At, Create, Directory, Open, Process};
@@ -35,5 +35,5 @@ pub use judge::{Action, Answer, Approver, Ask, Refusal, Verdict};
 pub use network::{Answerer, NoRoute, PROXY, Route};
 pub use setup::{Commands, Config, PolicySource, SetupError, trust};
 pub use stream::{Capture, Stream};
-pub use task::{Handle, Monitor, Stage, Task};
+pub use task::{Handle, Lease, Monitor, Stage, Task};
 pub use text::{command_line, printable};

@@ -16,6 +16,7 @@ mod platform;
 mod resolve;
 pub mod resources;
 pub mod signals;
+pub mod stack;
 pub mod system;
 pub mod threads;
 mod wait;

@@ -91,6 +91,15 @@ mod current {
         u32::from_str_radix(value.trim(), 8).ok()
     }
 
+    pub fn is_main_thread() -> bool {
+        rustix::thread::gettid() == rustix::process::getpid()
+    }
+
+    pub fn resident_memory() -> Option<usize> {
+        let pages = std::fs::read_to_string("/proc/self/statm").ok()?;
+        Some(pages.split(' ').nth(1)?.parse::<usize>().ok()? * rustix::param::page_size())
+    }
+
     fn own_link(fd: BorrowedFd) -> String {
         format!("/proc/self/fd/{}", fd.as_raw_fd())
     }
@@ -163,6 +172,14 @@ mod current {
     }
 
     pub fn peek_umask() -> Option<u32> {
+        None
+    }
+
+    pub fn is_main_thread() -> bool {
+        false
+    }
+
+    pub fn resident_memory() -> Option<usize> {
         None
     }
 }

@@ -86,6 +86,11 @@ pub fn processor_time() -> Duration {
     Duration::from_nanos(nanoseconds(ClockId::ProcessCPUTime))
 }
 
+/// The bytes of memory that the host process occupies, where that can be learnt.
+pub fn resident_memory() -> Option<usize> {
+    platform::resident_memory()
+}
+
 fn nanoseconds(clock: ClockId) -> u64 {
     let time = clock_gettime(clock);
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64

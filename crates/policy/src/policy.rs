@@ -11,7 +11,7 @@ use crate::settings::Settings;
 use crate::variables::VariableRules;
 use crate::{
     Access, Address, Anchors, CommandKind, Confine, Decision, Effect, ExecSettings, Grant,
-    HostPattern, Layer, Links, Preset, Root, Rule, Source, UndoSettings,
+    HostPattern, Layer, Limits, Links, Preset, Root, Rule, Source, UndoSettings,
 };
 
 static UNSAVED: Rule =
@@ -86,6 +86,7 @@ impl Policy {
         }
         let places = Arc::new(Places::new(anchors.clone(), links, preset, settings.programs));
         let with_untrusted = untrusted.map(|layer| {
+            layer.settings.into_iter().for_each(|setting| settings.tighten(setting));
             let mut rules = rules.clone();
             append(&mut rules, layer.rules, layer_count);
             rules.iter_mut().for_each(|rule| rule.binding = true);
@@ -286,6 +287,10 @@ impl Policy {
 
     pub fn exec(&self) -> &ExecSettings {
         &self.settings.exec
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.settings.limits
     }
 
     pub fn undo(&self) -> &UndoSettings {

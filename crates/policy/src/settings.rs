@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::{Limit, Limits};
+
 /// How real programs are confined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Confine {
@@ -58,6 +60,7 @@ pub(crate) enum Setting {
     ExecTimeout(Duration),
     UndoMaxSize(u64),
     UndoMaxAge(Duration),
+    Limit(Limit, usize),
 }
 
 /// The settings in force.
@@ -69,6 +72,7 @@ pub(crate) struct Settings {
     pub keep_jobs: Option<bool>,
     pub exec: ExecSettings,
     pub undo: UndoSettings,
+    pub limits: Limits,
 }
 
 impl Default for Settings {
@@ -81,6 +85,7 @@ impl Default for Settings {
             keep_jobs: None,
             exec: ExecSettings { max_args: 10, strict_args: true, no_shell: true, timeout },
             undo: UndoSettings { max_size: 2 << 30, max_age: Duration::from_hours(30 * 24) },
+            limits: Limits::default(),
         }
     }
 }
@@ -99,6 +104,14 @@ impl Settings {
             Setting::ExecTimeout(duration) => self.exec.timeout = unless_zero(duration),
             Setting::UndoMaxSize(bytes) => self.undo.max_size = bytes,
             Setting::UndoMaxAge(duration) => self.undo.max_age = duration,
+            Setting::Limit(limit, amount) => self.limits.0[limit as usize] = amount,
+        }
+    }
+
+    /// Applies what an untrusted file may set, which is a lower limit.
+    pub fn tighten(&mut self, setting: Setting) {
+        if matches!(setting, Setting::Limit(limit, amount) if amount < self.limits[limit]) {
+            self.apply(setting);
         }
     }
 }

@@ -14,6 +14,8 @@ pub enum ErrorKind {
     Incomplete { awaiting: Vec<u8> },
     /// It nests deeper than [`MAX_DEPTH`](crate::MAX_DEPTH).
     TooDeep,
+    /// Its tree would take too much memory.
+    TooLarge,
 }
 
 /// A fault in a script, with its place.
@@ -34,6 +36,11 @@ impl SyntaxError {
         matches!(self.kind, ErrorKind::Incomplete { .. })
     }
 
+    /// Whether it is no fault of the text, but a bound that the parser keeps.
+    pub(crate) fn is_excess(&self) -> bool {
+        matches!(self.kind, ErrorKind::TooDeep | ErrorKind::TooLarge)
+    }
+
     /// Two indented lines: the faulty line, and a caret under the place.
     pub fn excerpt(&self) -> String {
         let printable = |bytes: &[u8]| -> Vec<char> {
@@ -41,7 +48,9 @@ impl SyntaxError {
             text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
         };
         let (before, after) = self.line_text.split_at(self.column.min(self.line_text.len()));
-        let (before, after) = (printable(before), printable(after));
+        let bytes = 4 * (EXCERPT_REACH + 1);
+        let before = printable(&before[before.len().saturating_sub(bytes)..]);
+        let after = printable(&after[..after.len().min(bytes)]);
         let before = &before[before.len().saturating_sub(EXCERPT_REACH)..];
         let shown: String = before.iter().chain(after.iter().take(EXCERPT_REACH)).collect();
         format!("  {shown}\n  {}^", " ".repeat(before.len()))

@@ -11,6 +11,6 @@ pub mod visit;
 
 pub use error::{ErrorKind, SyntaxError};
 pub use parser::ansi_c::decode_ansi_c;
-pub use parser::expression::{ExpressionError, parse_expression};
+pub use parser::expression::{ExpressionError, expression_size, parse_expression};
 pub use parser::fragment::{parse_array, parse_index, parse_reference, parse_template, parse_word};
 pub use parser::{Aliases, Dialect, KEYWORDS, MAX_DEPTH, Parser, is_name, parse_script};

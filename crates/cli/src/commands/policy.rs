@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use belay_gate::{Gate, printable};
+use belay_gate::{Gate, Limit, printable};
 use belay_policy::{Group, Rule};
 use serde_json::{Value, json};
 
@@ -59,7 +59,7 @@ fn settings(gate: &Gate) -> Value {
     let policy = gate.policy();
     let time = |time: Option<Duration>| time.map_or_else(|| "0".into(), |time| format!("{time:?}"));
     let exec = policy.exec();
-    json!({
+    let mut settings = json!({
         "preset": policy.preset().name(),
         "workspace": json::text(gate.workspace()),
         "timeout": time(policy.timeout()),
@@ -68,5 +68,9 @@ fn settings(gate: &Gate) -> Value {
         "exec.strict_args": exec.strict_args,
         "exec.no_shell": exec.no_shell,
         "exec.timeout": time(exec.timeout),
-    })
+    });
+    for limit in Limit::ALL {
+        settings[format!("limits.{}", limit.key())] = policy.limits()[limit].into();
+    }
+    settings
 }

@@ -102,7 +102,10 @@ impl ServerHandler for Server {
             "diff" => history::diff(shells, &call).await.map(success),
             "undo" => history::undo(shells, &call).await.map(success),
             other => {
-                return Err(ErrorData::invalid_params(format!("no tool is called '{other}'"), None));
+                return Err(ErrorData::invalid_params(
+                    format!("no tool is called '{other}'"),
+                    None,
+                ));
             }
         };
         Ok(outcome.unwrap_or_else(|error| {

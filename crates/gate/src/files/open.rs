@@ -82,7 +82,7 @@ impl Caller {
         let at = at.into();
         let only_reads = !how.write && !how.truncate && how.create == Create::Never;
         if only_reads && let Some(file) = self.open_plainly(at, how.flags())? {
-            return Ok(Stream::from_file(file));
+            return Stream::from_file(file, self.task());
         }
         let last_link = match how.create {
             Create::New => LastLink::Entry,
@@ -99,7 +99,7 @@ impl Caller {
                 Err(Error::Os(Errno::LOOP)) if last_link == LastLink::Follow => {}
                 Err(Error::Os(Errno::EXIST)) if how.create != Create::New => {}
                 result => {
-                    let stream = Stream::from_file(result?);
+                    let stream = Stream::from_file(result?, self.task())?;
                     if how.write {
                         self.note_open_for_writing(&stream, &located.place, how.only_appends());
                     }

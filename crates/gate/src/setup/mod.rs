@@ -21,6 +21,7 @@ use crate::judge::{Approver, Audit};
 use crate::network::{Resolver, Upstreams};
 use crate::scratch::Scratch;
 use crate::state::{State, home_folder};
+use crate::task::Budget;
 use crate::text::{as_bytes, as_path};
 use crate::{Gate, printable};
 
@@ -47,6 +48,8 @@ pub struct Config {
     pub protected: Vec<PathBuf>,
     pub audit: Option<PathBuf>,
     pub state_folder: Option<PathBuf>,
+    /// Also hold the size of the whole process against the limit on memory.
+    pub watches_process: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -136,6 +139,7 @@ impl Gate {
         let host_prefix = host.prefix.clone();
         let policy = Policy::new(stack, untrusted, &anchors, Arc::new(host));
         Ok(Arc::new(Self {
+            budget: Budget::new(policy.limits().clone(), config.watches_process),
             journal: Journalling::new(&state, &workspace, &policy),
             workspace,
             home: real_home,

@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 use belay_host::{Errno, File, FileKind, Metadata, Readiness, Whence};
 pub use pipe::Capture;
 
-use crate::{Result, Task};
+use crate::{Error, Lease, Limit, Result, Stop, Task};
 
 /// An open file description. Clones share the position, and it closes with the last of them.
 #[derive(Clone)]
@@ -16,7 +16,8 @@ pub struct Stream(Arc<Kind>);
 
 enum Kind {
     Null,
-    File(Arc<File>),
+    /// With its share of the limit on open files.
+    File(Arc<File>, #[expect(dead_code, reason = "it is only held")] Lease),
     Reader(pipe::Reader),
     Writer(pipe::Writer),
     Sink(Box<Sink>),
@@ -51,12 +52,18 @@ impl Stream {
 
     /// A pipe that holds `bytes` and has no writer, as for a heredoc.
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
-        Self(Arc::new(Kind::Reader(pipe::filled(bytes))))
+        Self(Arc::new(Kind::Reader(pipe::filled(bytes, Lease::default()))))
     }
 
-    /// A stream whose writes never block. Writing more than `limit` bytes stops the run.
-    pub fn capture(limit: usize) -> (Self, Capture) {
-        let (writer, capture) = pipe::capture(limit);
+    /// The same for bytes that a script has made, which count as the session's memory.
+    pub fn holding(bytes: Vec<u8>, task: &Task) -> std::result::Result<Self, Stop> {
+        let lease = task.hold(bytes.len())?;
+        Ok(Self(Arc::new(Kind::Reader(pipe::filled(bytes, lease)))))
+    }
+
+    /// A stream whose writes never block. Writing more than a value may hold stops the run.
+    pub fn capture() -> (Self, Capture) {
+        let (writer, capture) = pipe::capture();
         (Self(Arc::new(Kind::Writer(writer))), capture)
     }
 
@@ -73,13 +80,13 @@ impl Stream {
         Self(Arc::new(Kind::Sink(Box::new(write))))
     }
 
-    pub(crate) fn from_file(file: File) -> Self {
-        Self(Arc::new(Kind::File(file.into())))
+    pub(crate) fn from_file(file: File, task: &Task) -> Result<Self> {
+        Ok(Self(Arc::new(Kind::File(file.into(), task.claim(Limit::Descriptors, 1)?))))
     }
 
     /// The host process's own descriptor 0, 1 or 2. It is for the embedding code to hand out.
     pub fn standard(number: u32) -> Option<Self> {
-        File::standard(number).ok().map(Self::from_file)
+        Some(Self(Arc::new(Kind::File(File::standard(number).ok()?.into(), Lease::default()))))
     }
 
     /// Waits for at least one byte. Zero is the end.
@@ -87,7 +94,7 @@ impl Stream {
         task.check()?;
         match &*self.0 {
             Kind::Null => Ok(0),
-            Kind::File(file) => file::read(file, buffer, task),
+            Kind::File(file, _) => file::read(file, buffer, task),
             Kind::Reader(reader) => reader.read(buffer, task),
             Kind::Writer(_) | Kind::Sink(_) => Err(Errno::BADF.into()),
         }
@@ -109,7 +116,7 @@ impl Stream {
             let room = limit - (line.len() - start);
             let count = match &*self.0 {
                 Kind::Null => 0,
-                Kind::File(file) => file::read_towards(file, delimiter, room, line, task)?,
+                Kind::File(file, _) => file::read_towards(file, delimiter, room, line, task)?,
                 Kind::Reader(reader) => reader.read_towards(delimiter, room, line, task)?,
                 Kind::Writer(_) | Kind::Sink(_) => return Err(Errno::BADF.into()),
             };
@@ -122,9 +129,10 @@ impl Stream {
 
     /// Everything up to the end. More than `limit` bytes is `EFBIG`.
     pub fn read_to_end(&self, limit: usize, task: &Task) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
+        let (mut bytes, mut lease) = (Vec::new(), Lease::default());
         loop {
             let filled = bytes.len();
+            lease.cover(filled, task)?;
             bytes.resize(filled + filled.clamp(4096, 1 << 17), 0);
             let count = self.read(&mut bytes[filled..], task)?;
             bytes.truncate(filled + count);
@@ -136,12 +144,20 @@ impl Stream {
         }
     }
 
+    /// Everything up to the end. Passing `limit` stops the run.
+    pub fn read_within(&self, limit: Limit, task: &Task) -> Result<Vec<u8>> {
+        self.read_to_end(task.limit(limit), task).map_err(|error| match error {
+            Error::Os(Errno::FBIG) => task.exceed(limit).into(),
+            other => other,
+        })
+    }
+
     /// With no reader left it fails with [`Stop::BrokenPipe`](crate::Stop::BrokenPipe).
     pub fn write_all(&self, bytes: &[u8], task: &Task) -> Result<()> {
         task.check()?;
         match &*self.0 {
             Kind::Null => Ok(()),
-            Kind::File(file) => file::write_all(file, bytes, task),
+            Kind::File(file, _) => file::write_all(file, bytes, task),
             Kind::Writer(writer) => writer.write_all(bytes, task),
             Kind::Sink(write) => write(bytes, task),
             Kind::Reader(_) => Err(Errno::BADF.into()),
@@ -150,7 +166,7 @@ impl Stream {
 
     /// Copies the rest of this stream to `target`, inside the kernel where it can.
     pub fn copy_to(&self, target: &Stream, task: &Task) -> Result<()> {
-        if let (Kind::File(from), Kind::File(to)) = (&*self.0, &*target.0) {
+        if let (Kind::File(from, _), Kind::File(to, _)) = (&*self.0, &*target.0) {
             file::copy_in_kernel(from, to, task)?;
         }
         let mut buffer = vec![0; 1 << 16];
@@ -165,7 +181,7 @@ impl Stream {
     /// Whether a read would return without waiting.
     pub fn is_ready(&self) -> bool {
         match &*self.0 {
-            Kind::File(file) if file.can_block() => {
+            Kind::File(file, _) if file.can_block() => {
                 file.is_ready(Readiness::Readable).unwrap_or(true)
             }
             Kind::Reader(reader) => reader.is_ready(),
@@ -176,7 +192,7 @@ impl Stream {
     /// Whether a write would meet a closed pipe.
     pub fn has_lost_reader(&self) -> bool {
         match &*self.0 {
-            Kind::File(file) => file.has_lost_reader(),
+            Kind::File(file, _) => file.has_lost_reader(),
             Kind::Writer(writer) => writer.has_lost_reader(),
             _ => false,
         }
@@ -185,7 +201,7 @@ impl Stream {
     pub fn seek(&self, to: Whence) -> Result<u64> {
         match &*self.0 {
             Kind::Null => Ok(0),
-            Kind::File(file) => Ok(file.seek(to)?),
+            Kind::File(file, _) => Ok(file.seek(to)?),
             Kind::Reader(_) | Kind::Writer(_) | Kind::Sink(_) => Err(Errno::SPIPE.into()),
         }
     }
@@ -199,7 +215,7 @@ impl Stream {
     pub fn kind(&self) -> FileKind {
         match &*self.0 {
             Kind::Null => FileKind::CharacterDevice,
-            Kind::File(file) => file.at_open().kind,
+            Kind::File(file, _) => file.at_open().kind,
             Kind::Reader(_) | Kind::Writer(_) | Kind::Sink(_) => FileKind::Fifo,
         }
     }
@@ -211,7 +227,7 @@ impl Stream {
 
     pub fn metadata(&self) -> Result<Metadata> {
         Ok(match &*self.0 {
-            Kind::File(file) => file.metadata()?,
+            Kind::File(file, _) => file.metadata()?,
             Kind::Null => File::null()?.metadata()?,
             Kind::Reader(_) | Kind::Writer(_) | Kind::Sink(_) => {
                 Metadata::synthetic(self.kind(), 0o600)
@@ -240,7 +256,7 @@ impl Stream {
     pub fn host_file(&self) -> Result<Option<Arc<File>>> {
         Ok(match &*self.0 {
             Kind::Null => Some(File::null()?.into()),
-            Kind::File(file) => Some(Arc::clone(file)),
+            Kind::File(file, _) => Some(Arc::clone(file)),
             Kind::Reader(reader) => Some(reader.host_file()?),
             Kind::Writer(writer) => writer.host_file()?,
             Kind::Sink(_) => None,
@@ -253,7 +269,7 @@ impl Stream {
 
     fn file(&self) -> Option<&File> {
         match &*self.0 {
-            Kind::File(file) => Some(file),
+            Kind::File(file, _) => Some(file),
             _ => None,
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use belay_host::{Errno, File, Readiness};
 
 use super::file;
-use crate::{Monitor, Result, Stop, Task};
+use crate::{Lease, Limit, Monitor, Result, Stop, Task};
 
 /// The kernel's, so that a writer meets a closed pipe when it would in bash.
 const CAPACITY: usize = 1 << 16;
@@ -15,6 +15,8 @@ const ATOMIC_WRITE: usize = 4096;
 
 struct Pipe {
     bytes: VecDeque<u8>,
+    /// For a heredoc or a capture, which no capacity bounds.
+    lease: Lease,
     has_reader: bool,
     has_writer: bool,
     /// The ends that are still open, once it has moved. `bytes` is then empty.
@@ -35,16 +37,17 @@ pub(super) struct Reader(Shared);
 pub(super) struct Writer {
     pipe: Shared,
     /// A capture has a limit instead of a capacity.
-    limit: Option<usize>,
+    is_capture: bool,
 }
 
 /// What has been written to a capturing stream.
 pub struct Capture(Reader);
 
-fn shared(bytes: Vec<u8>, has_writer: bool) -> Shared {
+fn shared(bytes: Vec<u8>, lease: Lease, has_writer: bool) -> Shared {
     let (bytes, kernel_reader, kernel_writer) = (bytes.into(), None, None);
     Arc::new(Monitor::new(Pipe {
         bytes,
+        lease,
         has_reader: true,
         has_writer,
         kernel_reader,
@@ -53,17 +56,17 @@ fn shared(bytes: Vec<u8>, has_writer: bool) -> Shared {
 }
 
 pub(super) fn new() -> (Reader, Writer) {
-    let pipe = shared(Vec::new(), true);
-    (Reader(Arc::clone(&pipe)), Writer { pipe, limit: None })
+    let pipe = shared(Vec::new(), Lease::default(), true);
+    (Reader(Arc::clone(&pipe)), Writer { pipe, is_capture: false })
 }
 
-pub(super) fn filled(bytes: Vec<u8>) -> Reader {
-    Reader(shared(bytes, false))
+pub(super) fn filled(bytes: Vec<u8>, lease: Lease) -> Reader {
+    Reader(shared(bytes, lease, false))
 }
 
-pub(super) fn capture(limit: usize) -> (Writer, Capture) {
+pub(super) fn capture() -> (Writer, Capture) {
     let (reader, mut writer) = new();
-    writer.limit = Some(limit);
+    writer.is_capture = true;
     (writer, Capture(reader))
 }
 
@@ -161,7 +164,7 @@ impl Writer {
     }
 
     pub(super) fn host_file(&self) -> Result<Option<Arc<File>>> {
-        if self.limit.is_some() {
+        if self.is_capture {
             return Ok(None);
         }
         self.pipe.update(|pipe| pipe.move_to_kernel().map(|()| pipe.kernel_writer.clone()))
@@ -185,11 +188,17 @@ impl Writer {
         if !pipe.has_reader {
             return Some(Err(Stop::BrokenPipe.into()));
         }
-        let room = self.limit.unwrap_or(CAPACITY) - pipe.bytes.len();
-        if self.limit.is_some() && room < bytes.len() {
-            return Some(Err(task.exceed("captured output").into()));
+        let mut count = bytes.len();
+        if self.is_capture {
+            let size = pipe.bytes.len() + count;
+            let room =
+                task.within(Limit::ValueSize, size).and_then(|()| pipe.lease.cover(size, task));
+            if let Err(stop) = room {
+                return Some(Err(stop.into()));
+            }
+        } else {
+            count = count.min(CAPACITY - pipe.bytes.len());
         }
-        let count = room.min(bytes.len());
         (count >= bytes.len().min(ATOMIC_WRITE)).then(|| {
             pipe.bytes.extend(&bytes[..count]);
             Ok(count)

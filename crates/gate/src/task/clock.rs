@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use belay_host::system::{coarse_ticks, ticks};
+use belay_host::system::ticks;
 use parking_lot::Mutex;
 
 const NEVER: u64 = u64::MAX;
@@ -38,10 +38,10 @@ impl Clock {
     }
 
     #[inline]
-    pub(super) fn has_passed(&self, deadline: &Deadline) -> bool {
+    pub(super) fn has_passed(&self, deadline: &Deadline, coarse_now: u64) -> bool {
         let deadline = deadline.0.load(Relaxed);
         // This clock is never ahead of the real one, so the cheap reading can rule it out.
-        deadline != NEVER && coarse_ticks() >= deadline && self.now() >= deadline
+        coarse_now >= deadline && self.now() >= deadline
     }
 
     /// How long a wait may last before the deadline is worth another look.

@@ -3,17 +3,24 @@
 //! Every loop calls [`Task::check`] and every wait goes through a task, so a deadline or a cancel
 //! reaches all of a run without signals or a timer thread.
 
+mod budget;
 mod clock;
 mod interrupt;
 mod monitor;
+mod resident;
 mod schedule;
 mod wait;
 
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use belay_host::system::coarse_ticks;
+pub(crate) use budget::Budget;
+pub use budget::Lease;
 use clock::{Clock, Deadline};
 pub use monitor::Monitor;
+use resident::ProcessWatch;
 use schedule::HeldBack;
 pub use schedule::{Handle, Stage};
 use wait::Sleepers;
@@ -36,18 +43,41 @@ struct Scope {
     at_deadline: Stop,
 }
 
+/// A chain of scopes is as long as jobs have nested, so it is taken apart in a loop.
+impl Drop for Scope {
+    fn drop(&mut self) {
+        while let Some(mut parent) = self.parent.take().and_then(Arc::into_inner) {
+            self.parent = parent.parent.take();
+        }
+    }
+}
+
 /// What a task shares with all its descendants.
-#[derive(Default)]
 struct Run {
+    budget: Arc<Budget>,
+    process: ProcessWatch,
     clock: Clock,
     sleepers: Sleepers,
     foreground: interrupt::Foreground,
 }
 
+impl fmt::Debug for Task {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Task").field("stopped", &self.own_stop()).finish_non_exhaustive()
+    }
+}
+
 impl Task {
-    /// The task of a whole run.
+    /// A task that belongs to no session, under the default limits.
     pub fn new(timeout: Option<Duration>) -> Self {
-        Self::with_scope(None, Arc::default(), timeout, Stop::TimedOut)
+        Self::drawing_on(Arc::default(), timeout)
+    }
+
+    pub(crate) fn drawing_on(budget: Arc<Budget>, timeout: Option<Duration>) -> Self {
+        let process = ProcessWatch::new(budget.watches_process);
+        let (clock, sleepers, foreground) = Default::default();
+        let run = Run { budget, process, clock, sleepers, foreground };
+        Self::with_scope(None, Arc::new(run), timeout, Stop::TimedOut)
     }
 
     /// A task that stops with this one, and that can also be stopped alone.
@@ -94,27 +124,22 @@ impl Task {
         if let Some(held_back) = &self.held_back {
             held_back.release_if_overdue();
         }
+        let now = coarse_ticks();
         for scope in self.scopes() {
             if let Some(&stop) = scope.stopped.get() {
                 return Err(stop);
             }
-            if scope.run.clock.has_passed(&scope.deadline) {
+            if scope.run.clock.has_passed(&scope.deadline, now) {
                 return Err(*scope.stopped.get_or_init(|| scope.at_deadline));
             }
         }
-        Ok(())
+        self.scope.run.process.check(now, self)
     }
 
     /// Stops this task and its descendants. The first reason stays.
     pub fn stop(&self, reason: Stop) {
         self.scope.stopped.get_or_init(|| reason);
         self.scope.run.sleepers.wake_all();
-    }
-
-    /// Stops the whole run that this task belongs to, because a limit was passed.
-    pub fn exceed(&self, limit: &'static str) -> Stop {
-        self.stop_run(Stop::Limit(limit));
-        Stop::Limit(limit)
     }
 
     /// Why this very task was stopped, as opposed to one above it.

@@ -4,13 +4,14 @@
 //! calling thread, and the rest get threads only when one blocks or runs long. That is a schedule
 //! which real processes could also have had.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use belay_host::Errno;
 use belay_host::system::ticks;
 use belay_host::threads::{self, Batch, BatchJob};
+use belay_policy::Limit;
 
 use super::{Monitor, Task};
 use crate::Stop;
@@ -48,14 +49,24 @@ impl HeldBack {
 impl Task {
     /// Runs the stages as if at the same time, and returns their results in order.
     ///
-    /// It fails with `EAGAIN` when a stage needed a thread and none could be had.
-    pub fn run_together<T: Send>(&self, stages: Vec<Stage<'_, T>>) -> Result<Vec<T>, Errno> {
-        let mut results: Vec<Option<T>> = stages.iter().map(|_| None).collect();
+    /// The run stops if a stage needed a thread and none could be had. A panic in one stage stops
+    /// the others, which may be waiting for it, and then goes on from here.
+    pub fn run_together<T: Send>(&self, stages: Vec<Stage<'_, T>>) -> Result<Vec<T>, Stop> {
+        let _threads = self.claim_threads(stages.len().saturating_sub(1))?;
+        let mut results: Vec<_> = stages.iter().map(|_| None).collect();
         let jobs = stages.into_iter().zip(&mut results).map(|(stage, result)| -> BatchJob {
-            Box::new(move |batch| *result = Some(stage(self.for_stage(batch))))
+            Box::new(move |batch| {
+                let ended = catch_unwind(AssertUnwindSafe(|| stage(self.for_stage(batch))));
+                *result = Some(ended.inspect_err(|_| self.stop_run(Stop::Signal(ABORT))));
+            })
         });
         Batch::run(jobs.collect(), || self.before_blocking());
-        results.into_iter().map(|result| result.ok_or(Errno::AGAIN)).collect()
+        let result = |ended| match ended {
+            Some(Ok(result)) => Ok(result),
+            Some(Err(panic)) => resume_unwind(panic),
+            None => Err(self.exceed(Limit::Threads)),
+        };
+        results.into_iter().map(result).collect()
     }
 
     fn for_stage(&self, batch: Option<&Arc<Batch>>) -> Self {
@@ -96,11 +107,13 @@ impl Task {
         &self,
         work: impl FnOnce(Task) -> T + Send + 'static,
     ) -> Result<Handle<T>, Errno> {
+        let thread = self.claim_threads(1).map_err(|_| Errno::AGAIN)?;
         let task = Self { scope: Arc::clone(&self.scope), held_back: None };
         let outcome = Arc::new(Monitor::new(None));
         let handle = Handle(Arc::clone(&outcome));
         threads::spawn(move || {
             let result = catch_unwind(AssertUnwindSafe(|| work(task)));
+            drop(thread);
             outcome.update(|outcome| *outcome = Some(result.map_err(|_| Stop::Signal(ABORT))));
         })?;
         Ok(handle)

@@ -20,7 +20,7 @@ impl Layer {
 }
 
 const TABLE_ORDER: &[&str] =
-    &["", "commands", "read", "write", "remove", "network", "env", "exec", "undo"];
+    &["", "commands", "read", "write", "remove", "network", "env", "exec", "undo", "limits"];
 
 struct Export<'a> {
     layer: &'a Layer,
@@ -62,6 +62,7 @@ impl Export<'_> {
                 Setting::ExecTimeout(duration) => ("exec", "timeout", time(duration)),
                 Setting::UndoMaxSize(bytes) => ("undo", "max_size", quoted(&format_size(bytes))),
                 Setting::UndoMaxAge(duration) => ("undo", "max_age", time(duration)),
+                Setting::Limit(limit, amount) => ("limits", limit.key(), limit.spell(amount)),
             };
             self.set(table, key, value);
         }

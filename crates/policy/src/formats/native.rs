@@ -6,7 +6,7 @@ use super::diagnostic::Diagnostic;
 use super::document::{self, Document, Field, Node, Outcome, Value};
 use crate::rule::{Part, Subject};
 use crate::settings::Setting;
-use crate::{Confine, Effect, Layer, List, Preset, Rule, Source};
+use crate::{Confine, Effect, Layer, Limit, List, Preset, Rule, Source};
 use crate::{commands, glob, network, parse_duration, parse_size, paths, variables};
 
 const VERSION: u32 = 1;
@@ -26,6 +26,7 @@ const TOP_KEYS: &[&str] = &[
     "env",
     "exec",
     "undo",
+    "limits",
 ];
 const EXEC_KEYS: &[&str] = &["max_args", "strict_args", "no_shell", "timeout"];
 const UNDO_KEYS: &[&str] = &["max_size", "max_age"];
@@ -52,7 +53,7 @@ pub(super) fn read(document: &Document, fields: &[Field], layer: &mut Layer) -> 
                     Confine::name,
                 )?));
             }
-            "exec" | "undo" => {
+            "exec" | "undo" | "limits" => {
                 for inner in document.table(node)? {
                     layer.settings.push(table_setting(document, &field.key, inner)?);
                 }
@@ -102,10 +103,24 @@ fn table_setting(document: &Document, table: &str, field: &Field) -> Outcome<Set
         ("exec", "no_shell") => Setting::ExecNoShell(document.boolean(node)?),
         ("exec", "timeout") => Setting::ExecTimeout(duration(document, node)?),
         ("exec", _) => return Err(unknown_key(document, field, EXEC_KEYS)),
+        ("limits", _) => limit(document, field)?,
         (_, "max_size") => Setting::UndoMaxSize(size(document, node)?),
         (_, "max_age") => Setting::UndoMaxAge(duration(document, node)?),
         _ => return Err(unknown_key(document, field, UNDO_KEYS)),
     })
+}
+
+fn limit(document: &Document, field: &Field) -> Outcome<Setting> {
+    let Some(limit) = Limit::ALL.into_iter().find(|limit| limit.key() == field.key) else {
+        return Err(unknown_key(document, field, &Limit::ALL.map(Limit::key)));
+    };
+    let node = &field.node;
+    match if limit.is_size() { size(document, node)? } else { document.count(node)? } {
+        0 => Err(document
+            .problem(node.offset, "a limit must be more than 0")
+            .with_help("to lift it, make it very large")),
+        amount => Ok(Setting::Limit(limit, amount.try_into().unwrap_or(usize::MAX))),
+    }
 }
 
 fn duration(document: &Document, node: &Node) -> Outcome<Duration> {

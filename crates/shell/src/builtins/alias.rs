@@ -27,6 +27,7 @@ pub(super) fn alias(shell: &mut Shell, call: &Call) -> Flow {
             call.fail(shell, format_args!("`{}': invalid alias name", name.as_bstr()))
         }
         Some((name, text)) => {
+            shell.make_room_in_tables(word.len())?;
             Arc::make_mut(&mut shell.aliases).insert(name.to_vec(), text.to_vec());
             Ok(0)
         }

@@ -107,7 +107,7 @@ pub(crate) fn start(shell: &mut Shell, call: &Call) -> Flow {
     if let Some(name) = name {
         shell.name = name.as_slice().into();
     }
-    shell.arguments = std::sync::Arc::new(rest.iter().cloned().collect());
+    shell.arguments = crate::state::Arguments::new(rest, shell.caller.task())?;
     let ending = match (source, first) {
         (Some(b'c'), Some(script)) => shell.run_script(script),
         (Some(b'c'), None) => return call.misuse(shell, "-c: option requires an argument"),

@@ -1,14 +1,12 @@
 //! The builtins that change which command runs next.
 
-use std::sync::Arc;
-
 use belay_utilities::Launched;
 use bstr::ByteSlice;
 
 use super::Call;
 use crate::expand::text::parse_number;
 use crate::interpreter::{Flow, Frame, Shell, Unwind, recover};
-use crate::state::{Flag, signals};
+use crate::state::{Arguments, Flag, signals};
 
 /// The one optional operand of `exit`, `shift` and their kin. One that is no number fails with
 /// `status`.
@@ -90,9 +88,9 @@ pub(super) fn source(shell: &mut Shell, call: &Call) -> Flow {
     let path =
         searches.then(|| shell.search_path(name).next()).flatten().unwrap_or_else(|| name.clone());
     let text = shell.read_script(&path).or_else(|error| shell.fail_on(name.as_bstr(), error))?;
-    let given = Arc::new(arguments.iter().cloned().collect());
-    let outer = (!arguments.is_empty())
-        .then(|| std::mem::replace(&mut shell.arguments, Arc::clone(&given)));
+    let given = Arguments::new(arguments, shell.caller.task())?;
+    let outer =
+        (!arguments.is_empty()).then(|| std::mem::replace(&mut shell.arguments, given.clone()));
     shell.trace_depth += 1;
     let flow = shell.in_frame(Frame::sourced_file(&path, shell.line), |shell| {
         shell.descend(|shell| shell.until_return(|shell| recover(shell.run_text(&text, 1))))

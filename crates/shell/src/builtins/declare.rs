@@ -209,6 +209,7 @@ impl Request {
         let assigned = self.assign(shell, &location, &operand);
         let variable = shell.variables.entry(&name);
         variable.attributes = (variable.attributes | self.add).without(self.remove);
+        variable.account(&name, shell.caller.task())?;
         assigned
     }
 

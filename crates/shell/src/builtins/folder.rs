@@ -124,6 +124,7 @@ fn set_stack(shell: &mut Shell, call: &Call, mut folders: Vec<Vec<u8>>, stay: bo
     if !stay {
         change_folder(shell, call, &top, shell.options.has(Flag::Physical))?;
     }
+    shell.make_room_in_tables(folders.first().map_or(0, Vec::len))?;
     shell.saved_folders = folders;
     let shown = shell.folders().into_iter().map(|folder| shell.abbreviate_home(&folder));
     print_lines(shell, [bstr::join(" ", shown)])

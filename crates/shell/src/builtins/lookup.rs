@@ -160,6 +160,7 @@ pub(super) fn hash(shell: &mut Shell, call: &Call) -> Flow {
                 None => return call.reject(shell, name, "not found"),
             },
         };
+        shell.make_room_in_tables(name.len() + path.as_ref().map_or(0, Vec::len))?;
         let table = Arc::make_mut(&mut shell.hashed);
         table.remove(name);
         table.extend(path.map(|path| (name.clone(), path)));

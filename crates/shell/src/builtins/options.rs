@@ -1,7 +1,5 @@
 //! `set` and `shopt`.
 
-use std::sync::Arc;
-
 use belay_syntax::is_name;
 use bstr::ByteSlice;
 
@@ -9,7 +7,7 @@ use super::Call;
 use super::call::{for_each, print_lines};
 use crate::expand::quote;
 use crate::interpreter::{Flow, Shell};
-use crate::state::{Attributes, Family, Flag, OptionEntry, Value};
+use crate::state::{Arguments, Attributes, Family, Flag, OptionEntry, Value};
 
 pub(super) fn set(shell: &mut Shell, call: &Call) -> Flow {
     let mut rest = call.arguments();
@@ -32,7 +30,7 @@ pub(super) fn set(shell: &mut Shell, call: &Call) -> Flow {
         }
     }
     if clears || !rest.is_empty() {
-        shell.arguments = Arc::new(rest.iter().cloned().collect());
+        shell.arguments = Arguments::new(rest, shell.caller.task())?;
     }
     Ok(0)
 }

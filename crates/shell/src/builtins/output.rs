@@ -49,7 +49,7 @@ pub(super) fn printf(shell: &mut Shell, call: &Call) -> Flow {
         return call
             .misuse(shell, format_args!("`{}': not a valid identifier", bstr::BStr::new(target)));
     }
-    let (stream, capture) = Stream::capture(shell.limits.text_size);
+    let (stream, capture) = Stream::capture();
     let output = shell.caller.set_descriptor(1, Some(stream));
     let flow = run_utility(shell, &[&["printf".into(), "--".into()], options.operands].concat());
     shell.caller.set_descriptor(1, output);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use belay_gate::{Errno, Error, Stop, Stream, Task};
+use belay_gate::{Errno, Error, Lease, Limit, Stop, Stream, Task};
 use belay_utilities::support::count::parse_duration;
 
 use super::Call;
@@ -10,7 +10,7 @@ use super::call::Parsed;
 use crate::expand::text::{characters, decimal};
 use crate::expand::{Separators, quote};
 use crate::interpreter::{Flow, Item, Shell, recover};
-use crate::state::{Key, Limits};
+use crate::state::Key;
 
 /// What a timeout counts as, as in bash.
 const ALARM: Stop = Stop::Signal(14);
@@ -44,14 +44,13 @@ struct Reader<'a> {
     delimiter: Option<u8>,
     raw: bool,
     utf8: bool,
-    size_limit: usize,
 }
 
 impl Reader<'_> {
     /// Reads up to the delimiter or `count` characters. Says whether it got that far.
     fn fill(&self, line: &mut Line, count: Option<usize>) -> Result<bool, Error> {
         let (mut taken, mut escaping) = (0, false);
-        let mut chunk = Vec::new();
+        let (mut chunk, mut lease) = (Vec::new(), Lease::default());
         while count.is_none_or(|count| taken < count) {
             chunk.clear();
             let outcome = self.read_chunk(&mut chunk, count.is_some());
@@ -68,9 +67,8 @@ impl Reader<'_> {
                     taken += 1;
                 }
             }
-            if line.text.len() > self.size_limit {
-                return Err(self.task.exceed(Limits::TEXT_SIZE).into());
-            }
+            self.task.within(Limit::ValueSize, line.text.len())?;
+            lease.cover(line.text.len() + size_of_val(&line.escaped[..]), self.task)?;
             if outcome? == 0 {
                 return Ok(false);
             }
@@ -171,7 +169,6 @@ pub(super) fn read(shell: &mut Shell, call: &Call) -> Flow {
         delimiter: (!options.has(b'N')).then(|| delimiter_of(&options)),
         raw: options.has(b'r'),
         utf8: count.is_some() && shell.is_utf8(),
-        size_limit: shell.limits.text_size,
     };
     let mut line = Line::default();
     let status = match reader.fill(&mut line, count) {
@@ -190,7 +187,7 @@ fn distribute(shell: &mut Shell, options: &Parsed, line: Line) -> Flow<()> {
     if let Some(array) = options.value(b'a') {
         let fields =
             std::iter::from_fn(|| (!splitter.is_finished()).then(|| Item::from(splitter.field())));
-        let items = fields.take(shell.limits.array_length + 1).collect();
+        let items = fields.take(shell.limit(Limit::Words).saturating_add(1)).collect();
         return shell.assign_array(array, items, false);
     }
     let Some(leading) = options.operands.len().checked_sub(1) else {
@@ -219,7 +216,7 @@ pub(super) fn mapfile(shell: &mut Shell, call: &Call) -> Flow {
         let mut line = Vec::new();
         match input.read_until(
             delimiter,
-            shell.limits.text_size + 1,
+            shell.limit(Limit::ValueSize).saturating_add(1),
             &mut line,
             shell.caller.task(),
         ) {

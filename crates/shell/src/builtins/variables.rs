@@ -50,14 +50,18 @@ fn unset_variable(shell: &mut Shell, call: &Call, text: &[u8]) -> Flow<()> {
     match subscript {
         None => shell.variables.unset(&name),
         Some(b"@" | b"*") if is_array && !shell.is_associative(&name) => {
-            shell.variables.entry(&name).value = Value::list([]);
+            shell.variables.entry(&name).replace(Value::list([]));
+            shell.account_for(&name)?;
         }
         Some(source) => match shell.key_from_source(&name, source)? {
             Key::Index(..0) => {
                 return call
                     .fail(shell, format_args!("[{}]: bad array subscript", source.as_bstr()));
             }
-            key if is_array => shell.variables.entry(&name).value.remove(&key),
+            key if is_array => {
+                shell.variables.entry(&name).remove(&key);
+                shell.account_for(&name)?;
+            }
             Key::Index(0) => shell.variables.unset(&name),
             _ => return call.reject(shell, &name, "not an array variable"),
         },
@@ -69,7 +73,7 @@ pub(super) fn shift(shell: &mut Shell, call: &Call) -> Flow {
     let count = count_operand(shell, call, 1)?.unwrap_or(1);
     match usize::try_from(count) {
         Ok(count) if count <= shell.arguments.len() => {
-            Arc::make_mut(&mut shell.arguments).drain(..count);
+            shell.arguments.shift(count);
             Ok(0)
         }
         Ok(_) if !shell.options.has(Flag::ShiftVerbose) => Ok(1),

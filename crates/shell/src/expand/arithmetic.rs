@@ -1,7 +1,7 @@
 //! Evaluating arithmetic, in 64 bits that wrap round.
 
 use belay_syntax::tree::{Arithmetic, BinaryOperator, Expression, Operand, UnaryOperator, Word};
-use belay_syntax::{parse_expression, parse_index};
+use belay_syntax::{expression_size, parse_expression, parse_index};
 use bstr::ByteSlice;
 
 use super::fields::Mode;
@@ -76,6 +76,7 @@ impl Shell {
         if let Some(number) = plain_number(text) {
             return Ok(number);
         }
+        let _tree = self.hold(expression_size(text))?;
         let expression = match parse_expression(text) {
             Ok(expression) => expression,
             Err(error) => {

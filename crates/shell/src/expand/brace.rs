@@ -1,10 +1,11 @@
 //! Brace expansion.
 
+use belay_gate::Limit;
 use belay_syntax::parse_word;
 use belay_syntax::tree::{BracePart, Sequence};
 
 use crate::interpreter::{Flow, Shell};
-use crate::state::Limits;
+use crate::state::{WORD_SIZE, size_of_words};
 
 impl Shell {
     pub(super) fn expand_braces(
@@ -13,8 +14,10 @@ impl Shell {
         words: &mut Vec<Vec<u8>>,
     ) -> Flow<()> {
         let (count, longest) = measure(parts);
-        self.within(count, self.limits.words, Limits::WORDS)?;
-        self.within(count.saturating_mul(longest), self.limits.text_size, Limits::TEXT_SIZE)?;
+        self.within(Limit::Words, count)?;
+        self.within(Limit::ValueSize, count.saturating_mul(longest))?;
+        let mut size = count.saturating_mul(longest + WORD_SIZE);
+        let mut lease = self.hold(size)?;
         for text in texts(parts).into_iter().filter(|text| !text.is_empty()) {
             self.caller.task().check()?;
             if !text.iter().any(|byte| b"$`'\"\\~*?[(".contains(byte)) {
@@ -22,10 +25,13 @@ impl Shell {
                 continue;
             }
             // A range of letters can yield a lone backquote, which is then only text.
+            let first = words.len();
             match parse_word(&text) {
                 Ok(word) => self.expand_fields(&word, words)?,
                 Err(_) => words.push(text),
             }
+            size += size_of_words(&words[first..]);
+            lease.cover(size, self.caller.task())?;
         }
         Ok(())
     }

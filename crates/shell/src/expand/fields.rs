@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use belay_gate::{Lease, Limit, Stop, Task};
 use belay_syntax::tree::may_be_pattern;
 use belay_utilities::matching::Wildcard;
 
 use super::text::characters;
+use crate::state::WORD_SIZE;
 
 /// What a word is being expanded for.
 #[derive(Clone, Copy, PartialEq)]
@@ -91,6 +93,9 @@ pub(super) struct Fields {
     after_blank: bool,
     /// The innermost double quotes held a `"$@"` with nothing in it.
     saw_empty_list: bool,
+    /// How many of `words` were there at the start.
+    earlier: usize,
+    lease: Lease,
 }
 
 impl Fields {
@@ -98,6 +103,8 @@ impl Fields {
     pub fn new(mode: Mode, words: Vec<Vec<u8>>) -> Self {
         Fields {
             mode,
+            earlier: words.len(),
+            lease: Lease::default(),
             words,
             candidates: Vec::new(),
             finished_size: 0,
@@ -109,8 +116,13 @@ impl Fields {
         }
     }
 
-    pub fn size(&self) -> usize {
-        self.finished_size + self.current.text.len()
+    /// Stops the run if what has been collected is past a limit.
+    #[inline]
+    pub fn account(&mut self, task: &Task) -> Result<(), Stop> {
+        let size = self.finished_size + self.current.text.len();
+        task.within(Limit::ValueSize, size)?;
+        task.within(Limit::Words, self.words.len())?;
+        self.lease.cover(size + (self.words.len() - self.earlier) * WORD_SIZE, task)
     }
 
     pub fn push_literal(&mut self, text: &[u8]) {
@@ -181,8 +193,7 @@ impl Fields {
         if std::mem::take(&mut self.may_glob) {
             self.candidates.push((self.words.len(), self.current.escaped(Wildcard::escape_into)));
         }
-        // Each field costs memory even if it is empty.
-        self.finished_size += self.current.text.len() + size_of::<Vec<u8>>();
+        self.finished_size += self.current.text.len();
         self.words.push(std::mem::take(&mut self.current.text));
         self.current.quoted.clear();
         self.after_blank = false;

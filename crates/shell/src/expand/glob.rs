@@ -1,12 +1,12 @@
 //! Pathname expansion. What the policy hides is simply absent.
 
-use belay_gate::{Caller, Entry, FileKind};
+use belay_gate::{Caller, Entry, FileKind, Lease, Limit};
 use belay_utilities::matching::Wildcard;
 use bstr::ByteSlice;
 
 use super::fields::Candidate;
 use crate::interpreter::{Flow, Shell};
-use crate::state::{Flag, Limits};
+use crate::state::{Flag, size_of_words};
 
 impl Shell {
     /// Replaces each of the `candidates` among `words` by the paths that it matches.
@@ -17,6 +17,7 @@ impl Shell {
     ) -> Flow<()> {
         let first = candidates.first().map_or(words.len(), |(position, _)| *position);
         let mut candidates = candidates.into_iter().peekable();
+        let (mut size, mut lease) = (0, Lease::default());
         for (position, word) in (first..).zip(words.split_off(first)) {
             let candidate = candidates.next_if(|(wanted, _)| *wanted == position);
             let Some((_, pattern)) = candidate.filter(|(_, pattern)| self.is_glob(pattern)) else {
@@ -30,6 +31,8 @@ impl Shell {
             if paths.is_empty() && !self.options.has(Flag::NullGlob) {
                 words.push(word);
             }
+            size += size_of_words(&paths);
+            lease.cover(size, self.caller.task())?;
             words.extend(paths);
         }
         Ok(())
@@ -53,6 +56,7 @@ impl Shell {
             paths = search.step(paths, component, &components[number + 1..])?;
         }
         paths.retain(|path| !path.is_empty() && !self.is_ignored(path, ignored));
+        self.caller.task().check()?;
         paths.sort_unstable();
         paths.dedup();
         Ok(paths)
@@ -66,7 +70,10 @@ impl Shell {
         });
         patterns.any(|pattern| {
             !pattern.is_empty()
-                && self.wildcard(pattern, self.options.has(Flag::NoCaseGlob)).matches(path)
+                && self.caller.task().check().is_ok()
+                && self
+                    .wildcard(pattern, self.options.has(Flag::NoCaseGlob))
+                    .is_ok_and(|it| it.matches(path))
                 && (pattern.ends_with(b"*") || components(pattern).len() == components(path).len())
         })
     }
@@ -97,7 +104,7 @@ impl Search<'_> {
         if component == b"**" && shell.options.has(Flag::GlobStar) {
             folders.into_iter().try_for_each(|folder| self.descend(folder, later, &mut paths))?;
         } else if shell.is_glob(component) {
-            let wildcard = shell.wildcard(component, shell.options.has(Flag::NoCaseGlob));
+            let wildcard = shell.wildcard(component, shell.options.has(Flag::NoCaseGlob))?;
             for folder in folders {
                 for Entry { name, kind } in self.entries(&folder, wildcard.starts_with_dot())? {
                     let may_lead_on = matches!(kind, FileKind::Folder | FileKind::Link);
@@ -105,14 +112,25 @@ impl Search<'_> {
                         paths.push([&folder, &name, slash].concat());
                     }
                 }
-                shell.within(paths.len(), shell.limits.words, Limits::WORDS)?;
+                self.account(&paths)?;
             }
         } else {
             let name = Wildcard::unescape(component);
-            paths.extend(folders.iter().map(|folder| [folder, &name, slash].concat()));
-            paths.retain(|path| !is_last || self.caller.link_metadata(path).is_ok());
+            for path in folders.iter().map(|folder| [folder, &name, slash].concat()) {
+                self.caller.task().check()?;
+                paths
+                    .extend((!is_last || self.caller.link_metadata(&path).is_ok()).then_some(path));
+                self.account(&paths)?;
+            }
         }
         Ok(paths)
+    }
+
+    /// Stops the run if there are too many paths. The latest stands for the length of all.
+    fn account(&self, paths: &[Vec<u8>]) -> Flow<()> {
+        self.shell.within(Limit::Words, paths.len())?;
+        let size = paths.len() * size_of_words(&paths[paths.len().saturating_sub(1)..]);
+        Ok(self.shell.hold(size).map(drop)?)
     }
 
     /// Adds `top` and the folders beneath it, or all that is beneath it if no component comes `later`.
@@ -138,7 +156,7 @@ impl Search<'_> {
                     paths.push([path.as_slice(), b"/"].concat());
                 }
             }
-            self.shell.within(paths.len(), self.shell.limits.words, Limits::WORDS)?;
+            self.account(paths)?;
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ mod substitution;
 pub(crate) mod text;
 mod transform;
 
-use belay_gate::system;
+use belay_gate::{Lease, Limit, system};
 use belay_syntax::tree::{Part, Word, may_be_pattern};
 use belay_utilities::matching::{Regex, Wildcard, WildcardOptions};
 use bstr::ByteSlice;
@@ -20,7 +20,7 @@ pub(crate) use fields::Separators;
 use fields::{Fields, Marked, Mode};
 
 use crate::interpreter::{Flow, Shell};
-use crate::state::{Flag, Limits};
+use crate::state::{Flag, size_of_words};
 
 /// Where a part of a word stands.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,12 +61,18 @@ impl Shell {
             }
             _ => self.expand_fields(word, words),
         }?;
-        self.within(words.len(), self.limits.words, Limits::WORDS)
+        self.within(Limit::Words, words.len())
     }
 
     pub(crate) fn expand_words(&mut self, words: &[Word]) -> Flow<Vec<Vec<u8>>> {
         let mut expanded = Vec::with_capacity(words.len());
-        words.iter().try_for_each(|word| self.expand_word(word, &mut expanded))?;
+        let (mut size, mut lease) = (0, Lease::default());
+        for word in words {
+            let first = expanded.len();
+            self.expand_word(word, &mut expanded)?;
+            size += size_of_words(&expanded[first..]);
+            lease.cover(size, self.caller.task())?;
+        }
         Ok(expanded)
     }
 
@@ -119,25 +125,29 @@ impl Shell {
         }))
     }
 
-    pub(crate) fn wildcard(&self, pattern: &[u8], ignore_case: bool) -> Wildcard {
+    /// Its answers count only if the task has not been stopped meanwhile.
+    pub(crate) fn wildcard(&self, pattern: &[u8], ignore_case: bool) -> Flow<Wildcard> {
         let extglob = self.options.has(Flag::ExtGlob);
-        Wildcard::new(pattern, WildcardOptions { extglob, ignore_case, utf8: self.is_utf8() })
+        let options = WildcardOptions { extglob, ignore_case, utf8: self.is_utf8() };
+        Ok(Wildcard::for_task(pattern, options, self.caller.task())?)
     }
 
     /// Matches as `case` and `[[ ]]` do.
-    pub(crate) fn matches(&self, text: &[u8], pattern: &[u8], extglob: bool) -> bool {
+    pub(crate) fn matches(&self, text: &[u8], pattern: &[u8], extglob: bool) -> Flow<bool> {
         let ignore_case = self.options.has(Flag::NoCaseMatch);
         if !ignore_case && !may_be_pattern(pattern) && !pattern.contains(&b'\\') {
-            return text == pattern;
+            return Ok(text == pattern);
         }
         let options = WildcardOptions { extglob, ignore_case, utf8: self.is_utf8() };
-        Wildcard::new(pattern, options).matches(text)
+        let task = self.caller.task();
+        let matches = Wildcard::for_task(pattern, options, task)?.matches(text);
+        Ok(task.check().map(|()| matches)?)
     }
 
     fn expand_parts(&mut self, parts: &[Part], quoting: Quoting, fields: &mut Fields) -> Flow<()> {
         for part in parts {
             self.expand_part(part, quoting, fields)?;
-            self.within(fields.size(), self.limits.text_size, Limits::TEXT_SIZE)?;
+            fields.account(self.caller.task())?;
         }
         Ok(())
     }
@@ -185,7 +195,9 @@ impl Shell {
             (_, Mode::Arithmetic) => fields.push_into_expression(text),
             (Quoting::Quoted, _) if text.is_empty() => {}
             (Quoting::Quoted, _) => fields.push_quoted(text),
-            (_, Mode::Split) => fields.push_split(text, &self.separators(), self.limits.words),
+            (_, Mode::Split) => {
+                fields.push_split(text, &self.separators(), self.limit(Limit::Words))
+            }
             _ => fields.push_literal(text),
         }
     }

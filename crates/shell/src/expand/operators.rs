@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use belay_gate::Limit;
 use belay_syntax::tree::{Arithmetic, Operation, Place, Side, Spread, Word};
 use belay_utilities::matching::Wildcard;
 use bstr::ByteSlice;
@@ -10,7 +11,7 @@ use super::fields::Mode;
 use super::parameter::{Subject, Values};
 use super::text::{change_case, characters, decimal};
 use crate::interpreter::{Flow, Location, Shell};
-use crate::state::{Flag, Limits, Value};
+use crate::state::{Flag, Value};
 
 impl Shell {
     pub(super) fn operate(&mut self, subject: &Subject, operation: &Operation) -> Flow<Values> {
@@ -26,22 +27,27 @@ impl Shell {
             (Operation::Transform(letter), _) => self.transform(subject, *letter),
             (Operation::Strip { side, longest, pattern }, _) => {
                 let values = self.required_values(subject)?;
+                let _values = self.hold(values.size())?;
                 let pattern = self.expand_pattern(pattern)?;
-                let wildcard = self.wildcard(&pattern, false);
-                values.map(|text| Ok(strip(text, &wildcard, *side, *longest)))
+                let wildcard = self.wildcard(&pattern, false)?;
+                values.map(self.caller.task(), |text| Ok(strip(text, &wildcard, *side, *longest)))
             }
             (Operation::Replace { place, pattern, replacement }, _) => {
                 let values = self.required_values(subject)?;
+                let _values = self.hold(values.size())?;
                 self.replace(values, *place, pattern, replacement)
             }
             (Operation::ChangeCase { change, all, pattern }, _) => {
                 let values = self.required_values(subject)?;
+                let _values = self.hold(values.size())?;
                 let pattern = self.expand_pattern(pattern)?;
                 let wildcard =
-                    self.wildcard(if pattern.is_empty() { b"?" } else { &pattern }, false);
+                    self.wildcard(if pattern.is_empty() { b"?" } else { &pattern }, false)?;
                 let selects =
                     |position, letter: &[u8]| (*all || position == 0) && wildcard.matches(letter);
-                values.map(|text| Ok(change_case(&text, *change, self.is_utf8(), selects)))
+                values.map(self.caller.task(), |text| {
+                    Ok(change_case(&text, *change, self.is_utf8(), selects))
+                })
             }
             _ => self.required_values(subject),
         }
@@ -59,8 +65,8 @@ impl Shell {
         if pattern.is_empty() && !matches!(place, Place::Anchored(_)) {
             return Ok(values);
         }
-        let wildcard = self.wildcard(&pattern, self.options.has(Flag::NoCaseMatch));
-        values.map(|text| {
+        let wildcard = self.wildcard(&pattern, self.options.has(Flag::NoCaseMatch))?;
+        values.map(self.caller.task(), |text| {
             let mut replaced = Vec::with_capacity(text.len());
             let mut rest = text.as_slice();
             while let Some(found) = find(rest, &wildcard, place) {
@@ -69,7 +75,7 @@ impl Shell {
                 for (number, piece) in pieces.iter().enumerate() {
                     replaced.extend_from_slice(if number > 0 { &rest[found.clone()] } else { b"" });
                     replaced.extend_from_slice(piece);
-                    self.within(replaced.len(), self.limits.text_size, Limits::TEXT_SIZE)?;
+                    self.within(Limit::ValueSize, replaced.len())?;
                 }
                 rest = &rest[found.end..];
                 if place == Place::Everywhere && found.is_empty() {
@@ -99,7 +105,10 @@ impl Shell {
         let mut bytes = escaped.into_iter().peekable();
         while let Some(byte) = bytes.next() {
             match byte {
-                b'&' => pieces.push(std::mem::take(&mut piece)),
+                b'&' => {
+                    self.within(Limit::Words, pieces.len())?;
+                    pieces.push(std::mem::take(&mut piece));
+                }
                 b'\\' => piece.push(bytes.next_if(|next| b"&\\".contains(next)).unwrap_or(byte)),
                 _ => piece.push(byte),
             }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use belay_gate::{Limit, Task};
 use belay_syntax::parse_reference;
 use belay_syntax::tree::{
     Fallback, Operation, Parameter, ParameterName, Reference, Spread, Subscript, Word,
@@ -12,7 +13,7 @@ use super::Quoting;
 use super::fields::{Fields, Mode};
 use super::text::{characters, decimal};
 use crate::interpreter::{Flow, Location, Shell, Unwind};
-use crate::state::Flag;
+use crate::state::{Flag, size_of_words};
 
 /// What a reference comes to once indirection, namerefs and subscripts are dealt with.
 pub(super) enum Subject<'a> {
@@ -57,7 +58,28 @@ pub(super) enum Values {
 }
 
 impl Values {
-    pub fn map(self, mut change: impl FnMut(Vec<u8>) -> Flow<Vec<u8>>) -> Flow<Values> {
+    pub fn size(&self) -> usize {
+        match self {
+            Values::Unset => 0,
+            Values::One(text) => text.len(),
+            Values::Many(all, _) => size_of_words(all),
+        }
+    }
+
+    pub fn map(
+        self,
+        task: &Task,
+        mut change: impl FnMut(Vec<u8>) -> Flow<Vec<u8>>,
+    ) -> Flow<Values> {
+        let mut size = 0;
+        let mut change = |text| {
+            let changed = change(text)?;
+            size += changed.len();
+            // A pattern gives up once the task has been stopped, so the result may not be used.
+            task.check()?;
+            task.within(Limit::ValueSize, size)?;
+            Ok(changed)
+        };
         Ok(match self {
             Values::Unset => Values::Unset,
             Values::One(text) => Values::One(change(text)?),
@@ -104,8 +126,7 @@ impl Shell {
                 }
             }
         };
-        self.push_values(values, quoting, fields);
-        Ok(())
+        self.push_values(values, quoting, fields)
     }
 
     fn names_with_prefix(&self, prefix: &[u8]) -> Vec<Vec<u8>> {
@@ -261,6 +282,7 @@ impl Shell {
         };
         match (kind, is_missing) {
             (Fallback::Default, true) | (Fallback::Alternative, false) => {
+                drop(values);
                 let inner = if quoting == Quoting::Quoted { quoting } else { Quoting::Operand };
                 return self.expand_parts(&word.parts, inner, fields);
             }
@@ -278,8 +300,7 @@ impl Shell {
             }
             _ => {}
         }
-        self.push_values(values, quoting, fields);
-        Ok(())
+        self.push_values(values, quoting, fields)
     }
 
     fn assign_default(&mut self, subject: &Subject, word: &Word) -> Flow<Values> {
@@ -294,12 +315,17 @@ impl Shell {
         Ok(self.values(subject))
     }
 
-    fn push_values(&self, values: Values, quoting: Quoting, fields: &mut Fields) {
-        let (all, spread) = match values {
-            Values::Unset => return,
-            Values::One(text) => return self.push_value(&text, quoting, fields),
-            Values::Many(all, spread) => (all, spread),
-        };
+    fn push_values(&self, values: Values, quoting: Quoting, fields: &mut Fields) -> Flow<()> {
+        let _values = self.hold(values.size())?;
+        match values {
+            Values::Unset => {}
+            Values::One(text) => self.push_value(&text, quoting, fields),
+            Values::Many(all, spread) => self.push_list(all, spread, quoting, fields),
+        }
+        Ok(())
+    }
+
+    fn push_list(&self, all: Vec<Vec<u8>>, spread: Spread, quoting: Quoting, fields: &mut Fields) {
         let separator = self.separators().first();
         let is_quoted = quoting == Quoting::Quoted;
         let stay_apart = if is_quoted { spread == Spread::Separate } else { separator.is_empty() };
@@ -311,11 +337,11 @@ impl Shell {
         if all.is_empty() {
             fields.note_empty_list();
         }
-        for (number, text) in all.iter().enumerate() {
+        for (number, text) in all.into_iter().enumerate() {
             if number > 0 {
                 fields.end_field();
             }
-            if is_quoted { fields.push_quoted(text) } else { fields.push_literal(text) }
+            if is_quoted { fields.push_quoted(&text) } else { fields.push_literal(&text) }
         }
     }
 }

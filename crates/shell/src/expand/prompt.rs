@@ -1,6 +1,6 @@
 //! Prompt strings, for `PS4` and `${name@P}`.
 
-use belay_gate::{path, system};
+use belay_gate::{Limit, path, system};
 use belay_syntax::{decode_ansi_c, parse_template};
 
 use super::text::decimal;
@@ -15,6 +15,8 @@ impl Shell {
                 template.push(byte);
                 continue;
             }
+            self.caller.task().check()?;
+            self.within(Limit::ValueSize, template.len())?;
             // What an escape yields, such as a folder's name, must not be expanded in turn.
             for byte in self.prompt_escape(&mut rest)? {
                 template.extend(b"$`\\".contains(&byte).then_some(b'\\').into_iter().chain([byte]));

@@ -31,7 +31,7 @@ fn lone_input_redirection(list: &List) -> Option<&Command> {
 
 impl Shell {
     pub(super) fn substitute_command(&mut self, list: &List) -> Flow<Vec<u8>> {
-        let (stream, capture) = Stream::capture(self.limits.text_size);
+        let (stream, capture) = Stream::capture();
         let mut child = self.fork();
         child.caller.set_descriptor(1, Some(stream));
         child.trace_depth += 1;

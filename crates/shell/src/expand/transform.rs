@@ -28,7 +28,7 @@ impl Shell {
             let quoted: Vec<_> = all.iter().map(|text| quote::always(text, utf8)).collect();
             return Ok(Values::One([b"set -- ".into(), quoted.join(&b' ')].concat::<u8>()));
         }
-        values.map(|text| {
+        values.map(&self.caller.task().clone(), |text| {
             Ok(match letter {
                 b'E' => decode_ansi_c(&text),
                 b'P' => self.expand_prompt(&text)?,

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use belay_gate::{Lease, Limit};
 use belay_syntax::tree::{AssignedValue, Assignment, Element};
 use bstr::ByteSlice;
 
 use super::{Flow, Location, Shell, recover};
-use crate::state::{Attributes, Key, Limits, ScopeKind, Value, Variable};
+use crate::state::{Attributes, Key, ScopeKind, Value, Variable};
 
 /// An element of an array literal, expanded.
 #[derive(Clone)]
@@ -14,6 +15,12 @@ pub(crate) struct Item {
     pub subscript: Option<Vec<u8>>,
     pub append: bool,
     pub value: Vec<u8>,
+}
+
+impl Item {
+    fn size(&self) -> usize {
+        size_of::<Self>() + self.subscript.as_ref().map_or(0, Vec::len) + self.value.len()
+    }
 }
 
 impl From<Vec<u8>> for Item {
@@ -69,7 +76,7 @@ impl Shell {
         let scope = self.variables.innermost_scope();
         self.variables.lift(name, scope - 1);
         self.variables.bind(name, scope, variable);
-        Ok(())
+        self.account_for(name)
     }
 
     /// Runs `inner` with variables that are exported, and that last only as long as it does.
@@ -80,10 +87,11 @@ impl Shell {
     ) -> Flow {
         self.variables.push_scope(ScopeKind::Temporary);
         let scope = self.variables.innermost_scope();
-        for (name, value) in bindings {
+        let bound = bindings.into_iter().try_for_each(|(name, value)| {
             self.variables.bind(&name, scope, Variable::new(value, Attributes::EXPORT));
-        }
-        let flow = inner(self);
+            self.account_for(&name)
+        });
+        let flow = bound.and_then(|()| inner(self));
         self.variables.pop_scope();
         flow
     }
@@ -95,7 +103,9 @@ impl Shell {
         splits: bool,
     ) -> Flow<Vec<Item>> {
         let mut items = Vec::with_capacity(elements.len());
+        let (mut size, mut lease) = (0, Lease::default());
         for Element { index, append, value } in elements {
+            let first = items.len();
             if let Some(index) = index {
                 let subscript = Some(self.expand_text(&index.word)?);
                 items.push(Item { subscript, append: *append, value: self.expand_text(value)? });
@@ -106,7 +116,9 @@ impl Shell {
                     self.expand_words(std::slice::from_ref(value))?.into_iter().map(Item::from),
                 );
             }
-            self.within(items.len(), self.limits.array_length, Limits::ARRAY_LENGTH)?;
+            self.within(Limit::Words, items.len())?;
+            size += items[first..].iter().map(Item::size).sum::<usize>();
+            lease.cover(size, self.caller.task())?;
         }
         Ok(items)
     }

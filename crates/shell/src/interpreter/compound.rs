@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use belay_gate::Limit;
 use belay_syntax::is_name;
 use belay_syntax::tree::{
     Arithmetic, ArithmeticFor, ArmEnd, Case, CaseArm, Command, CommandKind, For, If, List, Loop,
@@ -10,7 +11,7 @@ use belay_syntax::tree::{
 
 use super::{Flow, Location, Shell, Unwind, recover};
 use crate::expand::text::parse_number;
-use crate::state::{Attributes, Flag, signals};
+use crate::state::{Attributes, Flag, signals, size_of_words};
 
 impl Shell {
     pub(super) fn run_command(&mut self, command: &Command) -> Flow {
@@ -144,6 +145,7 @@ impl Shell {
 
     fn run_for(&mut self, each: &For) -> Flow {
         let Some(words) = self.loop_words(each)? else { return Ok(1) };
+        let _words = self.hold(size_of_words(&words))?;
         let (mut words, line, name) = (words.into_iter(), self.line, each.variable.as_slice());
         self.repeat(&each.body, |shell| {
             let Some(word) = words.next() else { return Ok(false) };
@@ -163,6 +165,7 @@ impl Shell {
 
     fn run_select(&mut self, menu: &For) -> Flow {
         let Some(words) = self.loop_words(menu)? else { return Ok(1) };
+        let _words = self.hold(size_of_words(&words))?;
         let (mut shows_menu, mut input_ended) = (true, false);
         let status = self.repeat(&menu.body, |shell| {
             while !words.is_empty() {
@@ -191,8 +194,12 @@ impl Shell {
         self.write_error(self.variables.text(b"PS3").unwrap_or(b"#? "));
         let mut reply = Vec::new();
         if let Some(input) = self.caller.descriptor(0)
-            && let Err(error) =
-                input.read_until(b'\n', self.limits.text_size, &mut reply, self.caller.task())
+            && let Err(error) = input.read_until(
+                b'\n',
+                self.limit(Limit::ValueSize),
+                &mut reply,
+                self.caller.task(),
+            )
         {
             error.unless_stopped()?;
         }
@@ -234,6 +241,7 @@ impl Shell {
         self.before_command(self.line)?;
         self.trace(|| [b"case ", case.subject.text.as_slice(), b" in"].concat())?;
         let subject = self.expand_text(&case.subject)?;
+        let _subject = self.hold(subject.len())?;
         let (mut status, mut falls_through) = (0, false);
         for arm in &case.arms {
             if falls_through || self.arm_matches(arm, &subject)? {
@@ -250,7 +258,7 @@ impl Shell {
     fn arm_matches(&mut self, arm: &CaseArm, subject: &[u8]) -> Flow<bool> {
         for word in &arm.patterns {
             let pattern = self.expand_pattern(word)?;
-            if self.matches(subject, &pattern, self.options.has(Flag::ExtGlob)) {
+            if self.matches(subject, &pattern, self.options.has(Flag::ExtGlob))? {
                 return Ok(true);
             }
         }

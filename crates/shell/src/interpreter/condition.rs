@@ -48,6 +48,7 @@ impl Shell {
 
     fn run_comparison(&mut self, left: &Word, comparison: Comparison, right: &Word) -> Flow {
         let left = self.expand_text(left)?;
+        let _left = self.hold(left.len())?;
         let right = match comparison {
             Comparison::Same | Comparison::Different => self.expand_pattern(right)?,
             Comparison::Regex => self.expand_regex(right)?,
@@ -57,8 +58,8 @@ impl Shell {
             self.trace_test(&[&left, comparison.operator().as_bytes(), &right])?;
         }
         let holds = match comparison {
-            Comparison::Same => Ok(self.matches(&left, &right, true)),
-            Comparison::Different => Ok(!self.matches(&left, &right, true)),
+            Comparison::Same => self.matches(&left, &right, true),
+            Comparison::Different => self.matches(&left, &right, true).map(|same| !same),
             Comparison::Regex => self.match_regex(&left, &right),
             _ => self.test_binary(&left, comparison, &right, Shell::evaluate_text),
         };
@@ -69,19 +70,22 @@ impl Shell {
         let (ignore_case, utf8) = (self.options.has(Flag::NoCaseMatch), self.is_utf8());
         let options = RegexOptions { ignore_case, utf8, ..RegexOptions::new(Dialect::Extended) };
         let mut captures = Captures::default();
-        let groups = Regex::new(pattern, options).and_then(|regex| {
+        let groups = Regex::new(pattern, options, self.caller.task()).and_then(|regex| {
             Ok(if regex.captures_at(text, 0, &mut captures)?.is_some() {
                 regex.group_count() + 1
             } else {
                 0
             })
         });
+        self.caller.task().check()?;
         let groups = groups
             .or_else(|error| self.fail_with(2, format_args!("{}: {error}", pattern.as_bstr())))?;
         let group =
             |number| captures.get(number).map_or_else(Vec::new, |range| text[range].to_vec());
-        self.variables.entry(b"BASH_REMATCH").value = Value::list((0..groups).map(group));
-        Ok(groups > 0)
+        let spans = (0..groups).filter_map(|number| captures.get(number));
+        drop(self.hold(spans.map(|span| span.len()).sum())?);
+        self.variables.entry(b"BASH_REMATCH").replace(Value::list((0..groups).map(group)));
+        self.account_for(b"BASH_REMATCH").map(|()| groups > 0)
     }
 
     /// Compares plain texts, files, or the integers that `number` reads.

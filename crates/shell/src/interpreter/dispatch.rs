@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use super::program::Declined;
 use super::{Environment, Flow, Shell, Unwind, recover};
 use crate::builtins::{self, ArrayOperand, Builtin, Call};
-use crate::state::Variables;
+use crate::state::{Variables, size_of_words};
 
 /// The status of a command that is not found or not allowed.
 const NOT_RUN: u8 = 127;
@@ -187,6 +187,10 @@ impl Parent for Shell {
     }
 
     fn launch(&self, launch: Launch) -> Result<Launched, Stop> {
+        let variables = launch.environment.iter().flatten();
+        // The environment is held both as it was given and as the child's variables.
+        let size: usize = variables.map(|(name, value)| 2 * (name.len() + value.len())).sum();
+        let _copies = self.hold(size + size_of_words(launch.words))?;
         let mut child = self.fork();
         child.caller = launch.caller;
         if let Some(environment) = &launch.environment {

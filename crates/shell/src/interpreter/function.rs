@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use belay_gate::Lease;
 use belay_syntax::tree::Function;
 use bstr::ByteSlice;
 
 use super::{Flow, Shell, Unwind};
 use crate::expand::text::parse_number;
-use crate::state::{Options, ScopeKind, signals};
+use crate::state::{Arguments, Options, ScopeKind, signals};
 
 #[derive(Clone)]
 pub(crate) struct Definition {
@@ -15,6 +16,7 @@ pub(crate) struct Definition {
     pub file: Arc<[u8]>,
     pub exported: bool,
     pub readonly: bool,
+    pub lease: Arc<Lease>,
 }
 
 #[derive(Clone)]
@@ -58,9 +60,12 @@ impl Frame {
 }
 
 impl Shell {
-    pub(super) fn definition_of(&self, function: &Arc<Function>) -> Definition {
+    pub(super) fn definition_of(&self, function: &Arc<Function>) -> Flow<Definition> {
         let file = self.frames.last().map_or_else(Arc::default, |frame| Arc::clone(&frame.file));
-        Definition { function: Arc::clone(function), file, exported: false, readonly: false }
+        let mut lease = Lease::default();
+        lease.cover_exactly(function.size, self.caller.task())?;
+        let (function, lease) = (Arc::clone(function), Arc::new(lease));
+        Ok(Definition { function, file, exported: false, readonly: false, lease })
     }
 
     pub(super) fn define_function(&mut self, function: &Arc<Function>) -> Flow {
@@ -72,13 +77,13 @@ impl Shell {
             return self.fail(format_args!("{}: readonly function", name.as_bstr()));
         }
         let exported = old.is_some_and(|old| old.exported);
-        let definition = Definition { exported, ..self.definition_of(function) };
+        let definition = Definition { exported, ..self.definition_of(function)? };
         Arc::make_mut(&mut self.functions).insert(name.to_vec(), definition);
         Ok(0)
     }
 
     pub(super) fn call_function(&mut self, definition: Definition, arguments: &[Vec<u8>]) -> Flow {
-        let Definition { function, file, .. } = definition;
+        let Definition { function, file, lease: _lease, .. } = definition;
         if let Some(most @ 1..) = self.variables.text(b"FUNCNEST").and_then(parse_number::<usize>)
             && self
                 .frames
@@ -93,7 +98,7 @@ impl Shell {
         }
         let callee = Callee::Function(Arc::clone(&function));
         let frame = Frame { callee, called_at: self.line, ..Frame::script(file) };
-        let arguments = Arc::new(arguments.iter().cloned().collect());
+        let arguments = Arguments::new(arguments, self.caller.task())?;
         let outer = (
             std::mem::replace(&mut self.arguments, arguments),
             std::mem::take(&mut self.loop_depth),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use belay_confine::Remains;
-use belay_gate::{Errno, Error, Stop, Stream, Task, command_line};
+use belay_gate::{Errno, Error, Limit, Stop, Stream, Task, command_line};
 use belay_syntax::print;
 use belay_syntax::tree::{AndOr, Command};
 use bstr::ByteSlice;
@@ -13,13 +13,16 @@ use bstr::ByteSlice;
 use super::redirection::FIRST_SPARE_DESCRIPTOR;
 use super::{Flow, Item, Shell};
 use crate::expand::text::decimal;
-use crate::state::{Job, Limits, Processes, Role, Spool};
+use crate::state::{Job, Processes, Role, Spool};
 
 /// What jobs get at the end of a session, so that a brief one started last is not lost.
 const GRACE: Duration = Duration::from_millis(20);
 
 /// What killed jobs get to unwind in, so that nothing happens after the session.
 const PATIENCE: Duration = Duration::from_secs(3);
+
+/// How much of a job's command is kept for listings.
+const LONGEST_SHOWN: usize = 16 << 10;
 
 /// Why a job was not started.
 pub(crate) enum NoJob {
@@ -120,8 +123,11 @@ impl Shell {
         }
         match self.spawn_job(child, role, text, body) {
             Ok(_) => Ok(0),
-            Err(NoJob::TooMany) => Err(self.caller.task().exceed(Limits::JOBS).into()),
-            Err(NoJob::NoThread(errno)) => self.fail_on("cannot start a job", errno.into()),
+            Err(NoJob::TooMany) => Err(self.caller.task().exceed(Limit::Jobs).into()),
+            Err(NoJob::NoThread(errno)) => {
+                self.caller.task().check()?;
+                self.fail_on("cannot start a job", errno.into())
+            }
         }
     }
 
@@ -163,8 +169,9 @@ impl Shell {
         let number = if role == Role::Job { highest + 1 } else { 0 };
         let task = outer.child();
         process.run_under(&task);
-        let job = Job { number, process, role, text: text.into(), spool: child.spool.clone() };
-        if !self.processes.register(&job, self.limits.jobs) {
+        let text = text[..text.len().min(LONGEST_SHOWN)].into();
+        let job = Job { number, process, role, text, spool: child.spool.clone() };
+        if !self.processes.register(&job, self.limit(Limit::Jobs)) {
             return Err(NoJob::TooMany);
         }
         let mut retirement = self.retirement(job.clone(), Some(1));
@@ -197,7 +204,7 @@ impl Shell {
     /// Keeps a job for `wait`, forgetting the oldest that has ended if there are very many.
     fn remember_job(&mut self, job: Job) {
         let jobs = Arc::make_mut(&mut self.jobs);
-        if jobs.len() >= 4 * self.limits.jobs
+        if jobs.len() / 4 >= self.caller.task().limit(Limit::Jobs)
             && let Some(oldest) = jobs.iter().position(|job| job.process.status().is_some())
         {
             jobs.remove(oldest);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use belay_gate::{Stage, Stream, system};
+use belay_gate::{Limit, Stage, Stream, system};
 use belay_syntax::tree::{AndOr, Command, CommandKind, Connector, Item, List, Pipeline, Timing};
 
 use super::{Flow, Shell, Unwind};
@@ -114,6 +114,7 @@ impl Shell {
 
     fn run_stages(&mut self, commands: &[Arc<Command>]) -> Flow<Vec<u8>> {
         let task = self.caller.task().clone();
+        self.within(Limit::Threads, commands.len() - 1)?;
         let forked = commands.len() - usize::from(self.options.has(Flag::LastPipe));
         let mut stages: Vec<Stage<Flow>> = Vec::with_capacity(commands.len());
         let mut input = None;
@@ -122,6 +123,7 @@ impl Shell {
                 self.before_command(command.line)?;
             }
             let mut child = self.fork();
+            task.check()?;
             if input.is_some() {
                 child.caller.set_descriptor(0, input.take());
                 child.input_is_redirected = true;
@@ -146,8 +148,7 @@ impl Shell {
                 flow
             }));
         }
-        let statuses = task.run_together(stages).map_err(|_| task.exceed("threads"))?;
-        statuses.into_iter().collect()
+        task.run_together(stages)?.into_iter().collect()
     }
 
     /// `time`. Processor time is the host process's, and all of it is shown as user time.

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 
 use super::{Flow, Shell};
 use crate::expand::text::{change_case, decimal};
-use crate::state::{Attributes, Flag, Key, Limits, Value, Variable};
+use crate::state::{Attributes, Flag, Key, Value, Variable};
 
 /// A longer chain of namerefs is taken to be a circle, as in bash.
 const MAX_NAMEREFS: usize = 8;
@@ -181,15 +181,8 @@ impl Shell {
         }
         let variable = self.variables.entry(name);
         variable.attributes = attributes.without(Attributes::UNASSIGNED);
-        let text = variable.value.entry(location.key.as_ref());
-        if append {
-            text.extend(value)
-        } else {
-            *text = value
-        }
-        let (size, length) = (text.len(), variable.value.len());
-        self.within(size, self.limits.text_size, Limits::TEXT_SIZE)?;
-        self.within(length, self.limits.array_length, Limits::ARRAY_LENGTH)
+        variable.write(location.key.as_ref(), value, append, self.caller.task())?;
+        Ok(variable.account(name, self.caller.task())?)
     }
 
     fn check_assignable(&self, location: &Location, attributes: Attributes) -> Flow<()> {
@@ -215,11 +208,12 @@ impl Shell {
         let variable = self.variables.entry(&location.name);
         let associative = variable.value.is_associative();
         if !keep {
-            variable.value = Value::Unset;
+            variable.replace(Value::Unset);
         }
         variable.value.make_array(associative);
         variable.attributes =
             variable.attributes.without(Attributes::UNASSIGNED | Attributes::NAMEREF);
+        variable.account(&location.name, self.caller.task())?;
         Ok(location.name.into_owned())
     }
 

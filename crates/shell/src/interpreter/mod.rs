@@ -12,6 +12,7 @@ mod dispatch;
 mod dynamic;
 mod function;
 mod job;
+mod limits;
 mod list;
 mod location;
 mod program;
@@ -23,14 +24,14 @@ mod subshell;
 mod trace;
 mod trap;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
 pub(crate) use alarm::Alarm;
 pub(crate) use assignment::Item;
 use belay_gate::resources::{Limit, Resource};
-use belay_gate::{Caller, Errno, Error, Stop};
+use belay_gate::{Caller, Errno, Error, Lease, Stop};
 use belay_syntax::Aliases;
 use belay_syntax::tree::Command;
 pub(crate) use custom::CustomCommand;
@@ -43,7 +44,7 @@ pub(crate) use startup::{Environment, Setup, VERSION};
 pub(crate) use trace::format_times;
 
 use crate::state::{
-    Job, Limits, Options, Outlet, Process, Processes, Spool, Traps, Variables, signals,
+    Arguments, Job, Options, Outlet, Process, Processes, Spool, Traps, Variables, signals,
 };
 
 /// Why commands stop being run in order.
@@ -81,7 +82,6 @@ pub(crate) fn recover(flow: Flow) -> Flow {
 #[derive(Clone)]
 pub(crate) struct Shell {
     pub(crate) caller: Caller,
-    pub(crate) limits: Limits,
     /// What `ulimit` has set.
     pub(crate) resource_limits: Arc<Vec<(Resource, Limit)>>,
     pub(crate) options: Options,
@@ -92,7 +92,7 @@ pub(crate) struct Shell {
     pub(crate) traps: Traps,
     /// `$0`
     pub(crate) name: Arc<[u8]>,
-    pub(crate) arguments: Arc<VecDeque<Vec<u8>>>,
+    pub(crate) arguments: Arguments,
     /// What `$-` says of where commands come from: `c`, `s` or nothing.
     pub(crate) input_letter: &'static [u8],
     /// The working folder as it was reached, links and all.
@@ -101,6 +101,10 @@ pub(crate) struct Shell {
     pub(crate) saved_folders: Vec<Vec<u8>>,
     /// What `hash` has been told.
     pub(crate) hashed: Arc<BTreeMap<Vec<u8>, Vec<u8>>>,
+    /// For the aliases, the traps, `saved_folders` and `hashed`.
+    table_lease: Option<Arc<Lease>>,
+    /// For what a subshell has copied, or will once it changes anything.
+    fork_lease: Option<Arc<Lease>>,
     /// `PATH` as the session was given it.
     first_path: Arc<[u8]>,
     /// How far `getopts` is into the current cluster of options.
@@ -215,27 +219,6 @@ impl Shell {
         }
         self.process.signal(signals::PIPE);
         self.fail_on("write error", Errno::PIPE.into())
-    }
-
-    /// Stops the run if `amount` is past the limit called `name`.
-    pub(crate) fn within(&self, amount: usize, limit: usize, name: &'static str) -> Flow<()> {
-        if amount > limit { Err(self.caller.task().exceed(name).into()) } else { Ok(()) }
-    }
-
-    /// Runs `inner` one level deeper, on a new stretch of stack if this one is running out.
-    pub(crate) fn descend<T>(&mut self, inner: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
-        // Finding the stack's end is slow the first time, so shallow scripts never ask.
-        const SHALLOW: usize = 24;
-        // Enough to parse and expand the most deeply nested word that the parser accepts.
-        const RESERVE: usize = if cfg!(debug_assertions) { 2 << 20 } else { 512 << 10 };
-        self.within(self.nesting, self.limits.nesting, Limits::NESTING)?;
-        self.nesting += 1;
-        let result = match self.nesting {
-            ..SHALLOW => inner(self),
-            _ => stacker::maybe_grow(RESERVE, 8 * RESERVE, || inner(self)),
-        };
-        self.nesting -= 1;
-        result
     }
 
     /// The working folder, and then those that `pushd` saved.

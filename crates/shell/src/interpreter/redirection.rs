@@ -55,10 +55,10 @@ impl Shell {
             Redirect::HereString(word) => {
                 let mut text = self.expand_text(word)?;
                 text.push(b'\n');
-                (0, Stream::from_bytes(text))
+                (0, Stream::holding(text, self.caller.task())?)
             }
             Redirect::HereDocument(document) => {
-                (0, Stream::from_bytes(self.expand_text(document.body())?))
+                (0, Stream::holding(self.expand_text(document.body())?, self.caller.task())?)
             }
         };
         self.install(descriptor, default, Some(stream), saved)

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use belay_gate::{Error, Stop};
+use belay_gate::{Error, Lease, Limit, Stop};
 use belay_syntax::tree::List;
 use belay_syntax::{Dialect, ErrorKind, Parser, SyntaxError};
 use bstr::ByteSlice;
 
 use super::{Flow, Frame, Shell, Unwind};
-use crate::state::{Flag, Limits, signals};
+use crate::state::{Flag, signals};
 
 const SYNTAX_ERROR: u8 = 2;
 
@@ -23,6 +23,7 @@ pub(crate) struct Ending {
 impl Shell {
     /// Runs a script as `bash -c` does.
     pub(crate) fn run_script(&mut self, script: &[u8]) -> Result<Ending, Stop> {
+        self.caller.task().within(Limit::ScriptSize, script.len())?;
         self.variables.set(b"BASH_EXECUTION_STRING", script);
         self.run_top_level(b"c", |shell| shell.run_text(script, 1))
     }
@@ -102,9 +103,11 @@ impl Shell {
 
     /// Runs `text` in this shell. A syntax error unwinds once the commands before it have run.
     pub(crate) fn run_text(&mut self, text: &[u8], first_line: u32) -> Flow {
+        self.within(Limit::ScriptSize, text.len())?;
         let mut parser = Parser::new(text, first_line);
-        let mut status = 0;
+        let (mut status, mut lease) = (0, Lease::default());
         loop {
+            parser.set_room(self.caller.task().spare_memory());
             let parsed = parser.next_command(self.dialect(false));
             parser
                 .take_warnings()
@@ -112,6 +115,7 @@ impl Shell {
                 .for_each(|text| self.warn(format_args!("warning: {text}")));
             match parsed {
                 Ok(Some(list)) => {
+                    lease.cover(text.len() + parser.size(), self.caller.task())?;
                     if self.options.has(Flag::Verbose) {
                         self.write_error(
                             &[parser.last_command_text().trim_end_with(|c| c == '\n'), b"\n"]
@@ -119,8 +123,12 @@ impl Shell {
                         );
                     }
                     status = self.run_line(&list)?;
+                    lease.cover(text.len(), self.caller.task())?;
                 }
                 Ok(None) => return Ok(status),
+                Err(error) if error.kind == ErrorKind::TooLarge => {
+                    return Err(self.caller.task().exceed(Limit::Memory).into());
+                }
                 Err(error) => {
                     self.report_syntax_error(&error);
                     return Err(Unwind::Abort(SYNTAX_ERROR));
@@ -172,9 +180,14 @@ impl Shell {
         let Some(input) = self.caller.descriptor(0) else { return Ok(text) };
         loop {
             let start = text.len();
-            match input.read_until(b'\n', self.limits.text_size, &mut text, self.caller.task()) {
+            match input.read_until(
+                b'\n',
+                self.limit(Limit::ScriptSize),
+                &mut text,
+                self.caller.task(),
+            ) {
                 Ok(0) => return Ok(text),
-                Ok(_) => self.within(text.len(), self.limits.text_size, Limits::TEXT_SIZE)?,
+                Ok(_) => self.within(Limit::ScriptSize, text.len())?,
                 Err(error) => return self.fail_on("read error", error),
             }
             // Parsing only when it could succeed keeps a long here-document from being quadratic.
@@ -191,6 +204,6 @@ impl Shell {
 
     /// The text of a script file.
     pub(crate) fn read_script(&self, path: &[u8]) -> Result<Vec<u8>, Error> {
-        self.caller.read_file(path, self.limits.text_size)
+        self.caller.open_read(path)?.read_within(Limit::ScriptSize, self.caller.task())
     }
 }

@@ -1,5 +1,6 @@
 //! Simple commands: expansion, assignments and redirections, in bash's order.
 
+use belay_gate::{Lease, Limit};
 use belay_syntax::tree::{
     Argument, AssignedValue, Assignment, Command, Redirection, SimpleCommand,
 };
@@ -7,14 +8,14 @@ use bstr::ByteSlice;
 
 use super::{Flow, Shell, Unwind};
 use crate::builtins::{self, ArrayOperand, Call};
-use crate::state::{Flag, Limits, ScopeKind};
+use crate::state::{Flag, ScopeKind, WORD_SIZE};
 
 impl Shell {
     pub(super) fn run_simple(&mut self, simple: &SimpleCommand, command: &Command) -> Flow {
         self.before_command(command.line)?;
         self.substitution_status = None;
         let (mut words, mut arrays) = (Vec::with_capacity(simple.arguments.len()), Vec::new());
-        let mut size = 0;
+        let (mut size, mut lease) = (0, Lease::default());
         for argument in &simple.arguments {
             let first = words.len();
             match argument {
@@ -24,7 +25,8 @@ impl Shell {
                 }
             }
             size += words[first..].iter().map(Vec::len).sum::<usize>();
-            self.within(size, self.limits.text_size, Limits::TEXT_SIZE)?;
+            self.within(Limit::ValueSize, size)?;
+            lease.cover(size + words.len() * WORD_SIZE, self.caller.task())?;
         }
         let flow = if words.is_empty() {
             simple.assignments.iter().try_for_each(|assignment| self.run_assignment(assignment))?;

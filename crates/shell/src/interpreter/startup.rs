@@ -8,7 +8,7 @@ use belay_syntax::{parse_script, print};
 
 use super::{CustomCommand, Definition, Shell};
 use crate::expand::text::{decimal, parse_number};
-use crate::state::{Attributes, Limits, Options, Process, Processes, Traps, Value, Variables};
+use crate::state::{Arguments, Attributes, Options, Process, Processes, Traps, Value, Variables};
 
 /// The version of bash whose language this is.
 pub(crate) const VERSION: &str = "5.2.15(1)-release";
@@ -48,7 +48,7 @@ impl Shell {
             shell.variables.set(name.as_bytes(), roots.join(&b':')).attributes = Attributes::EXPORT;
         }
         let folders = shell.variables.entry(b"ALLOWED_DIRS");
-        folders.value = Value::list(setup.readable_roots.iter().cloned());
+        folders.replace(Value::list(setup.readable_roots.iter().cloned()));
         folders.attributes = Attributes::NONE;
         shell
     }
@@ -56,15 +56,19 @@ impl Shell {
     /// The shell that `bash` starts: it shares nothing with this one but what is exported.
     pub(super) fn nested_shell(&self, name: &[u8], process: Arc<Process>) -> Shell {
         let mut shell = Shell::blank(self.caller.clone(), process, Arc::clone(&self.processes));
-        (shell.limits, shell.nesting) = (self.limits, self.nesting);
+        shell.nesting = self.nesting;
         shell.custom_commands = Arc::clone(&self.custom_commands);
         shell.first_path = Arc::clone(&self.first_path);
         (shell.outlet, shell.spool) = (self.outlet.clone(), self.spool.clone());
         shell.resource_limits = Arc::clone(&self.resource_limits);
-        shell.start(&self.exported_environment(), name, &[]);
+        let environment = self.exported_environment();
+        // Each copy counts. If it is too much, the run has been stopped.
+        let size = environment.iter().map(|(name, value)| 256 + name.len() + value.len()).sum();
+        shell.fork_lease = self.hold(size).ok().map(Arc::new);
+        shell.start(&environment, name, &[]);
         shell.variables.set(b"PPID", decimal(self.process.id)).attributes = Attributes::READONLY;
         if let Some(folders) = self.variables.get(b"ALLOWED_DIRS") {
-            shell.variables.entry(b"ALLOWED_DIRS").value = folders.value.clone();
+            shell.variables.entry(b"ALLOWED_DIRS").replace(folders.value.clone());
         }
         shell
     }
@@ -73,7 +77,6 @@ impl Shell {
         Shell {
             folder: caller.way_to_working_folder().into(),
             caller,
-            limits: Limits::default(),
             resource_limits: Arc::default(),
             options: Options::default(),
             variables: Variables::default(),
@@ -82,10 +85,12 @@ impl Shell {
             aliases: Arc::default(),
             traps: Traps::default(),
             name: Arc::default(),
-            arguments: Arc::default(),
+            arguments: Arguments::default(),
             input_letter: b"c",
             saved_folders: Vec::new(),
             hashed: Arc::default(),
+            table_lease: None,
+            fork_lease: None,
             first_path: Arc::default(),
             option_offset: 0,
             status: 0,
@@ -120,7 +125,7 @@ impl Shell {
     fn start(&mut self, environment: &Environment, name: &[u8], arguments: &[Vec<u8>]) {
         self.name = name.into();
         self.last_argument = name.to_vec();
-        self.arguments = Arc::new(arguments.iter().cloned().collect());
+        self.arguments = Arguments::given(arguments);
         self.import(environment);
         if let Some(inherited) = self.variables.text(b"PWD").filter(|pwd| self.is_here(pwd)) {
             self.folder = inherited.into();
@@ -173,7 +178,7 @@ impl Shell {
         let List { items } = parse_script(&[name, b" ", text].concat()).ok()?;
         let command = items.first()?.and_or().first.commands.first()?;
         let CommandKind::Function(function) = &command.kind else { return None };
-        let definition = Definition { exported: true, ..self.definition_of(function) };
+        let definition = Definition { exported: true, ..self.definition_of(function).ok()? };
         Arc::make_mut(&mut self.functions).insert(name.to_vec(), definition);
         Some(())
     }

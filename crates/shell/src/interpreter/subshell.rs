@@ -86,6 +86,7 @@ impl Shell {
     pub(crate) fn fork(&self) -> Shell {
         let mut child = self.clone();
         child.process = self.processes.child_of(&self.process);
+        child.fork_lease = self.lease_for_fork();
         child.subshell_depth += 1;
         child.succession = None;
         child.substitution_descriptors.clear();

@@ -8,6 +8,7 @@ use std::{fmt, io};
 
 use belay_gate::{Access, Answer, Ask, Commands, Config, Gate, PolicySource};
 
+use super::boundary::guarded_or;
 use super::{Error, Seed, Session};
 use crate::interpreter::{CommandCall, CustomCommand};
 
@@ -230,6 +231,15 @@ impl Builder {
         self
     }
 
+    /// Also stops a run under which the whole process grows to 1.5 times the limit on `memory`.
+    ///
+    /// That catches what a session's own count misses. It is for a process that does little else,
+    /// since any growth is blamed on the runs in progress. It works on Linux alone.
+    pub fn watch_process_memory(mut self) -> Self {
+        self.config.watches_process = true;
+        self
+    }
+
     /// Reads the policy. A builder can make any number of sessions.
     pub fn build(&self) -> Result<Session, Error> {
         let is_unreachable = |name: &&str| {
@@ -243,10 +253,15 @@ impl Builder {
                 "'{name}' cannot name a custom command: the shell has its own meaning for it"
             )));
         }
-        let gate = Gate::new(&self.config).map_err(Error::new)?;
-        let name = self.name.clone().unwrap_or_else(|| b"belay".into());
-        let custom_commands = self.custom_commands[..].into();
-        Ok(Session::new(gate, Seed { name, arguments: self.arguments.clone(), custom_commands }))
+        guarded_or(Error::new, || {
+            let gate = Gate::new(&self.config).map_err(Error::new)?;
+            let name = self.name.clone().unwrap_or_else(|| b"belay".into());
+            let custom_commands = self.custom_commands[..].into();
+            Ok(Session::new(
+                gate,
+                Seed { name, arguments: self.arguments.clone(), custom_commands },
+            ))
+        })
     }
 }
 

@@ -1,11 +1,12 @@
 //! Judging a script without running it.
 
-use belay_gate::{Access, Action, Caller, Verdict, command_line, path};
+use belay_gate::{Access, Action, Caller, Limit, Verdict, command_line, path};
 use belay_syntax::tree::{
     Argument, Command, FileMode, Function, Part, Redirect, Redirection, SimpleCommand, Word,
 };
 use belay_syntax::visit::{self, Visitor};
 
+use super::boundary::guarded_or;
 use super::wrappers::{Inner, Words, kind_of};
 use super::{Error, Session};
 use crate::interpreter::Shell;
@@ -75,7 +76,15 @@ impl Session {
     /// # Ok::<(), belay_shell::Error>(())
     /// ```
     pub fn check(&self, script: impl AsRef<[u8]>) -> Result<Check, Error> {
-        let tree = belay_syntax::parse_script(script.as_ref())
+        guarded_or(Error::new, || self.check_bytes(script.as_ref()))
+    }
+
+    fn check_bytes(&self, script: &[u8]) -> Result<Check, Error> {
+        let limits = self.gate.policy().limits();
+        if script.len() > limits[Limit::ScriptSize] {
+            return Err(Error::new(limits.explain(Limit::ScriptSize)));
+        }
+        let tree = belay_syntax::parse_script(script)
             .map_err(|error| Error::new(format!("{error}\n{}", error.excerpt())))?;
         let caller = self.shell.caller().quietly();
         let mut checker = Checker {

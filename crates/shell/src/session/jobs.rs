@@ -72,7 +72,7 @@ impl Session {
     /// # Ok::<(), belay_shell::Error>(())
     /// ```
     pub fn start(&mut self, script: impl AsRef<[u8]>, options: &RunOptions) -> Result<Job, Error> {
-        let task = Task::new(options.timeout.filter(|timeout| !timeout.is_zero()));
+        let task = self.gate.task(options.timeout.filter(|timeout| !timeout.is_zero()));
         let watch = options.cancel_token.as_ref().map(|token| token.watch(&task));
         let spool = Spool::new(&self.gate, options.output_limit, options.listener.clone());
         let input = options.input.stream();

@@ -1,5 +1,6 @@
 //! The public API: one shell, with its policy, whose state lasts between runs.
 
+mod boundary;
 mod builder;
 mod cancel;
 mod check;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 
 use belay_confine::Programs;
 use belay_gate::{Caller, Gate, Stop, Task};
+use boundary::guarded;
 pub use builder::{Builder, Preset};
 pub use cancel::{CancelToken, Canceller};
 pub use check::{Check, Effect, Finding};
@@ -95,7 +97,7 @@ impl Session {
     pub fn reset(&mut self) {
         self.end_jobs();
         let setup = self.seed.setup(&self.gate, &self.programs);
-        self.shell = Shell::new(Caller::new(Arc::clone(&self.gate)), &setup);
+        guarded(|| self.shell = Shell::new(Caller::new(Arc::clone(&self.gate)), &setup));
         self.jobs.start_again(&self.shell.processes);
     }
 
@@ -106,7 +108,7 @@ impl Session {
 
     /// Whether a script stops in the middle of a command, so that a prompt should ask for more.
     pub fn is_incomplete(&self, script: impl AsRef<[u8]>) -> bool {
-        self.shell.is_incomplete(script.as_ref())
+        guarded(|| self.shell.is_incomplete(script.as_ref())).unwrap_or(false)
     }
 
     /// The value of a shell variable.
@@ -145,8 +147,11 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.end_jobs();
-        self.gate.end_step(true);
+        guarded(|| {
+            self.end_jobs();
+            self.gate.end_step(true);
+            self.shell.drop_trees();
+        });
     }
 }
 

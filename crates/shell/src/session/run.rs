@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
 use belay_gate::{RunRecord, Stop, Stream, Task};
 
+use super::boundary::{INTERNAL_ERROR, guarded};
 use super::{Output, RunOptions, Session};
 use crate::interpreter::{Ending, Shell};
 use crate::state::{Outlet, Spool, Taken};
@@ -27,7 +27,7 @@ impl Session {
         work: impl FnOnce(&mut Shell) -> Result<Ending, Stop>,
     ) -> Output {
         let timeout = options.timeout.or(timeout).filter(|timeout| !timeout.is_zero());
-        let mut task = Task::new(timeout);
+        let mut task = self.gate.task(timeout);
         if let Some(start) = self.once_slow.take() {
             task = task.once_slow(move || start.lock().take().into_iter().for_each(|it| it()));
         }
@@ -36,10 +36,10 @@ impl Session {
         let outlet = self.shell.outlet.clone();
         self.shell.caller_mut().set_task(task.clone());
         *self.canceller.0.lock() = Some(task.clone());
-        self.gate.begin_run(script);
 
         let shell = &mut self.shell;
-        let ended = catch_unwind(AssertUnwindSafe(|| {
+        let ended = guarded(|| {
+            self.gate.begin_run(script);
             task.check()?;
             let ending = work(shell)?;
             let status = if options.is_last {
@@ -49,25 +49,29 @@ impl Session {
             };
             // The deadline may have passed in the `EXIT` trap.
             task.own_stop().map_or(Ok(Ending { status, ..ending }), Err)
-        }));
+        });
 
         *self.canceller.0.lock() = None;
         drop(watch);
         let (status, exited, last_words) = match &ended {
-            Ok(Ok(ending)) => (ending.status, ending.exited, None),
-            Ok(Err(stop)) => (stop.status(), false, explain(*stop, timeout)),
-            Err(_) => (PANICKED, true, Some("internal error; the shell has been reset".into())),
+            Some(Ok(ending)) => (ending.status, ending.exited, None),
+            Some(Err(stop)) => (stop.status(), false, self.explain(*stop, timeout)),
+            None => (PANICKED, true, Some(format!("{INTERNAL_ERROR}; the shell has been reset"))),
         };
         self.detach(task);
-        let may_keep = options.keeps_jobs && matches!(ended, Ok(Ok(_)));
+        let may_keep = options.keeps_jobs && matches!(ended, Some(Ok(_)));
         let notices = if may_keep { self.keep_jobs() } else { Vec::new() };
         let is_last = options.is_last && self.job_host.is_none();
-        if ended.is_err() {
+        if ended.is_none() {
             self.reset();
         } else if is_last {
             self.end_jobs();
         }
-        let RunRecord { step, changes, warnings } = self.gate.end_step(is_last);
+        let RunRecord { step, changes, warnings } = guarded(|| self.gate.end_step(is_last))
+            .unwrap_or_else(|| RunRecord {
+                warnings: vec![format!("{INTERNAL_ERROR}; this step may be missing from the log")],
+                ..RunRecord::default()
+            });
         if let Some(stderr) = stderr {
             for words in last_words.iter().chain(&warnings).chain(&notices) {
                 let _ = stderr
@@ -82,7 +86,7 @@ impl Session {
             status,
             stdout,
             stderr,
-            timed_out: matches!(ended, Ok(Err(Stop::TimedOut))),
+            timed_out: matches!(ended, Some(Err(Stop::TimedOut))),
             truncated,
             exited,
             step,
@@ -119,15 +123,16 @@ impl Session {
     /// Leaves the run's task to the jobs that it started.
     fn detach(&mut self, task: Task) {
         task.lift_deadline();
-        self.shell.caller_mut().set_task(Task::new(None));
+        self.shell.caller_mut().set_task(self.gate.task(None));
         self.leave_running(task);
     }
-}
 
-fn explain(stop: Stop, timeout: Option<Duration>) -> Option<String> {
-    match (stop, timeout) {
-        (Stop::TimedOut, Some(timeout)) => Some(format!("timed out after {timeout:?}")),
-        (Stop::TimedOut | Stop::Limit(_), _) => Some(stop.to_string()),
-        (Stop::Cancelled | Stop::Signal(_) | Stop::BrokenPipe, _) => None,
+    fn explain(&self, stop: Stop, timeout: Option<Duration>) -> Option<String> {
+        match (stop, timeout) {
+            (Stop::TimedOut, Some(timeout)) => Some(format!("timed out after {timeout:?}")),
+            (Stop::TimedOut, None) => Some(stop.to_string()),
+            (Stop::Limit(limit), _) => Some(self.gate.policy().limits().explain(limit)),
+            (Stop::Cancelled | Stop::Signal(_) | Stop::BrokenPipe, _) => None,
+        }
     }
 }

@@ -6,6 +6,7 @@ use belay_journal::{
 };
 
 use super::Session;
+use super::boundary::guarded_or;
 
 const CONTEXT_LINES: usize = 3;
 
@@ -38,7 +39,8 @@ pub struct Patch {
 impl Session {
     /// The workspace's steps. Each run that changed a file is one, whichever session made it.
     pub fn log(&self) -> Result<Log, UndoError> {
-        self.gate.with_journal(|journal| journal.map_or_else(|| Ok(Log::default()), Journal::log))
+        let log = |journal: Option<&Journal>| journal.map_or(Ok(Log::default()), Journal::log);
+        self.gate.with_journal(|journal| guarded_or(UndoError::Failed, || log(journal)))
     }
 
     /// What a step changed, by default the latest that is not undone. It is fit to hand to an
@@ -84,7 +86,9 @@ impl Session {
     ) -> Result<T, UndoError> {
         let nowhere =
             || UndoError::NotFound("there is no history: set HOME or XDG_STATE_HOME".into());
-        self.gate.with_journal(|journal| work(journal.ok_or_else(nowhere)?))
+        self.gate.with_journal(|journal| {
+            guarded_or(UndoError::Failed, || work(journal.ok_or_else(nowhere)?))
+        })
     }
 
     fn diff_of(

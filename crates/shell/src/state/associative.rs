@@ -24,6 +24,10 @@ impl Associative {
         &mut self.entries.entry(key).or_insert((self.clock, Vec::new())).1
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&Vec<u8>, &Vec<u8>)> {
+        self.entries.iter().map(|(key, (_, value))| (key, value))
+    }
+
     pub fn remove(&mut self, key: &[u8]) {
         self.entries.remove(key);
     }

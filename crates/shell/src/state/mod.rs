@@ -1,8 +1,8 @@
 //! What a shell remembers. Each part is cheap to clone, because a subshell is a clone.
 
+mod arguments;
 mod associative;
 mod excerpt;
-mod limits;
 mod options;
 mod outlet;
 mod processes;
@@ -11,8 +11,8 @@ mod spool;
 mod traps;
 mod variables;
 
+pub(crate) use arguments::{Arguments, WORD_SIZE, size_of_words};
 pub(crate) use associative::Associative;
-pub(crate) use limits::Limits;
 pub(crate) use options::{Family, Flag, OptionEntry, Options};
 pub(crate) use outlet::Outlet;
 pub(crate) use processes::{Job, Process, Processes, Role};

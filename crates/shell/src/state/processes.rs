@@ -31,6 +31,15 @@ pub(crate) struct Process {
     program: Mutex<Option<Signaller>>,
 }
 
+/// A chain of parents is as long as subshells have nested, so it is taken apart in a loop.
+impl Drop for Process {
+    fn drop(&mut self) {
+        while let Some(mut parent) = self.parent.take().and_then(Arc::into_inner) {
+            self.parent = parent.parent.take();
+        }
+    }
+}
+
 fn bit(signal: u8) -> u64 {
     signal.checked_sub(1).and_then(|shift| 1u64.checked_shl(shift.into())).unwrap_or(0)
 }

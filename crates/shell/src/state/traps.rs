@@ -48,6 +48,10 @@ impl Traps {
         self.rearm(signal);
     }
 
+    pub fn size(&self) -> usize {
+        self.actions.values().map(|action| action.len()).sum()
+    }
+
     pub fn action(&self, signal: u8) -> Option<&[u8]> {
         self.actions.get(&signal).map(Arc::as_ref)
     }

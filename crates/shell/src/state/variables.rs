@@ -7,9 +7,14 @@ use std::collections::BTreeMap;
 use std::ops::BitOr;
 use std::sync::Arc;
 
+use belay_gate::{Lease, Limit, Stop, Task};
 use rustc_hash::FxHashMap;
 
 use super::Associative;
+
+// Roughly the memory that each takes beside its text, counting the allocator's share.
+const VARIABLE_SIZE: usize = 256;
+const ELEMENT_SIZE: usize = 80;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Attributes(u8);
@@ -62,6 +67,16 @@ pub(crate) enum Key {
     Text(Vec<u8>),
 }
 
+impl Key {
+    /// What an element with this key takes beside its text.
+    fn size(key: Option<&Key>) -> usize {
+        match key {
+            Some(Key::Text(text)) => 2 * ELEMENT_SIZE + text.len(),
+            _ => ELEMENT_SIZE,
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub(crate) enum Value {
     #[default]
@@ -93,6 +108,17 @@ impl Value {
         }
     }
 
+    fn size(&self) -> usize {
+        match self {
+            Value::Unset => 0,
+            Value::Text(text) => ELEMENT_SIZE + text.len(),
+            Value::Indexed(items) => items.values().map(|text| ELEMENT_SIZE + text.len()).sum(),
+            Value::Associative(items) => {
+                items.iter().map(|(key, text)| 2 * ELEMENT_SIZE + key.len() + text.len()).sum()
+            }
+        }
+    }
+
     /// One past the highest index.
     pub fn end(&self) -> i64 {
         match self {
@@ -114,7 +140,7 @@ impl Value {
     }
 
     /// The text at `key`, made empty if it is missing. A subscript turns a scalar into an array.
-    pub fn entry(&mut self, key: Option<&Key>) -> &mut Vec<u8> {
+    fn entry(&mut self, key: Option<&Key>) -> &mut Vec<u8> {
         if key.is_some() {
             self.make_array(false);
         } else if matches!(self, Value::Unset) {
@@ -141,7 +167,7 @@ impl Value {
         }
     }
 
-    pub fn remove(&mut self, key: &Key) {
+    fn remove(&mut self, key: &Key) {
         match (self, key) {
             (Value::Indexed(items), Key::Index(index)) => drop(items.remove(index)),
             (Value::Associative(items), Key::Text(key)) => items.remove(key),
@@ -174,8 +200,11 @@ impl Value {
 
 #[derive(Clone, Default)]
 pub(crate) struct Variable {
+    /// Change its contents through the variable's methods, which keep `size`.
     pub value: Value,
     pub attributes: Attributes,
+    size: usize,
+    lease: Lease,
     /// Zero is global.
     scope: usize,
     hidden: Option<Arc<Variable>>,
@@ -183,7 +212,52 @@ pub(crate) struct Variable {
 
 impl Variable {
     pub fn new(value: Value, attributes: Attributes) -> Self {
-        Variable { value, attributes, ..Variable::default() }
+        Variable { size: value.size(), value, attributes, ..Variable::default() }
+    }
+
+    pub fn replace(&mut self, value: Value) {
+        (self.size, self.value) = (value.size(), value);
+    }
+
+    /// Sets the text at `key`, or adds to it.
+    #[inline]
+    pub fn write(
+        &mut self,
+        key: Option<&Key>,
+        value: Vec<u8>,
+        append: bool,
+        task: &Task,
+    ) -> Result<(), Stop> {
+        let count = self.value.len();
+        let text = self.value.entry(key);
+        let (old, new) = (text.len(), value.len() + if append { text.len() } else { 0 });
+        task.within(Limit::ValueSize, new)?;
+        if append {
+            text.extend(value)
+        } else {
+            *text = value
+        }
+        let added = (self.value.len() - count) * Key::size(key);
+        self.size = (self.size + added + new).saturating_sub(old);
+        Ok(())
+    }
+
+    pub fn remove(&mut self, key: &Key) {
+        let size = self.value.get(Some(key)).map_or(0, |text| Key::size(Some(key)) + text.len());
+        self.size = self.size.saturating_sub(size);
+        self.value.remove(key);
+    }
+
+    /// Counts it as the session's memory. Past a limit it loses its value, so that later runs fit.
+    #[inline]
+    pub fn account(&mut self, name: &[u8], task: &Task) -> Result<(), Stop> {
+        let size = VARIABLE_SIZE + name.len() + self.size;
+        let fits = task.within(Limit::Words, self.value.len());
+        fits.and_then(|()| self.lease.cover_exactly(size, task)).inspect_err(|_| self.empty())
+    }
+
+    fn empty(&mut self) {
+        (self.value, self.size, self.lease) = Default::default();
     }
 
     pub fn scope(&self) -> usize {
@@ -254,7 +328,7 @@ impl Variables {
     /// Sets a value that the shell itself keeps, whatever the variable's attributes.
     pub fn set(&mut self, name: &[u8], text: impl Into<Vec<u8>>) -> &mut Variable {
         let variable = self.entry(name);
-        variable.value = Value::Text(text.into());
+        variable.replace(Value::Text(text.into()));
         variable
     }
 
@@ -263,6 +337,11 @@ impl Variables {
         let mut all: Vec<_> = self.table.iter().map(|(name, each)| (&**name, &**each)).collect();
         all.sort_unstable_by_key(|(name, _)| *name);
         all
+    }
+
+    /// What a subshell copies when it first changes a variable.
+    pub fn size_of_tables(&self) -> usize {
+        self.table.len() * 32 + self.scopes.len() * size_of::<Scope>()
     }
 
     pub fn innermost_scope(&self) -> usize {
@@ -333,7 +412,8 @@ impl Variables {
         let scope = self.function_scope();
         if scope > 0 && self.get(name).is_some_and(|variable| variable.scope == scope) {
             let variable = self.entry(name);
-            (variable.value, variable.attributes) = (Value::Unset, Attributes::NONE);
+            variable.empty();
+            variable.attributes = Attributes::NONE;
         } else {
             self.unbind(name);
         }
@@ -347,10 +427,11 @@ impl Variables {
         else {
             return;
         };
-        let (value, attributes) = (variable.value.clone(), variable.attributes);
+        let Variable { value, attributes, size, lease, .. } = variable.clone();
         self.unbind(name);
         let lasting = self.entry(name);
         (lasting.value, lasting.attributes) = (value, attributes);
+        (lasting.size, lasting.lease) = (size, lease);
     }
 
     /// Takes away the bindings inside `scope`, so that it can be changed. Innermost first.

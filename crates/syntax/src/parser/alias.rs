@@ -14,6 +14,8 @@ pub(super) struct Expansions {
     /// Where the text of an alias that ends in a blank ends: the next word may be an alias too.
     chained_at: Vec<usize>,
     splices: usize,
+    /// How many bytes all of them have put into the input.
+    pub added: usize,
 }
 
 impl Parser<'_> {
@@ -62,6 +64,9 @@ impl Parser<'_> {
         if matches!(text.last(), Some(b' ' | b'\t')) {
             state.chained_at.push(start + text.len());
         }
+        state.added += text.len();
+        // Moving the rest of the input takes no memory, but counting a part of it bounds the time.
+        self.grow(text.len() + self.rest().len() / 64)?;
         // The alias's own newlines are not lines of the script.
         let added_lines = text.iter().filter(|byte| **byte == b'\n').count();
         let line = self.line_at(start).saturating_sub(added_lines.try_into().unwrap_or(u32::MAX));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::word::Context;
-use super::{Parsed, Parser, name_length};
+use super::{Parsed, Parser, name_length, size};
 use crate::tree::{
     ArithmeticFor, ArmEnd, Case, CaseArm, Command, CommandKind, For, Function, If, List, Loop,
     Redirection, Word,
@@ -13,6 +13,7 @@ impl Parser<'_> {
     /// Any one command, with its redirections and the blanks after it.
     pub(super) fn command(&mut self) -> Parsed<Command> {
         self.expand_aliases()?;
+        self.grow(size::COMMAND)?;
         let start = self.position;
         let line = self.line_at(start);
         let mut redirections = Vec::new();
@@ -202,7 +203,9 @@ impl Parser<'_> {
         if !self.at_compound_command() {
             return Err(self.unexpected());
         }
-        Ok(CommandKind::Function(Arc::new(Function { name, body: self.command()? })))
+        let (before, body) = (self.size, self.command()?);
+        let size = self.size - before + name.text.len();
+        Ok(CommandKind::Function(Arc::new(Function { name, body, size })))
     }
 
     fn coprocess(&mut self, _start: usize) -> Parsed<CommandKind> {

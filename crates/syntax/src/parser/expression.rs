@@ -20,6 +20,13 @@ const ASSIGNMENT: u8 = 1;
 const CHOICE: u8 = 2;
 const POWER: u8 = 13;
 
+const MAX_LENGTH: usize = 1 << 20;
+
+/// Roughly the most memory that the tree of `text` takes.
+pub fn expression_size(text: &[u8]) -> usize {
+    64 * text.len().min(MAX_LENGTH)
+}
+
 /// Parses text whose `$` expansions are done. Blank text is zero.
 pub fn parse_expression(text: &[u8]) -> Parsed<Expression> {
     parse_at_depth(text, 0)
@@ -29,6 +36,9 @@ pub(super) fn parse_at_depth(text: &[u8], depth: usize) -> Parsed<Expression> {
     let mut parser = ExpressionParser { text, position: 0, depth };
     if parser.rest().is_empty() {
         return Ok(Expression::Number(0));
+    }
+    if text.len() > MAX_LENGTH {
+        return Err(ExpressionError { message: "expression too long", offset: text.len() });
     }
     let expression = parser.expression(COMMA)?;
     match parser.rest() {

@@ -13,6 +13,7 @@ mod list;
 mod parameter;
 mod redirection;
 mod simple;
+mod size;
 mod substitution;
 mod tilde;
 mod word;
@@ -57,6 +58,8 @@ pub struct Parser<'a> {
     command_start: usize,
     dialect: Dialect,
     depth: usize,
+    size: usize,
+    room: usize,
     /// How many bytes have been scanned for closing brackets.
     looked_ahead: Cell<usize>,
     /// A known offset and its line, from which other lines are counted.
@@ -77,6 +80,8 @@ impl<'a> Parser<'a> {
             command_start: 0,
             dialect: Dialect::default(),
             depth: 0,
+            size: 0,
+            room: size::DEFAULT_ROOM,
             looked_ahead: Cell::new(0),
             line_mark: (0, first_line),
             pending_documents: Vec::new(),
@@ -89,6 +94,11 @@ impl<'a> Parser<'a> {
     /// The commands up to the next newline that ends one, or `None` at the end of the input.
     pub fn next_command(&mut self, dialect: Dialect) -> Parsed<Option<List>> {
         self.dialect = dialect;
+        self.size = self.aliases.added;
+        self.complete_command()
+    }
+
+    fn complete_command(&mut self) -> Parsed<Option<List>> {
         self.command_start = self.position;
         self.skip_linebreaks()?;
         if self.peek().is_none() {
@@ -110,16 +120,25 @@ impl<'a> Parser<'a> {
     /// Every remaining command, as one list.
     fn remaining_commands(&mut self) -> Parsed<List> {
         let mut script = List::default();
-        while let Some(line) = self.next_command(self.dialect.clone())? {
+        while let Some(line) = self.complete_command()? {
             script.items.extend(line.items);
         }
         Ok(script)
     }
 
-    /// A parser for text that was lifted out of this input and starts on `line`.
-    fn inner_parser<'b>(&self, input: &'b [u8], line: u32) -> Parser<'b> {
+    /// Parses text that was lifted out of this input and starts on `line`.
+    fn parse_inner<'b, T>(
+        &mut self,
+        input: &'b [u8],
+        line: u32,
+        parse: impl FnOnce(&mut Parser<'b>) -> Parsed<T>,
+    ) -> Parsed<T> {
         let dialect = Dialect { partial: false, ..self.dialect.clone() };
-        Parser { dialect, depth: self.depth, ..Parser::new(input, line) }
+        let (depth, size, room) = (self.depth, self.size + input.len(), self.room);
+        let mut inner = Parser { dialect, depth, size, room, ..Parser::new(input, line) };
+        let parsed = inner.nested(parse);
+        self.size = inner.size;
+        parsed
     }
 
     /// Runs `parse` one level deeper.

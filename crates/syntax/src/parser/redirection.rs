@@ -4,7 +4,6 @@ use std::sync::{Arc, OnceLock};
 
 use super::word::Context;
 use super::{Parsed, Parser, is_name_byte, name_length};
-use crate::ErrorKind;
 use crate::tree::{Descriptor, FileMode, HereDocument, Part, Redirect, Redirection, Word};
 
 /// Longer operators come before their prefixes.
@@ -115,13 +114,13 @@ impl Parser<'_> {
             let start = self.position;
             let line = self.line_at(start);
             let text = self.document_text(&document)?;
+            self.grow(2 * text.len())?;
             let parts = if document.quoted {
                 vec![Part::Quoted(text.clone())]
             } else {
-                let mut parser = self.inner_parser(&text, line);
-                match parser.nested(|parser| parser.parts(Context::Document)) {
+                match self.parse_inner(&text, line, |parser| parser.parts(Context::Document)) {
                     Ok(parts) => parts,
-                    Err(error) if error.kind == ErrorKind::TooDeep => return Err(error),
+                    Err(error) if error.is_excess() => return Err(error),
                     Err(error) => vec![Part::Unparsable(error)],
                 }
             };

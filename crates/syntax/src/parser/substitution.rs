@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::expression::parse_at_depth;
+use super::expression::{expression_size, parse_at_depth};
 use super::word::Context;
 use super::{Parsed, Parser};
-use crate::ErrorKind;
 use crate::tree::{Arithmetic, Direction, List, Part};
 
 impl Parser<'_> {
@@ -77,7 +76,10 @@ impl Parser<'_> {
     pub(super) fn arithmetic(&mut self, context: Context) -> Parsed<Arithmetic> {
         let word = self.word(context)?;
         let parsed = match word.parts.as_slice() {
-            [Part::Literal(text) | Part::Quoted(text)] => parse_at_depth(text, self.depth).ok(),
+            [Part::Literal(text) | Part::Quoted(text)] => {
+                self.grow(expression_size(text))?;
+                parse_at_depth(text, self.depth).ok()
+            }
             _ => None,
         };
         Ok(Arithmetic { word, parsed })
@@ -121,9 +123,9 @@ impl Parser<'_> {
         }
         self.position += 1;
         let line = self.line_at(start);
-        parts.push(match self.inner_parser(&text, line).nested(Parser::remaining_commands) {
+        parts.push(match self.parse_inner(&text, line, Parser::remaining_commands) {
             Ok(list) => Part::Command(Arc::new(list)),
-            Err(error) if error.kind == ErrorKind::TooDeep => return Err(error),
+            Err(error) if error.is_excess() => return Err(error),
             Err(error) => Part::Unparsable(error),
         });
         Ok(())

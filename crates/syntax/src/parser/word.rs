@@ -4,7 +4,7 @@ use super::ansi_c::decode_ansi_c;
 use super::brace::parse_braces;
 use super::cursor::ends_word;
 use super::tilde::{mark_leading_tilde, mark_tildes_in_value};
-use super::{Parsed, Parser, name_length};
+use super::{Parsed, Parser, name_length, size};
 use crate::tree::{Part, Word};
 
 /// Where a word stands, which decides what ends it and what its quotes mean.
@@ -108,6 +108,12 @@ struct Draft {
     brace_marks: Vec<usize>,
 }
 
+impl Draft {
+    fn size(&self) -> usize {
+        size::WORD + size::PART * (self.parts.len() + self.brace_marks.len())
+    }
+}
+
 impl Parser<'_> {
     /// Skips blanks, and fails unless a word follows.
     pub(super) fn require_word(&mut self) -> Parsed<()> {
@@ -171,6 +177,7 @@ impl Parser<'_> {
         let quoted = context.is_quoted();
         let mut draft = Draft::default();
         while let Some(byte) = self.peek() {
+            self.check_room(draft.size())?;
             let parts = &mut draft.parts;
             match byte {
                 b'\\' => self.backslash(parts, context),
@@ -184,12 +191,13 @@ impl Parser<'_> {
                     self.process_substitution(parts)?;
                 }
                 _ if self.literal(&mut draft, context, byte) => {}
-                _ => return Ok(draft),
+                _ => break,
             }
         }
         if draft.open_brackets > 0 && matches!(context, Context::Command | Context::Code) {
             return Err(self.unclosed(start, ")"));
         }
+        self.grow(draft.size() + 2 * (self.position - start))?;
         Ok(draft)
     }
 

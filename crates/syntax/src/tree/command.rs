@@ -196,6 +196,8 @@ pub enum ArmEnd {
 pub struct Function {
     pub name: Word,
     pub body: Command,
+    /// Roughly the memory that it takes.
+    pub size: usize,
 }
 
 #[derive(Debug)]

@@ -1,8 +1,10 @@
 //! Where formatted text goes.
 
-use crate::support::input::MAX_HELD;
 use crate::support::output::Output;
 use crate::{Failure, Result};
+
+/// The most that formatting makes of one text in memory, whatever widths it is given.
+const MAX_TEXT: usize = 128 << 20;
 
 pub trait Sink {
     fn put(&mut self, bytes: &[u8]) -> Result;
@@ -25,11 +27,11 @@ impl Sink for &Output {
     }
 }
 
-/// It fails only when the text would grow past [`MAX_HELD`].
+/// It fails only when the text would grow past `MAX_TEXT`.
 impl Sink for Vec<u8> {
     #[inline]
     fn put(&mut self, bytes: &[u8]) -> Result {
-        if self.len() + bytes.len() > MAX_HELD {
+        if self.len() + bytes.len() > MAX_TEXT {
             return Err(Failure::fatal("formatted text is too long"));
         }
         self.extend_from_slice(bytes);

@@ -1,5 +1,6 @@
 //! Matching text against shell patterns and regular expressions.
 
+pub(crate) mod automaton;
 mod character;
 mod character_set;
 pub(crate) mod escape;

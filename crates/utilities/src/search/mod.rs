@@ -6,13 +6,20 @@ mod rg;
 mod scan;
 mod sed;
 
-use crate::support::input::MAX_HELD;
+use belay_gate::{Lease, Limit};
+
 use crate::{Context, Utility};
 
 pub(crate) const UTILITIES: &[&Utility] =
     &[&awk::AWK, &grep::GREP, &grep::EGREP, &grep::FGREP, &rg::RG, &sed::SED];
 
 /// The whole of a script or a file of patterns. `-` is stdin.
-fn read_script(context: &Context, name: &[u8]) -> belay_gate::Result<Vec<u8>> {
-    context.open_input(name)?.stream().read_to_end(MAX_HELD, context.task())
+fn read_script(context: &Context, name: &[u8], limit: Limit) -> belay_gate::Result<Vec<u8>> {
+    context.open_input(name)?.stream().read_within(limit, context.task())
+}
+
+/// Makes room for what a script of `length` bytes is compiled to.
+fn hold_script(context: &Context, length: usize) -> crate::Result<Lease> {
+    context.task().within(Limit::ScriptSize, length)?;
+    Ok(context.task().hold(64 * length)?)
 }

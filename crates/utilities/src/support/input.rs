@@ -1,14 +1,12 @@
 //! Buffered input, by chunk, by line or by block of whole lines.
 
-use belay_gate::{FileKind, Stream, Task, Whence};
+use belay_gate::{FileKind, Lease, Limit, Stream, Task, Whence};
 
 use super::output::Output;
 use crate::Result;
 
 const FIRST_CAPACITY: usize = 1 << 13;
 const USUAL_CAPACITY: usize = 1 << 17;
-/// The most that a utility holds of one line, or of an input that it needs whole.
-pub const MAX_HELD: usize = 256 << 20;
 
 pub struct Input {
     stream: Stream,
@@ -16,6 +14,7 @@ pub struct Input {
     /// Flushed before waiting for input, so that a slow pipeline shows what it has.
     tied: Option<Output>,
     buffer: Vec<u8>,
+    lease: Lease,
     start: usize,
     end: usize,
     has_ended: bool,
@@ -28,7 +27,8 @@ impl Input {
 
     /// Uses the buffer of an earlier input, which saves an allocation for each file of a walk.
     pub fn with_buffer(stream: Stream, task: &Task, buffer: Vec<u8>) -> Self {
-        Self { stream, task: task.clone(), tied: None, buffer, start: 0, end: 0, has_ended: false }
+        let (task, lease) = (task.clone(), Lease::default());
+        Self { stream, task, tied: None, buffer, lease, start: 0, end: 0, has_ended: false }
     }
 
     pub fn into_buffer(self) -> Vec<u8> {
@@ -41,6 +41,10 @@ impl Input {
 
     pub fn stream(&self) -> &Stream {
         &self.stream
+    }
+
+    pub fn task(&self) -> &Task {
+        &self.task
     }
 
     /// The unconsumed bytes, read first if there are none. Empty at the end.
@@ -74,7 +78,8 @@ impl Input {
 
     /// Everything that is left.
     pub fn rest(&mut self) -> Result<&[u8]> {
-        Ok(self.through(|_| None)?.unwrap_or_default())
+        while self.read_more()? > 0 {}
+        Ok(self.take(self.end - self.start).unwrap_or_default())
     }
 
     /// Returns unconsumed bytes to a seekable file, for whoever reads the descriptor next.
@@ -100,6 +105,7 @@ impl Input {
                 return Ok(self.take(searched + at + 1));
             }
             searched = self.end - self.start;
+            self.task.within(Limit::LineLength, searched)?;
             if self.read_more()? == 0 {
                 return Ok(self.take(searched));
             }
@@ -136,15 +142,12 @@ impl Input {
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
         }
-        if self.end > MAX_HELD {
-            return Err(self.task.exceed("line length").into());
-        }
         if was_filled && capacity < USUAL_CAPACITY {
             self.buffer.resize((capacity * 4).max(FIRST_CAPACITY), 0);
         } else if capacity - self.end < FIRST_CAPACITY / 2 {
             self.buffer.resize(capacity + USUAL_CAPACITY, 0);
         }
-        Ok(())
+        Ok(self.lease.cover(self.buffer.len(), &self.task)?)
     }
 }
 

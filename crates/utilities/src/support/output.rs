@@ -45,6 +45,9 @@ impl Output {
     /// Writes `bytes` and then `terminator`.
     #[inline]
     pub fn line(&self, bytes: &[u8], terminator: u8) -> Result {
+        if bytes.len() >= CAPACITY {
+            return self.write(bytes).and_then(|()| self.write(&[terminator]));
+        }
         self.append(|buffer| {
             buffer.extend_from_slice(bytes);
             buffer.push(terminator);

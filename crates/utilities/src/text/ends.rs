@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 
-use belay_gate::{Stream, Whence};
+use belay_gate::{Lease, Stream, Whence};
 
 use crate::support::count::size_or_complain;
-use crate::support::input::{Input, MAX_HELD, chomp};
+use crate::support::input::{Input, chomp};
 use crate::support::quote;
 use crate::{Context, Failure, Result};
 
@@ -62,16 +62,14 @@ impl Unit {
         context: &Context,
         mut each: impl FnMut(&[u8]) -> Result,
     ) -> Result<Vec<u8>> {
-        let (mut held, mut next_trim) = (Vec::new(), 0);
+        let (mut held, mut lease, mut next_trim) = (Vec::new(), Lease::default(), 0);
         loop {
             let chunk = input.chunk()?;
             held.extend_from_slice(chunk.unwrap_or_default());
+            lease.cover(held.len(), context.task())?;
             if held.len() >= next_trim || chunk.is_none() {
                 each(held.drain(..self.start_of_last(count, &held)).as_slice())?;
-                next_trim = (held.len() * 2).min(MAX_HELD + MAX_HELD / 4);
-                if held.len() > MAX_HELD {
-                    return Err(context.task().exceed("held input").into());
-                }
+                next_trim = held.len() + held.len() / 2;
             }
             if chunk.is_none() {
                 return Ok(held);

@@ -142,7 +142,7 @@ impl<'a> Numberer<'a> {
             }
             Style::NotEmpty => !line.is_empty(),
             Style::Nothing => false,
-            Style::Matching(regex) => regex.is_match(line).map_err(Failure::fatal)?,
+            Style::Matching(regex) => regex.is_match(line)?,
         })
     }
 }
@@ -156,7 +156,7 @@ impl Style {
             [b'p', pattern @ ..] => {
                 let utf8 = context.is_utf8();
                 let options = RegexOptions { utf8, ..RegexOptions::new(Dialect::Basic) };
-                Self::Matching(Regex::new(pattern, options).map_err(Failure::fatal)?.into())
+                Self::Matching(Regex::new(pattern, options, context.task())?.into())
             }
             _ => return Err(invalid(&format!("{section} numbering style"), text)),
         })

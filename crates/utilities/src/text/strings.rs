@@ -1,10 +1,10 @@
 //! `strings`, as binutils has it.
 
-use belay_gate::Errno;
+use belay_gate::{Errno, Limit};
 use bstr::ByteSlice;
 
 use crate::format::{Spec, is_space, scan_integer};
-use crate::support::input::{Input, MAX_HELD};
+use crate::support::input::Input;
 use crate::support::options::Parsed;
 use crate::support::quote;
 use crate::{Context, Failure, Result, Utility, options};
@@ -95,6 +95,7 @@ impl<'a> Settings<'a> {
         // A run is held only until it is known to be long enough.
         let (mut held, mut is_printing, mut offset) = (Vec::new(), false, 0u64);
         while let Some(chunk) = input.chunk()? {
+            context.task().within(Limit::LineLength, held.len())?;
             for piece in chunk.split_inclusive(|&byte| !self.is_printable(byte)) {
                 let ends_run = piece.last().is_some_and(|&last| !self.is_printable(last));
                 let text = &piece[..piece.len() - usize::from(ends_run)];
@@ -129,7 +130,6 @@ fn parse_length(text: &[u8]) -> Result<usize> {
     if scanned.length < text.len() {
         return Err(Failure::fatal(format_args!("invalid integer argument {}", text.as_bstr())));
     }
-    let length =
-        usize::try_from(scanned.value).ok().filter(|length| (1..=MAX_HELD).contains(length));
+    let length = usize::try_from(scanned.value).ok().filter(|length| *length > 0);
     length.ok_or_else(|| Failure::fatal(format!("invalid minimum string length {}", scanned.value)))
 }

@@ -1,10 +1,10 @@
 //! `tac`
 
-use belay_gate::Whence;
+use belay_gate::{Limit, Whence};
 use memchr::memmem::FinderRev;
 
 use super::ends::{read_block, shown_name, unread_span};
-use crate::support::input::{Input, MAX_HELD};
+use crate::support::input::Input;
 use crate::support::quote;
 use crate::{Context, Failure, Result, Utility, options, or_stdin};
 
@@ -65,9 +65,8 @@ impl Reverser<'_> {
         };
         let (mut end, mut held, mut unsearched) = (span.end, Vec::new(), 0);
         while end > span.start {
-            if held.len() > MAX_HELD {
-                return Err(self.context.task().exceed("line length").into());
-            }
+            self.context.task().within(Limit::LineLength, held.len())?;
+            let _blocks = self.context.task().hold(3 * held.len())?;
             let start = end.saturating_sub(BLOCK.max(held.len()) as u64).max(span.start);
             let mut block = vec![0; (end - start) as usize];
             read_block(input.stream(), start, &mut block, self.context)?;

@@ -70,7 +70,7 @@ impl Candidate<'_> {
             Test::Name(pattern) if node.depth == 0 => pattern.matches(base_name(&node.path)),
             Test::Name(pattern) => pattern.matches(node.name()),
             Test::Path(pattern) => pattern.matches(&node.path),
-            Test::Regex(regex) => regex.is_match(&node.path).map_err(Failure::fatal)?,
+            Test::Regex(regex) => regex.is_match(&node.path)?,
             Test::LinkText(pattern) => self.link_text()?.is_some_and(|text| pattern.matches(&text)),
             Test::Kind(kinds) => kinds.contains(&node.kind),
             Test::OtherKind(kinds) => self.other_kind()?.is_some_and(|kind| kinds.contains(&kind)),

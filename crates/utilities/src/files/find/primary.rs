@@ -133,11 +133,7 @@ impl<'a> Parser<'a> {
             Primary::LinkText => self.wildcard(initial == b'i', Test::LinkText)?,
             Primary::Regex => {
                 let pattern = self.argument()?;
-                Test::Regex(self.syntax.compile(
-                    pattern,
-                    initial == b'i',
-                    self.context.is_utf8(),
-                )?)
+                Test::Regex(self.syntax.compile(pattern, initial == b'i', self.context)?)
             }
             Primary::Kind if initial == b'x' => Test::OtherKind(kinds(word, self.argument()?)?),
             Primary::Kind => Test::Kind(kinds(word, self.argument()?)?),

@@ -2,7 +2,7 @@
 
 use crate::matching::{Bounds, Dialect, Regex, RegexOptions};
 use crate::support::quote;
-use crate::{Failure, Result};
+use crate::{Context, Failure, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Syntax {
@@ -22,12 +22,18 @@ impl Syntax {
     }
 
     /// It must match a whole path.
-    pub(super) fn compile(self, pattern: &[u8], ignore_case: bool, utf8: bool) -> Result<Regex> {
+    pub(super) fn compile(
+        self,
+        pattern: &[u8],
+        ignore_case: bool,
+        context: &Context,
+    ) -> Result<Regex> {
+        let utf8 = context.is_utf8();
         let dialect = if self == Self::Extended { Dialect::Extended } else { Dialect::Basic };
         let options =
             RegexOptions { ignore_case, utf8, bounds: Bounds::Line, ..RegexOptions::new(dialect) };
         let text = if self == Self::Emacs { emacs_to_basic(pattern) } else { pattern.to_vec() };
-        Regex::new(&text, options).map_err(|error| {
+        Regex::new(&text, options, context.task()).map_err(|error| {
             let pattern = quote::always(pattern);
             Failure::fatal(format_args!("failed to compile regular expression {pattern}: {error}"))
         })

@@ -1,9 +1,10 @@
 //! Translates a tree for regex-automata, and builds each automaton when it is first needed.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
-use regex_automata::{Anchored, Input, MatchKind, meta};
+use belay_gate::Task;
+use regex_automata::{Anchored, Input, MatchKind};
 use regex_syntax::hir::{
     self, Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, Look,
 };
@@ -11,12 +12,9 @@ use regex_syntax::hir::{
 use super::program::single_character;
 use super::tree::{Assertion, Node};
 use super::{Captures, RegexError, RegexOptions, UNSET};
+use crate::matching::automaton::Automaton;
 use crate::matching::character::Character;
 use crate::matching::character_set::CharacterSet;
-
-const MAX_AUTOMATON_BYTES: usize = 64 << 20;
-
-type Lazy = OnceLock<Option<meta::Regex>>;
 
 #[derive(Debug)]
 pub(super) struct Automata {
@@ -25,12 +23,14 @@ pub(super) struct Automata {
     greedy_is_longest: bool,
     candidates_are_matches: bool,
     /// Finds where the leftmost match starts.
-    leftmost: Lazy,
+    leftmost: OnceLock<Automaton>,
     /// Finds how far a match can reach from a known start.
-    longest: Lazy,
+    longest: OnceLock<Automaton>,
     /// Matches at least what the pattern does. It leaves out back-references, and Unicode word
     /// boundaries, at which the fast engines give up.
-    loose: Lazy,
+    loose: OnceLock<Automaton>,
+    /// Keeps the workers of one search from each building the same automaton.
+    building: Mutex<()>,
 }
 
 impl Automata {
@@ -46,8 +46,17 @@ impl Automata {
             Node::BackReference(_) => true,
             _ => false,
         });
-        let [leftmost, longest, loose] = Default::default();
-        Self { root, options, greedy_is_longest, candidates_are_matches, leftmost, longest, loose }
+        let (leftmost, longest, loose, building) = Default::default();
+        Self {
+            root,
+            options,
+            greedy_is_longest,
+            candidates_are_matches,
+            leftmost,
+            longest,
+            loose,
+            building,
+        }
     }
 
     pub fn greedy_is_longest(&self) -> bool {
@@ -59,32 +68,33 @@ impl Automata {
     }
 
     /// An offset at which a match may end. No match ends on an earlier line.
-    pub fn candidate(&self, text: &[u8]) -> Result<Option<usize>, RegexError> {
+    pub fn candidate(&self, text: &[u8], task: &Task) -> Result<Option<usize>, RegexError> {
         let automaton = if self.candidates_are_matches {
-            self.leftmost()?
+            self.leftmost(task)?
         } else {
-            self.built(&self.loose, MatchKind::LeftmostFirst, true)?
+            self.built(&self.loose, MatchKind::LeftmostFirst, true, task)?
         };
-        Ok(automaton.search_half(&Input::new(text).earliest(true)).map(|found| found.offset()))
+        automaton.end(&Input::new(text).earliest(true), task)
     }
 
-    pub fn is_match(&self, text: &[u8]) -> Result<bool, RegexError> {
-        Ok(self.leftmost()?.is_match(text))
+    pub fn is_match(&self, text: &[u8], task: &Task) -> Result<bool, RegexError> {
+        Ok(self.leftmost(task)?.end(&Input::new(text).earliest(true), task)?.is_some())
     }
 
-    pub fn find_at(&self, text: &[u8], from: usize) -> Result<Option<Range<usize>>, RegexError> {
-        let Some(found) = self.leftmost()?.search(&Input::new(text).range(from..)) else {
+    pub fn find_at(
+        &self,
+        text: &[u8],
+        from: usize,
+        task: &Task,
+    ) -> Result<Option<Range<usize>>, RegexError> {
+        let Some(found) = self.leftmost(task)?.find(&Input::new(text).range(from..), task)? else {
             return Ok(None);
         };
-        if self.greedy_is_longest || found.end() == text.len() {
-            return Ok(Some(found.range()));
+        if self.greedy_is_longest || found.end == text.len() {
+            return Ok(Some(found));
         }
-        let from_start = Input::new(text).range(found.start()..).anchored(Anchored::Yes);
-        let end = self
-            .longest()?
-            .search_half(&from_start)
-            .map_or(found.end(), |longest| longest.offset());
-        Ok(Some(found.start()..end))
+        let from_start = Input::new(text).range(found.start..).anchored(Anchored::Yes);
+        Ok(Some(found.start..self.longest(task)?.end(&from_start, task)?.unwrap_or(found.end)))
     }
 
     pub fn capture(
@@ -92,56 +102,55 @@ impl Automata {
         text: &[u8],
         found: &Range<usize>,
         captures: &mut Captures,
+        task: &Task,
     ) -> Result<(), RegexError> {
-        let automaton = if self.greedy_is_longest { self.leftmost()? } else { self.longest()? };
-        let mut groups = automaton.create_captures();
-        automaton.search_captures(
-            &Input::new(text).range(found.clone()).anchored(Anchored::Yes),
-            &mut groups,
-        );
+        let automaton =
+            if self.greedy_is_longest { self.leftmost(task) } else { self.longest(task) }?;
+        let input = Input::new(text).range(found.clone()).anchored(Anchored::Yes);
+        let groups = automaton.captures(&input, task)?;
         let offsets =
             groups.slots().iter().skip(2).map(|slot| slot.map_or(UNSET, |offset| offset.get()));
         captures.set(found, &offsets.collect::<Vec<_>>());
         Ok(())
     }
 
-    fn leftmost(&self) -> Result<&meta::Regex, RegexError> {
-        self.built(&self.leftmost, MatchKind::LeftmostFirst, false)
+    fn leftmost(&self, task: &Task) -> Result<&Automaton, RegexError> {
+        self.built(&self.leftmost, MatchKind::LeftmostFirst, false, task)
     }
 
-    fn longest(&self) -> Result<&meta::Regex, RegexError> {
-        self.built(&self.longest, MatchKind::All, false)
+    fn longest(&self, task: &Task) -> Result<&Automaton, RegexError> {
+        self.built(&self.longest, MatchKind::All, false, task)
     }
 
+    /// A failure is not kept, since it may have been the task's.
     fn built<'a>(
         &self,
-        cell: &'a Lazy,
+        cell: &'a OnceLock<Automaton>,
         kind: MatchKind,
         loose: bool,
-    ) -> Result<&'a meta::Regex, RegexError> {
-        let build = || {
-            let config = meta::Config::new()
-                .match_kind(kind)
-                .auto_prefilter(kind == MatchKind::LeftmostFirst)
-                .utf8_empty(false)
-                .line_terminator(self.options.line_end.unwrap_or(b'\n'))
-                .onepass(false)
-                .dfa(false)
-                .nfa_size_limit(Some(MAX_AUTOMATON_BYTES));
-            meta::Builder::new()
-                .configure(config)
-                .build_from_hir(&self.translate(&self.root, loose))
-                .ok()
-        };
-        cell.get_or_init(build).as_ref().ok_or(RegexError::TooBig)
+        task: &Task,
+    ) -> Result<&'a Automaton, RegexError> {
+        if let Some(automaton) = cell.get() {
+            return Ok(automaton);
+        }
+        let _alone = self.building.lock();
+        if let Some(automaton) = cell.get() {
+            return Ok(automaton);
+        }
+        let hir = self.translate(&self.root, loose, task)?;
+        let automaton = Automaton::new(hir, kind, self.options.line_end.unwrap_or(b'\n'), task)?;
+        Ok(cell.get_or_init(|| automaton))
     }
 
-    fn translate(&self, node: &Node, loose: bool) -> Hir {
-        let each = |nodes: &[Node]| nodes.iter().map(|node| self.translate(node, loose)).collect();
+    fn translate(&self, node: &Node, loose: bool, task: &Task) -> Result<Hir, RegexError> {
+        task.check()?;
+        let each = |nodes: &[Node]| {
+            nodes.iter().map(|node| self.translate(node, loose, task)).collect::<Result<_, _>>()
+        };
         let repeat = |sub, min, max| {
             Hir::repetition(hir::Repetition { min, max, greedy: true, sub: Box::new(sub) })
         };
-        match node {
+        Ok(match node {
             Node::Text(text) => Hir::literal(text.as_slice()),
             Node::Set(set) => Hir::class(self.class(set)),
             Node::Assert(assertion) if loose && assertion.is_about_words() => Hir::empty(),
@@ -149,7 +158,7 @@ impl Automata {
             Node::Group(group, inside) => Hir::capture(hir::Capture {
                 index: *group as u32,
                 name: None,
-                sub: Box::new(self.translate(inside, loose)),
+                sub: Box::new(self.translate(inside, loose, task)?),
             }),
             Node::BackReference(_) => {
                 let line_end = self.options.line_end.filter(|_| self.options.dialect.is_grep());
@@ -159,10 +168,12 @@ impl Automata {
                     None,
                 )
             }
-            Node::Sequence(nodes) => Hir::concat(each(nodes)),
-            Node::Choice(nodes) => Hir::alternation(each(nodes)),
-            Node::Repeat { node, min, max } => repeat(self.translate(node, loose), *min, *max),
-        }
+            Node::Sequence(nodes) => Hir::concat(each(nodes)?),
+            Node::Choice(nodes) => Hir::alternation(each(nodes)?),
+            Node::Repeat { node, min, max } => {
+                repeat(self.translate(node, loose, task)?, *min, *max)
+            }
+        })
     }
 
     fn class(&self, set: &CharacterSet) -> Class {

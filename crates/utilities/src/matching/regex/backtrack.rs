@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
+use belay_gate::Task;
+
 use super::program::{Instruction, Program};
 use super::tree::Assertion;
 use super::{Captures, UNSET};
@@ -11,7 +13,10 @@ use crate::matching::character_set::CharacterSet;
 
 const MAX_FRAMES: usize = 2_000_000;
 const KEPT_FRAMES: usize = 1024;
+/// The task is looked at each time that the count passes a multiple of this.
+const STEPS_PER_LOOK: usize = 1 << 16;
 
+/// The steps ran out, or the task was stopped.
 pub(super) struct OutOfSteps;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,11 +63,12 @@ pub(super) fn search(
     goal: Goal,
     steps: &mut usize,
     captures: Option<&mut Captures>,
+    task: &Task,
 ) -> Result<Option<Range<usize>>, OutOfSteps> {
     MEMORY.with_borrow_mut(|memory| {
         memory.slots.clear();
         memory.slots.resize(program.slots, UNSET);
-        let found = Search { program, text, goal, steps, memory }.leftmost(from);
+        let found = Search { program, text, goal, steps, memory, task }.leftmost(from);
         if let (Ok(Some(found)), Some(captures)) = (&found, captures) {
             captures.set(found, &memory.slots[..program.group_slots]);
         }
@@ -78,6 +84,7 @@ struct Search<'a> {
     goal: Goal,
     steps: &'a mut usize,
     memory: &'a mut Memory,
+    task: &'a Task,
 }
 
 impl Search<'_> {
@@ -103,8 +110,10 @@ impl Search<'_> {
 
     #[inline]
     fn spend(&mut self, steps: usize) -> Result<(), OutOfSteps> {
-        *self.steps = self.steps.saturating_sub(steps);
-        if *self.steps == 0 || self.memory.frames.len() > MAX_FRAMES {
+        let before = *self.steps;
+        *self.steps = before.saturating_sub(steps);
+        let is_stopped = (before ^ *self.steps) >= STEPS_PER_LOOK && self.task.check().is_err();
+        if is_stopped || *self.steps == 0 || self.memory.frames.len() > MAX_FRAMES {
             Err(OutOfSteps)
         } else {
             Ok(())
@@ -120,6 +129,9 @@ impl Search<'_> {
             next += 1;
             let reached = match instruction {
                 Instruction::Text(text) => {
+                    if text.len() > 1024 {
+                        self.spend(text.len() / 1024)?;
+                    }
                     self.text[at..].starts_with(text).then(|| at + text.len())
                 }
                 Instruction::Run { set, min, max } => self.run(set, *min, *max, at, next)?,

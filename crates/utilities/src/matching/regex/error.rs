@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use belay_gate::Stop;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RegexError {
     Invalid,
@@ -20,6 +22,13 @@ pub enum RegexError {
     TooBig,
     /// A search with back-references ran too long to have an answer.
     BacktrackLimit,
+    Stopped(Stop),
+}
+
+impl From<Stop> for RegexError {
+    fn from(stop: Stop) -> Self {
+        Self::Stopped(stop)
+    }
 }
 
 impl fmt::Display for RegexError {
@@ -40,6 +49,7 @@ impl fmt::Display for RegexError {
             Self::NothingToRepeat => "Invalid preceding regular expression",
             Self::TooBig => "Regular expression too big",
             Self::BacktrackLimit => "exceeded the backtracking limit for back-references",
+            Self::Stopped(stop) => return stop.fmt(formatter),
         })
     }
 }

@@ -20,8 +20,10 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use belay_gate::{Lease, Limit, Task};
 use memchr::memmem::Finder;
 
+use super::automaton::admit;
 use super::character_length;
 use automaton::Automata;
 use backtrack::{Goal, OutOfSteps};
@@ -111,9 +113,12 @@ impl Captures {
     }
 }
 
-/// A compiled pattern. Clones share their state.
+/// A compiled pattern, whose searches end when its task is stopped. Clones share their state.
 #[derive(Clone, Debug)]
-pub struct Regex(Arc<Compiled>);
+pub struct Regex {
+    compiled: Arc<Compiled>,
+    task: Task,
+}
 
 #[derive(Debug)]
 struct Compiled {
@@ -121,6 +126,8 @@ struct Compiled {
     groups: usize,
     utf8: bool,
     warnings: Vec<&'static str>,
+    is_small: bool,
+    _lease: Lease,
 }
 
 #[derive(Debug)]
@@ -137,26 +144,31 @@ struct General {
     warm_up_steps: AtomicUsize,
 }
 
+type Recent = (Vec<u8>, RegexOptions, Arc<Compiled>);
+
 thread_local! {
     /// Loops run the same few patterns again and again. The most recently used comes first.
-    static RECENT: RefCell<Vec<(Vec<u8>, RegexOptions, Regex)>> = const { RefCell::new(Vec::new()) };
+    static RECENT: RefCell<Vec<Recent>> = const { RefCell::new(Vec::new()) };
 }
 
 impl Regex {
-    pub fn new(pattern: &[u8], options: RegexOptions) -> Result<Self, RegexError> {
-        if pattern.len() > LONGEST_CACHED_PATTERN {
-            return Self::compile(pattern, options, WARM_UP_STEPS);
+    pub fn new(pattern: &[u8], options: RegexOptions, task: &Task) -> Result<Self, RegexError> {
+        if pattern.len() > LONGEST_CACHED_PATTERN.min(task.limit(Limit::RegexSize)) {
+            return Self::compile(pattern, options, WARM_UP_STEPS, task);
         }
         RECENT.with_borrow_mut(|recent| {
             match recent.iter().position(|entry| entry.0 == pattern && entry.1 == options) {
                 Some(index) => recent[..=index].rotate_right(1),
                 None => {
-                    let regex = Self::compile(pattern, options, WARM_UP_STEPS)?;
+                    let regex = Self::compile(pattern, options, WARM_UP_STEPS, task)?;
+                    if !regex.compiled.is_small {
+                        return Ok(regex);
+                    }
                     recent.truncate(CACHED_PATTERNS - 1);
-                    recent.insert(0, (pattern.to_vec(), options, regex));
+                    recent.insert(0, (pattern.to_vec(), options, regex.compiled));
                 }
             }
-            Ok(recent[0].2.clone())
+            Ok(Self { compiled: Arc::clone(&recent[0].2), task: task.clone() })
         })
     }
 
@@ -164,7 +176,9 @@ impl Regex {
         pattern: &[u8],
         options: RegexOptions,
         warm_up_steps: usize,
+        task: &Task,
     ) -> Result<Self, RegexError> {
+        let _lease = admit(pattern, if options.ignore_case { 256 } else { 32 }, task)?;
         let parse::Parsed { root, groups, has_back_references, warnings } =
             parse::parse(pattern, options)?;
         let root = match options.bounds {
@@ -172,6 +186,7 @@ impl Regex {
             Bounds::Word => root.between(Assertion::NoWordBefore, Assertion::NoWordAfter),
             Bounds::Line => root.between(Assertion::LineStart, Assertion::LineEnd),
         };
+        let is_small = root.size() <= LONGEST_CACHED_PATTERN;
         let engine = match &root {
             Node::Text(text) => Engine::Literal(Box::new(Finder::new(text).into_owned())),
             _ => Engine::General(Box::new(General {
@@ -181,7 +196,8 @@ impl Regex {
                 warm_up_steps: AtomicUsize::new(warm_up_steps),
             })),
         };
-        Ok(Self(Arc::new(Compiled { engine, groups, utf8: options.utf8, warnings })))
+        let compiled = Compiled { engine, groups, utf8: options.utf8, warnings, is_small, _lease };
+        Ok(Self { compiled: Arc::new(compiled), task: task.clone() })
     }
 
     /// Appends an extended pattern that matches only `text`.
@@ -196,19 +212,19 @@ impl Regex {
 
     /// How many groups the pattern has, not counting the whole match.
     pub fn group_count(&self) -> usize {
-        self.0.groups
+        self.compiled.groups
     }
 
     /// The remarks that grep makes about a dubious pattern.
     pub fn warnings(&self) -> &[&'static str] {
-        &self.0.warnings
+        &self.compiled.warnings
     }
 
     #[inline]
     pub fn is_match(&self, text: &[u8]) -> Result<bool, RegexError> {
-        match &self.0.engine {
+        match &self.compiled.engine {
             Engine::Literal(finder) => Ok(finder.find(text).is_some()),
-            Engine::General(general) => general.is_match(text),
+            Engine::General(general) => general.is_match(text, &self.task),
         }
     }
 
@@ -216,11 +232,11 @@ impl Regex {
     #[inline]
     pub fn find_at(&self, text: &[u8], from: usize) -> Result<Option<Range<usize>>, RegexError> {
         let Some(rest) = text.get(from..) else { return Ok(None) };
-        match &self.0.engine {
+        match &self.compiled.engine {
             Engine::Literal(finder) => {
                 Ok(finder.find(rest).map(|at| from + at..from + at + finder.needle().len()))
             }
-            Engine::General(general) => general.find_at(text, from),
+            Engine::General(general) => general.find_at(text, from, &self.task),
         }
     }
 
@@ -232,9 +248,9 @@ impl Regex {
         captures: &mut Captures,
     ) -> Result<Option<Range<usize>>, RegexError> {
         let Some(found) = self.find_at(text, from)? else { return Ok(None) };
-        match &self.0.engine {
-            Engine::General(general) if self.0.groups > 0 => {
-                general.capture(text, &found, captures)?
+        match &self.compiled.engine {
+            Engine::General(general) if self.compiled.groups > 0 => {
+                general.capture(text, &found, captures, &self.task)?
             }
             _ => captures.set(&found, &[]),
         }
@@ -248,7 +264,7 @@ impl Regex {
 
     /// Whether the pattern is the empty one.
     pub fn is_empty(&self) -> bool {
-        matches!(&self.0.engine, Engine::Literal(finder) if finder.needle().is_empty())
+        matches!(&self.compiled.engine, Engine::Literal(finder) if finder.needle().is_empty())
     }
 
     /// An offset inside the first of `lines` that matches, for a pattern in one of grep's dialects.
@@ -261,9 +277,9 @@ impl Regex {
         line_end: u8,
         check: impl Fn() -> Result<(), E>,
     ) -> Result<Option<usize>, E> {
-        match &self.0.engine {
+        match &self.compiled.engine {
             Engine::Literal(finder) => Ok(finder.find(lines)),
-            Engine::General(general) => general.find_line(lines, line_end, check),
+            Engine::General(general) => general.find_line(lines, line_end, check, &self.task),
         }
     }
 }
@@ -285,7 +301,7 @@ impl Matches<'_> {
         while let Some(found) = self.regex.captures_at(self.text, self.from, captures)? {
             self.from = found.end;
             if found.is_empty() {
-                self.from += character_length(&self.text[found.end..], self.regex.0.utf8);
+                self.from += character_length(&self.text[found.end..], self.regex.compiled.utf8);
             }
             if self.previous_end.replace(found.end) != Some(found.end) {
                 return Ok(Some(found));
@@ -303,12 +319,13 @@ impl General {
         text: &[u8],
         from: usize,
         goal: Goal,
+        task: &Task,
     ) -> Result<Option<Range<usize>>, OutOfSteps> {
         let mut steps = self.warm_up_steps.load(Ordering::Relaxed);
         if steps == 0 {
             return Err(OutOfSteps);
         }
-        let found = backtrack::search(&self.program, text, from, goal, &mut steps, None);
+        let found = backtrack::search(&self.program, text, from, goal, &mut steps, None, task);
         self.warm_up_steps.store(steps, Ordering::Relaxed);
         found
     }
@@ -319,29 +336,39 @@ impl General {
         from: usize,
         goal: Goal,
         captures: Option<&mut Captures>,
+        task: &Task,
     ) -> Result<Option<Range<usize>>, RegexError> {
         let mut steps = BACK_REFERENCE_STEPS + text.len() * STEPS_PER_BYTE;
-        backtrack::search(&self.program, text, from, goal, &mut steps, captures)
-            .map_err(|OutOfSteps| RegexError::BacktrackLimit)
+        backtrack::search(&self.program, text, from, goal, &mut steps, captures, task).map_err(
+            |OutOfSteps| {
+                task.check().map_or_else(RegexError::Stopped, |()| RegexError::BacktrackLimit)
+            },
+        )
     }
 
-    fn is_match(&self, text: &[u8]) -> Result<bool, RegexError> {
-        if let Ok(found) = self.warm_up(text, 0, Goal::Any) {
+    fn is_match(&self, text: &[u8], task: &Task) -> Result<bool, RegexError> {
+        if let Ok(found) = self.warm_up(text, 0, Goal::Any, task) {
             return Ok(found.is_some());
         }
         if self.has_back_references {
-            return Ok(self.automata.candidate(text)?.is_some()
-                && self.backtrack(text, 0, Goal::Any, None)?.is_some());
+            return Ok(self.automata.candidate(text, task)?.is_some()
+                && self.backtrack(text, 0, Goal::Any, None, task)?.is_some());
         }
-        self.automata.is_match(text)
+        self.automata.is_match(text, task)
     }
 
-    fn find_at(&self, text: &[u8], from: usize) -> Result<Option<Range<usize>>, RegexError> {
+    fn find_at(
+        &self,
+        text: &[u8],
+        from: usize,
+        task: &Task,
+    ) -> Result<Option<Range<usize>>, RegexError> {
         let goal = if self.automata.greedy_is_longest() { Goal::Any } else { Goal::Longest };
         if self.has_back_references {
-            return self.backtrack(text, from, goal, None);
+            return self.backtrack(text, from, goal, None, task);
         }
-        self.warm_up(text, from, goal).or_else(|OutOfSteps| self.automata.find_at(text, from))
+        self.warm_up(text, from, goal, task)
+            .or_else(|OutOfSteps| self.automata.find_at(text, from, task))
     }
 
     fn capture(
@@ -349,16 +376,24 @@ impl General {
         text: &[u8],
         found: &Range<usize>,
         captures: &mut Captures,
+        task: &Task,
     ) -> Result<(), RegexError> {
         let goal = Goal::EndingAt(found.end);
         if self.has_back_references {
-            return self.backtrack(text, found.start, goal, Some(captures)).map(drop);
+            return self.backtrack(text, found.start, goal, Some(captures), task).map(drop);
         }
         let mut steps = 1000 + found.len() * STEPS_PER_BYTE;
-        match backtrack::search(&self.program, text, found.start, goal, &mut steps, Some(captures))
-        {
+        match backtrack::search(
+            &self.program,
+            text,
+            found.start,
+            goal,
+            &mut steps,
+            Some(captures),
+            task,
+        ) {
             Ok(Some(_)) => Ok(()),
-            _ => self.automata.capture(text, found, captures),
+            _ => self.automata.capture(text, found, captures, task),
         }
     }
 
@@ -367,15 +402,16 @@ impl General {
         lines: &[u8],
         line_end: u8,
         check: impl Fn() -> Result<(), E>,
+        task: &Task,
     ) -> Result<Option<usize>, E> {
         if lines.len() < WARM_UP_STEPS / 2
-            && let Ok(found) = self.warm_up(lines, 0, Goal::Any)
+            && let Ok(found) = self.warm_up(lines, 0, Goal::Any, task)
         {
             return Ok(found.map(|found| found.start));
         }
         let mut from = 0;
         while let Some(rest) = lines.get(from..)
-            && let Some(at) = self.automata.candidate(rest)?
+            && let Some(at) = self.automata.candidate(rest, task)?
         {
             if self.automata.candidates_are_matches() {
                 return Ok(Some(from + at));
@@ -383,7 +419,7 @@ impl General {
             let start = memchr::memrchr(line_end, &rest[..at]).map_or(0, |end| end + 1);
             let end = memchr::memchr(line_end, &rest[at..]).map_or(rest.len(), |end| at + end);
             check()?;
-            if self.is_match(&rest[start..end])? {
+            if self.is_match(&rest[start..end], task)? {
                 return Ok(Some(from + at));
             }
             from += end + 1;

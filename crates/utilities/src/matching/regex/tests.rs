@@ -1,11 +1,14 @@
 //! Regular expressions against the answers that GNU tools give, on both engines.
 
+use belay_gate::Task;
+
 use super::{Captures, Dialect, Regex, RegexError, RegexOptions};
 
 /// The pattern as the backtracker alone runs it, and as the automata alone do.
 fn both_engines(pattern: &str, dialect: Dialect) -> [Regex; 2] {
     [usize::MAX, 0].map(|steps| {
-        Regex::compile(pattern.as_bytes(), RegexOptions::new(dialect), steps).expect(pattern)
+        Regex::compile(pattern.as_bytes(), RegexOptions::new(dialect), steps, &Task::new(None))
+            .expect(pattern)
     })
 }
 
@@ -62,7 +65,12 @@ fn bad_patterns_are_named() {
         ("(".repeat(100_000), RegexError::TooBig),
         (format!("a{}", "*".repeat(100_000)), RegexError::TooBig),
     ] {
-        let found = Regex::new(pattern.as_bytes(), RegexOptions::new(Dialect::SedExtended)).err();
+        let found = Regex::new(
+            pattern.as_bytes(),
+            RegexOptions::new(Dialect::SedExtended),
+            &Task::new(None),
+        )
+        .err();
         assert_eq!(found, Some(error));
     }
 }
@@ -70,8 +78,9 @@ fn bad_patterns_are_named() {
 #[test]
 fn only_back_references_can_run_out_of_steps() {
     let text = "a".repeat(60) + "cb";
-    let compile =
-        |pattern: &[u8]| Regex::new(pattern, RegexOptions::new(Dialect::Extended)).expect("valid");
+    let compile = |pattern: &[u8]| {
+        Regex::new(pattern, RegexOptions::new(Dialect::Extended), &Task::new(None)).expect("valid")
+    };
     assert_eq!(compile(b"^(a|aa)*b").is_match(text.as_bytes()), Ok(false));
     assert_eq!(compile(br"^(a|aa)*\1b").is_match(text.as_bytes()), Err(RegexError::BacktrackLimit));
 }

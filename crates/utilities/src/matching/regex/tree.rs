@@ -40,6 +40,20 @@ impl Node {
             }
     }
 
+    /// Its size once counted repetitions are spelled out.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Group(_, node) => node.size(),
+            Self::Repeat { node, min, max } => {
+                node.size().saturating_mul(max.unwrap_or(*min).max(1) as usize)
+            }
+            Self::Sequence(nodes) | Self::Choice(nodes) => {
+                nodes.iter().map(Self::size).fold(0, usize::saturating_add)
+            }
+            _ => 1,
+        }
+    }
+
     pub fn can_be_empty(&self) -> bool {
         match self {
             Self::Text(text) => text.is_empty(),

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use belay_gate::{Lease, Task};
+
 use super::parse::Item;
 use super::{Extent, Single};
 use crate::matching::character::Character;
@@ -26,18 +28,30 @@ pub(super) struct Extended {
     states: Vec<State>,
     start: usize,
     utf8: bool,
+    task: Option<Task>,
 }
 
 impl Extended {
-    pub fn new(items: Vec<Item>, utf8: bool) -> Self {
-        let mut extended = Self { states: vec![State::Accept], start: ACCEPT, utf8 };
+    pub fn new(items: Vec<Item>, utf8: bool, task: Option<Task>) -> Self {
+        let mut extended = Self { states: vec![State::Accept], start: ACCEPT, utf8, task };
         extended.start = extended.sequence(items, ACCEPT);
         extended
     }
 
+    pub fn goes_on(&self) -> bool {
+        self.task.as_ref().is_none_or(|task| task.check().is_ok())
+    }
+
     pub fn prefix(&self, text: &[u8], extent: Extent) -> Option<usize> {
         let mut found = None;
-        let mut run = Run { pattern: self, text, nested_ends: HashMap::new(), depth: 0 };
+        let mut run = Run {
+            pattern: self,
+            text,
+            nested_ends: HashMap::new(),
+            depth: 0,
+            size: 0,
+            lease: Lease::default(),
+        };
         run.each_end(self.start, 0, &mut |end| {
             found = Some(end);
             extent == Extent::Longest
@@ -95,6 +109,9 @@ struct Run<'a> {
     /// Results for negations inside negations, which would otherwise be worked out many times.
     nested_ends: HashMap<(usize, usize), Rc<[usize]>>,
     depth: usize,
+    /// The bytes in `nested_ends`.
+    size: usize,
+    lease: Lease,
 }
 
 /// A negation that has been entered, at one offset or several.
@@ -112,7 +129,7 @@ impl Run<'_> {
         let mut visited_at = vec![usize::MAX; states.len()];
         let mut negations: Vec<OpenNegation> = Vec::new();
         let (mut current, mut following) = (vec![start], Vec::new());
-        while !current.is_empty() || !negations.is_empty() {
+        while (!current.is_empty() || !negations.is_empty()) && self.pattern.goes_on() {
             let character = Character::first(&self.text[at..], self.pattern.utf8);
             let passed = negations.iter().filter(|open| open.barred.binary_search(&at).is_err());
             current.extend(passed.map(|open| open.next));
@@ -166,6 +183,12 @@ impl Run<'_> {
         if let Some(known) = self.nested_ends.get(&(start, at)) {
             return Rc::clone(known);
         }
+        // Each level and each open negation may list every offset that is left.
+        let listed = 3 * size_of::<usize>() * (self.text.len() - at) * (self.depth + 1);
+        let fits = |task| self.lease.cover(self.size + listed, task).is_ok();
+        if !self.pattern.goes_on() || !self.pattern.task.as_ref().is_none_or(fits) {
+            return Rc::default();
+        }
         let mut ends = Vec::new();
         self.depth += 1;
         self.each_end(start, at, &mut |end| {
@@ -173,8 +196,9 @@ impl Run<'_> {
             true
         });
         self.depth -= 1;
-        let ends = Rc::from(ends);
+        let ends: Rc<[usize]> = Rc::from(ends);
         if self.depth > 1 {
+            self.size += 64 + size_of_val(&*ends);
             self.nested_ends.insert((start, at), Rc::clone(&ends));
         }
         ends

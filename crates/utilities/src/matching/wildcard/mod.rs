@@ -10,6 +10,7 @@ use std::ops::Range;
 
 use super::character::{Character, character_length};
 use super::character_set::CharacterSet;
+use belay_gate::{Stop, Task};
 use extended::Extended;
 use parse::Item;
 use plain::Plain;
@@ -73,12 +74,28 @@ impl Single {
 impl Wildcard {
     /// Compiles `pattern`. As in bash, malformed parts stand for themselves.
     pub fn new(pattern: &[u8], options: WildcardOptions) -> Self {
+        Self::compile(pattern, options, None)
+    }
+
+    /// The same for texts of any length. Once `task` is stopped, searches give up and their answers
+    /// mean nothing, so check it before using one.
+    pub fn for_task(pattern: &[u8], options: WildcardOptions, task: &Task) -> Result<Self, Stop> {
+        if pattern.len() > 1024 {
+            // Plain text stays in one piece, unless each character needs a state of its own.
+            let is_compact = !options.ignore_case && !pattern.contains(&b'(');
+            let pieces = pattern.iter().filter(|byte| !is_compact || b"*?[".contains(byte));
+            drop(task.hold(128 * pieces.count())?);
+        }
+        Ok(Self::compile(pattern, options, Some(task.clone())))
+    }
+
+    fn compile(pattern: &[u8], options: WildcardOptions, task: Option<Task>) -> Self {
         let items = parse::parse(pattern, options);
         let starts_with_dot = parse::starts_with_dot(&items);
         let matcher = if items.iter().any(|item| matches!(item, Item::Group(..))) {
-            Matcher::Extended(Extended::new(items, options.utf8))
+            Matcher::Extended(Extended::new(items, options.utf8, task))
         } else {
-            Matcher::Plain(Plain::new(items, options.utf8))
+            Matcher::Plain(Plain::new(items, options.utf8, task))
         };
         Self { matcher, utf8: options.utf8, starts_with_dot }
     }
@@ -166,9 +183,11 @@ impl Wildcard {
     pub fn find(&self, text: &[u8]) -> Option<Range<usize>> {
         match &self.matcher {
             Matcher::Plain(plain) => plain.find(text),
-            Matcher::Extended(extended) => boundaries(text, self.utf8).find_map(|start| {
-                Some(start..start + extended.prefix(&text[start..], Extent::Longest)?)
-            }),
+            Matcher::Extended(extended) => {
+                boundaries(text, self.utf8).take_while(|_| extended.goes_on()).find_map(|start| {
+                    Some(start..start + extended.prefix(&text[start..], Extent::Longest)?)
+                })
+            }
         }
     }
 
@@ -183,8 +202,14 @@ impl Wildcard {
         let matches_from = |&start: &usize| self.matches(&text[start..]);
         match (&self.matcher, extent) {
             (Matcher::Plain(plain), _) => plain.suffix(text, extent),
-            (_, Extent::Longest) => boundaries(text, self.utf8).find(matches_from),
-            (_, Extent::Shortest) => boundaries_backwards(text, self.utf8).find(matches_from),
+            (Matcher::Extended(extended), Extent::Longest) => {
+                boundaries(text, self.utf8).take_while(|_| extended.goes_on()).find(matches_from)
+            }
+            (Matcher::Extended(extended), Extent::Shortest) => {
+                boundaries_backwards(text, self.utf8)
+                    .take_while(|_| extended.goes_on())
+                    .find(matches_from)
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use belay_gate::Task;
 use bstr::ByteSlice;
 
 use super::parse::Item;
@@ -14,6 +15,7 @@ pub(super) struct Plain {
     /// The indices of the first and the last star.
     stars: Option<(usize, usize)>,
     utf8: bool,
+    task: Option<Task>,
 }
 
 fn is_star(item: &Item) -> bool {
@@ -21,9 +23,9 @@ fn is_star(item: &Item) -> bool {
 }
 
 impl Plain {
-    pub fn new(items: Vec<Item>, utf8: bool) -> Self {
+    pub fn new(items: Vec<Item>, utf8: bool, task: Option<Task>) -> Self {
         let stars = items.iter().position(is_star).zip(items.iter().rposition(is_star));
-        Self { items, stars, utf8 }
+        Self { items, stars, utf8, task }
     }
 
     pub fn matches(&self, text: &[u8]) -> bool {
@@ -98,11 +100,17 @@ impl Plain {
         })
     }
 
+    fn until_stopped(&self, offsets: impl Iterator<Item = usize>) -> impl Iterator<Item = usize> {
+        let goes_on = || self.task.as_ref().is_none_or(|task| task.check().is_ok());
+        let counted = (1usize..).zip(offsets);
+        counted.take_while(move |(count, _)| count % 64 != 0 || goes_on()).map(|(_, offset)| offset)
+    }
+
     fn leftmost(&self, run: &[Item], text: &[u8]) -> Option<Range<usize>> {
         if let [Item::Text(wanted)] = run {
             return text.find(wanted).map(|start| start..start + wanted.len());
         }
-        boundaries(text, self.utf8)
+        self.until_stopped(boundaries(text, self.utf8))
             .find_map(|start| Some(start..start + self.at_start(run, &text[start..])?))
     }
 
@@ -110,7 +118,7 @@ impl Plain {
         if let [Item::Text(wanted)] = run {
             return text.rfind(wanted).map(|start| start..start + wanted.len());
         }
-        boundaries_backwards(text, self.utf8)
+        self.until_stopped(boundaries_backwards(text, self.utf8))
             .find_map(|end| Some(self.at_end(run, &text[..end])?..end))
     }
 }

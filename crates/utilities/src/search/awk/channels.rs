@@ -9,7 +9,6 @@ use indexmap::IndexMap;
 
 use super::program::OutputKind;
 use super::reader::Reader;
-use crate::support::input::MAX_HELD;
 use crate::support::output::Output;
 use crate::{Context, Failure, Launch, Launched, Result};
 
@@ -40,7 +39,7 @@ impl<'a> Channels<'a> {
         let held = |destination: &Destination| {
             if let Destination::Command(input) = destination { input.len() } else { 0 }
         };
-        self.destinations.values().map(held).sum()
+        self.destinations.iter().map(|(name, to)| 128 + name.len() + held(to)).sum()
     }
 
     pub fn write(&mut self, kind: OutputKind, name: &[u8], bytes: &[u8]) -> Result {
@@ -53,9 +52,6 @@ impl<'a> Channels<'a> {
         };
         match &mut self.destinations[index] {
             Destination::File(output) => output.write(bytes),
-            Destination::Command(input) if input.len() > MAX_HELD => {
-                Err(self.context.task().exceed("awk's memory").into())
-            }
             Destination::Command(input) => {
                 input.extend_from_slice(bytes);
                 Ok(())
@@ -87,13 +83,11 @@ impl<'a> Channels<'a> {
     pub fn reader(&mut self, name: &[u8], is_command: bool) -> Result<&mut Reader> {
         if !self.sources.contains_key(name) {
             let (input, status) = if is_command {
-                let (output, capture) = Stream::capture(MAX_HELD);
+                let (output, capture) = Stream::capture();
                 self.flush_all()?;
                 let status = self.launch(name, self.caller_with(1, output))?;
-                (
-                    self.context.input(Stream::from_bytes(capture.finish(self.context.task())?)),
-                    status,
-                )
+                let task = self.context.task();
+                (self.context.input(Stream::holding(capture.finish(task)?, task)?), status)
             } else {
                 (self.context.open_input(name)?, 0)
             };

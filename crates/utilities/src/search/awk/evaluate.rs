@@ -194,7 +194,11 @@ impl Machine<'_> {
                     Value::Unset
                 }
             },
-            _ => self.evaluate(expression)?,
+            _ => {
+                // What has been put together so far waits for a call, which may be recursive.
+                let _waiting = self.context.task().hold(into.len())?;
+                self.evaluate(expression)?
+            }
         };
         match value {
             Value::Number(number) => self.append_number(number, format, into)?,

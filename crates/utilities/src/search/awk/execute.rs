@@ -1,12 +1,12 @@
 //! Runs a program's rules and statements.
 
+use belay_gate::Limit;
+
 use super::machine::{Interrupt, Machine, Ran, Slot, fatal};
 use super::printf;
 use super::program::{Expression, Loop, Pattern, Place, Redirection, Special, Statement, Variable};
 use super::value::Value;
 use crate::{Failure, Result};
-
-const MAX_CALL_DEPTH: usize = 5000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Flow {
@@ -173,6 +173,7 @@ impl Machine<'_> {
 
     fn each_key(&mut self, variable: Variable, array: Variable, body: &Statement) -> Ran<Flow> {
         let keys = self.array(array)?.borrow().keys();
+        let _keys = self.context.task().hold(keys.iter().map(Value::size).sum())?;
         for key in keys {
             self.store(Slot::Variable(variable), key)?;
             if let Some(flow) = self.round(body)? {
@@ -193,7 +194,7 @@ impl Machine<'_> {
         if let Some(Redirection { kind, name }) = redirection {
             let name = self.text(name)?;
             self.channels.write(*kind, &name, &text)?;
-            self.charge(text.len())?;
+            self.charge(name.len() + text.len())?;
             self.recycle(name);
         } else {
             self.context.out.write(&text)?;
@@ -230,7 +231,7 @@ impl Machine<'_> {
             text,
         )?;
         self.recycle(format);
-        Ok(())
+        Ok(self.bound(text.len())?)
     }
 
     pub(super) fn call(&mut self, function: usize, arguments: &[Expression]) -> Ran<Value> {
@@ -244,15 +245,14 @@ impl Machine<'_> {
                 function.name
             ));
         }
-        if self.call_depth == MAX_CALL_DEPTH {
-            return Err(self.context.task().exceed("awk's call depth").into());
-        }
-        self.context.task().check()?;
+        let task = self.context.task();
+        task.within(Limit::Nesting, self.call_depth + 1)?;
+        task.check()?;
         let frame = self.locals.len();
         let ran = self.push_arguments(&function.array_parameters, arguments).and_then(|()| {
             let outer = std::mem::replace(&mut self.frame, frame);
             self.call_depth += 1;
-            let ran = super::with_spare_stack(|| self.execute(body));
+            let ran = task.deeper(|| self.execute(body));
             (self.frame, self.call_depth) = (outer, self.call_depth - 1);
             ran
         });

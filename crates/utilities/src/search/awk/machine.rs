@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use belay_gate::Stop;
+use belay_gate::{Lease, Limit, Stop};
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
@@ -16,12 +16,10 @@ use super::reader::Terminator;
 use super::record::{Field, Record, Separator};
 use super::value::{SharedArray, Value, append_plain_number};
 use crate::matching::{Dialect, Regex, RegexError, RegexOptions};
-use crate::support::input::MAX_HELD;
 use crate::{Context, Failure, Result};
 
-const MAX_MEMORY: usize = 512 << 20;
-/// The memory in use is counted again each time that this much has been stored.
-const CENSUS_INTERVAL: usize = 64 << 20;
+/// The memory in use is counted again once as much again has been stored, within these bounds.
+const CENSUS_INTERVAL: (usize, usize) = (1 << 20, 64 << 20);
 const MAX_CACHED_PATTERNS: usize = 128;
 const MAX_SPARE_BUFFERS: usize = 8;
 
@@ -71,7 +69,9 @@ pub(super) struct Machine<'a> {
     pub random_state: u64,
     patterns: HashMap<Vec<u8>, Regex>,
     spare_buffers: Vec<Vec<u8>>,
-    stored_since_census: usize,
+    /// How much more may be stored before the memory in use is counted again.
+    until_census: usize,
+    lease: Lease,
 }
 
 /// Splits `name=value`.
@@ -132,7 +132,8 @@ impl<'a> Machine<'a> {
             random_state: 1,
             patterns: HashMap::default(),
             spare_buffers: Vec::new(),
-            stored_since_census: 0,
+            until_census: CENSUS_INTERVAL.0,
+            lease: Lease::default(),
         }
     }
 
@@ -171,22 +172,21 @@ impl<'a> Machine<'a> {
     /// Fails if `length` is more than any string may have.
     #[inline]
     pub fn bound(&self, length: usize) -> std::result::Result<(), Stop> {
-        if length > MAX_HELD { Err(self.context.task().exceed("line length")) } else { Ok(()) }
+        self.context.task().within(Limit::LineLength, length)
     }
 
     /// Notes that `bytes` more may be in use.
     #[inline]
     pub fn charge(&mut self, bytes: usize) -> Ran {
-        self.stored_since_census += bytes;
-        if self.stored_since_census < CENSUS_INTERVAL {
-            return Ok(());
-        }
-        self.stored_since_census = 0;
+        self.until_census = self.until_census.saturating_sub(bytes);
+        if self.until_census > 0 { Ok(()) } else { self.take_census() }
+    }
+
+    fn take_census(&mut self) -> Ran {
         let values = self.globals.iter().chain(&self.locals).chain(self.record.assigned());
-        if values.map(Value::size).sum::<usize>() + self.channels.held() > MAX_MEMORY {
-            return Err(self.context.task().exceed("awk's memory").into());
-        }
-        Ok(())
+        let size = values.map(Value::size).sum::<usize>() + self.channels.held();
+        self.until_census = size.clamp(CENSUS_INTERVAL.0, CENSUS_INTERVAL.1);
+        Ok(self.lease.cover(size + self.record.text.len(), self.context.task())?)
     }
 
     #[inline]
@@ -359,6 +359,7 @@ impl<'a> Machine<'a> {
         let regex = Regex::new(
             pattern,
             RegexOptions { utf8: self.utf8, ..RegexOptions::new(Dialect::Awk) },
+            self.context.task(),
         )
         .or_else(invalid)?;
         if self.patterns.len() >= MAX_CACHED_PATTERNS {

@@ -18,6 +18,8 @@ mod value;
 
 use bstr::ByteSlice;
 
+use belay_gate::Limit;
+
 use crate::support::options::{Order, Parsed};
 use crate::{Context, Failure, Result, Utility, options};
 use machine::{Machine, split_assignment};
@@ -39,19 +41,16 @@ options! { enum Flag {
     Source = "-e --source=TEXT", "add TEXT to the program";
 }}
 
-/// Runs `work` with room for the deepest nesting that a program may have.
-fn with_spare_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(512 << 10, 4 << 20, work)
-}
-
 fn main(context: &Context) -> Result {
     let mut parsed = context.parse_from::<Flag>(context.arguments, Order::First)?;
     let source = source(context, &mut parsed)?;
+    let _program = super::hold_script(context, source.len())?;
     let utf8 = context.is_utf8();
-    let (program, needless_escapes) = parse::parse(&source, utf8).map_err(|error| match error {
-        ProgramError::Invalid(message) => Failure::fatal_with(1, message),
-        ProgramError::Unsupported(what) => Failure::declined(format_args!("gawk's {what}")),
-    })?;
+    let (program, needless_escapes) =
+        parse::parse(&source, utf8, context.task()).map_err(|error| match error {
+            ProgramError::Invalid(message) => Failure::fatal_with(1, message),
+            ProgramError::Unsupported(what) => Failure::declined(format_args!("gawk's {what}")),
+        })?;
     let assignments = assignments(&parsed)?;
     let mut machine = Machine::new(context, &program, &parsed.operands, utf8);
     machine.warn_of_escapes(&needless_escapes)?;
@@ -63,14 +62,14 @@ fn source(context: &Context, parsed: &mut Parsed<Flag>) -> Result<Vec<u8>> {
     for option in &parsed.options {
         match *option {
             (Flag::Source, Some(text)) => pieces.push(text.to_vec()),
-            (Flag::File, Some(name)) => {
-                pieces.push(super::read_script(context, name).map_err(|error| {
+            (Flag::File, Some(name)) => pieces.push(
+                super::read_script(context, name, Limit::ScriptSize).map_err(|error| {
                     Failure::because(
                         format_args!("cannot open source file `{}'", name.as_bstr()),
                         error,
                     )
-                })?)
-            }
+                })?,
+            ),
             _ => {}
         }
     }

@@ -1,9 +1,11 @@
 //! Cuts an input into records.
 
+use belay_gate::Limit;
+
 use super::record::find_nonempty;
+use crate::Result;
 use crate::matching::Regex;
-use crate::support::input::{Input, MAX_HELD};
-use crate::{Failure, Result};
+use crate::support::input::Input;
 
 pub(super) enum Terminator {
     Byte(u8),
@@ -98,11 +100,9 @@ impl Reader {
     fn read_more(&mut self) -> Result<bool> {
         self.pending.drain(..std::mem::take(&mut self.start));
         let before = self.pending.len();
+        self.input.task().within(Limit::LineLength, before)?;
         while let Some(chunk) = self.input.chunk()? {
             self.pending.extend_from_slice(chunk);
-            if self.pending.len() > MAX_HELD {
-                return Err(Failure::fatal("a record is too long"));
-            }
             if self.pending.len() > before * 2 || !self.input.stream().is_ready() {
                 break;
             }

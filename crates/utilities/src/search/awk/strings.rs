@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use belay_gate::Lease;
 use bstr::ByteSlice;
 
+use super::array::ELEMENT_SIZE;
 use super::machine::{Machine, Ran, Slot};
 use super::program::{Expression, Place, Special};
 use super::record::{MAX_FIELDS, Separator, too_many_fields};
@@ -97,6 +99,7 @@ impl Machine<'_> {
         work: impl FnOnce(&mut Self, &[u8]) -> Ran<T>,
     ) -> Ran<T> {
         let text = self.text(expression)?;
+        let _text = self.context.task().hold(text.len())?;
         let result = work(self, &text);
         self.recycle(text);
         result
@@ -137,13 +140,15 @@ impl Machine<'_> {
                 None => machine
                     .separator(&machine.text_of(machine.special(Special::FieldSeparator))?)?,
             };
-            let (mut values, mut from) = (Vec::new(), Some(0));
+            let (mut values, mut from, mut lease) = (Vec::new(), Some(0), Lease::default());
             while let Some(field) = separator.next_field(text, &mut from)? {
                 if values.len() == MAX_FIELDS {
                     return Err(too_many_fields().into());
                 }
                 values.push(Value::input(&text[field]));
+                lease.cover(values.len() * 2 * ELEMENT_SIZE, machine.context.task())?;
             }
+            drop(lease);
             let array = machine.array_argument(&arguments[1])?;
             machine.fill(&array, values)
         })

@@ -112,7 +112,7 @@ impl<'a, 'r> Printer<'a, 'r> {
         if (settings.only_matching || settings.colour)
             && line.is_selected != settings.selection.invert
         {
-            settings.matcher.find_all(text, settings.utf8, &mut matches)?;
+            settings.matcher.find_all(text, settings.utf8, &mut matches, self.report.task())?;
         }
         let parts = matches.drain(..).filter(|part| !part.is_empty());
         if settings.only_matching {

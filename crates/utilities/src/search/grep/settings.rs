@@ -240,7 +240,13 @@ fn matcher(
             return Err(Failure::fatal("the -P option only supports a single pattern"));
         }
         Some(Flag::Perl) => {
-            return Ok(Matcher::Perl(Box::new(Perl::new(&pattern, ignore_case, bounds, utf8)?)));
+            return Ok(Matcher::Perl(Box::new(Perl::new(
+                &pattern,
+                ignore_case,
+                bounds,
+                utf8,
+                context.task(),
+            )?)));
         }
         Some(Flag::Extended) => Dialect::GrepExtended,
         Some(Flag::Fixed) => Dialect::GrepFixed,
@@ -249,6 +255,7 @@ fn matcher(
     let regex = Regex::new(
         &pattern,
         RegexOptions { dialect, ignore_case, utf8, line_end: Some(line_end), bounds },
+        context.task(),
     )?;
     for warning in regex.warnings() {
         context.warn(format_args!("warning: {warning}"))?;

@@ -6,12 +6,11 @@ mod ignore_files;
 mod print;
 mod settings;
 
-use belay_gate::{Error, Stream, Task};
+use belay_gate::{Error, Limit, Stream, Task};
 use bstr::ByteSlice;
 
 use super::scan::workers::{self, Plan, Worker};
 use super::scan::{self, Target, lines};
-use crate::support::input::MAX_HELD;
 use crate::{Context, Failure, Result, Utility};
 use files::Files;
 use flags::Flag;
@@ -110,7 +109,7 @@ fn search_stream(
 
 /// The UTF-8 text of an input that begins with a byte-order mark, of which `start` has been read.
 fn decode(mut start: Vec<u8>, rest: &Stream, task: &Task) -> Result<Stream> {
-    start.extend(rest.read_to_end(MAX_HELD, task)?);
+    start.extend(rest.read_within(Limit::LineLength, task)?);
     let unit = match start[0] {
         0xff => u16::from_le_bytes,
         0xfe => u16::from_be_bytes,

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
+use belay_gate::{Lease, Limit};
+
 use super::settings::{Mode, Settings};
 use crate::Result;
 use crate::search::scan::lines::{Line, Listener, append_number};
 use crate::search::scan::matcher::Matcher;
 use crate::search::scan::report::Report;
-use crate::support::input::{MAX_HELD, chomp};
+use crate::support::input::chomp;
 use crate::support::output::append_formatted;
 
 const BYTE_ORDER_MARKS: [&[u8]; 3] = [b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"];
@@ -135,10 +137,17 @@ impl<'a, 'r> Printer<'a, 'r> {
         match &self.settings.matcher {
             Matcher::Rust(regex) if regex.spans_lines() => {
                 let all = regex.matches_from(line.around, line.range.start);
-                self.matches = all.take_while(|found| found.start <= line.range.end).collect();
+                let near =
+                    all.take_while(|found| !matches!(found, Ok(it) if it.start > line.range.end));
+                self.matches.clear();
+                let mut lease = Lease::default();
+                for found in near {
+                    self.matches.push(found?);
+                    lease.cover(size_of_val(&self.matches[..]), self.report.task())?;
+                }
             }
             matcher => {
-                matcher.find_all(line.text(), true, &mut self.matches)?;
+                matcher.find_all(line.text(), true, &mut self.matches, self.report.task())?;
                 self.matches.iter_mut().for_each(|found| {
                     *found = line.range.start + found.start..line.range.start + found.end
                 });
@@ -157,14 +166,15 @@ impl<'a, 'r> Printer<'a, 'r> {
             let start = text.len();
             match (&self.settings.matcher, self.settings.layout.replacement) {
                 (Matcher::Rust(regex), Some(template)) => {
-                    regex.expand(line.around, found.start, template, &mut text)
+                    let most =
+                        found.len().saturating_mul(memchr::memchr_iter(b'$', template).count());
+                    self.report.task().within(Limit::LineLength, most)?;
+                    regex.expand(line.around, found.start, template, &mut text)?
                 }
                 _ => text.extend_from_slice(&line.around[found.clone()]),
             }
             *found = start..text.len();
-            if text.len() > MAX_HELD {
-                return Err(self.report.task().exceed("line length").into());
-            }
+            self.report.task().within(Limit::LineLength, text.len())?;
         }
         text.extend_from_slice(&line.around[copied..line.around.len().min(line.range.end + 1)]);
         Ok(text)
@@ -288,9 +298,7 @@ impl Listener for Printer<'_, '_> {
 
     fn find(&mut self, block: &[u8], from: usize) -> Result<Option<Range<usize>>> {
         match &self.settings.matcher {
-            Matcher::Rust(regex) if regex.spans_lines() => {
-                Ok(regex.find_spanned_lines(block, from))
-            }
+            Matcher::Rust(regex) if regex.spans_lines() => regex.find_spanned_lines(block, from),
             matcher => matcher.find_lines(chomp(block, b'\n'), from, b'\n', self.report.task()),
         }
     }

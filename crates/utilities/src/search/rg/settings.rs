@@ -258,8 +258,9 @@ fn matcher(context: &Context, parsed: &mut Parsed<Flag>) -> Result<Matcher> {
             ignore_case,
             options.bounds,
             options.unicode,
+            context.task(),
         )?))
     } else {
-        Matcher::Rust(Box::new(RustRegex::new(&pattern, options)?))
+        Matcher::Rust(Box::new(RustRegex::new(&pattern, options, context.task())?))
     })
 }

@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use belay_gate::{Stream, Task};
+use belay_gate::{Lease, Limit, Stream, Task};
 use memchr::{memchr, memchr_iter, memrchr};
 
 use crate::Result;
 use crate::format::decimal_digits;
-use crate::support::input::MAX_HELD;
 
 /// The first read from a pipe, which seldom holds much.
 const SMALL_READ: usize = 4 << 10;
@@ -72,10 +71,11 @@ pub(in crate::search) fn scan(
     let mut wanted =
         size.map_or(0, |size| size.saturating_add(1)).clamp(SMALL_READ, selection.read_size);
     let mut scanner = Scanner::new(selection, listener, task);
-    let mut filled = 0;
+    let (mut filled, mut lease) = (0, Lease::default());
     loop {
-        if filled > MAX_HELD {
-            return Err(task.exceed("line length").into());
+        lease.cover(filled, task)?;
+        if !selection.whole && selection.before == 0 {
+            task.within(Limit::LineLength, filled)?;
         }
         if buffer.len() < filled + wanted {
             buffer.resize(filled + wanted, 0);

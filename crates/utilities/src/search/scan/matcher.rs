@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use belay_gate::Task;
+use belay_gate::{Lease, Task};
 use memchr::{memchr, memrchr};
 
 use super::perl::Perl;
@@ -40,21 +40,27 @@ impl Matcher {
                 regex.find_line(&lines[from..], line_end, || task.check().map_err(Failure::from))?
             }
             Self::Perl(perl) => perl.find_line(&lines[from..], line_end, task)?,
-            Self::Rust(regex) => return Ok(regex.find_lines(lines, from)),
+            Self::Rust(regex) => return regex.find_lines(lines, from),
         };
         Ok(found.map(|at| line_around(lines, from + at, line_end)))
     }
 
     /// Every match in `line`, the empty ones too, unless they touch the match before.
-    pub fn find_all(&self, line: &[u8], utf8: bool, found: &mut Vec<Range<usize>>) -> Result {
+    pub fn find_all(
+        &self,
+        line: &[u8],
+        utf8: bool,
+        found: &mut Vec<Range<usize>>,
+        task: &Task,
+    ) -> Result {
         found.clear();
-        let mut from = 0;
+        let (mut from, mut lease) = (0, Lease::default());
         while from <= line.len() {
             let next = match self {
                 Self::Nothing => None,
                 Self::Posix(regex) => regex.find_at(line, from)?,
-                Self::Perl(perl) => return perl.find_all(line, found),
-                Self::Rust(regex) => regex.find_at(line, from),
+                Self::Perl(perl) => return perl.find_all(line, found, task),
+                Self::Rust(regex) => regex.find_at(line, from)?,
             };
             let Some(next) = next else { break };
             from = if next.is_empty() {
@@ -64,6 +70,7 @@ impl Matcher {
             };
             if !next.is_empty() || found.last().is_none_or(|last| last.end < next.start) {
                 found.push(next);
+                lease.cover(size_of_val(&found[..]), task)?;
             }
         }
         Ok(())

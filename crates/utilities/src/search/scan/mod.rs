@@ -7,7 +7,7 @@ pub(super) mod report;
 pub(super) mod rust_regex;
 pub(super) mod workers;
 
-use belay_gate::{Caller, Errno, Error, Stream};
+use belay_gate::{Caller, Errno, Error, Limit, Stream};
 use bstr::ByteSlice;
 
 use crate::matching::RegexError;
@@ -73,13 +73,13 @@ pub(super) fn count(value: &[u8]) -> Option<u64> {
 
 impl From<RegexError> for Failure {
     fn from(error: RegexError) -> Self {
-        Self::fatal(error)
+        if let RegexError::Stopped(stop) = error { stop.into() } else { Self::fatal(error) }
     }
 }
 
 /// The lines of a file of patterns.
 pub(super) fn pattern_file(context: &Context, name: &[u8]) -> Result<Vec<Vec<u8>>> {
-    let text = super::read_script(context, name)
+    let text = super::read_script(context, name, Limit::RegexSize)
         .map_err(|error| Failure::because(name.as_bstr(), error))?;
     Ok(text
         .split_inclusive(|&byte| byte == b'\n')

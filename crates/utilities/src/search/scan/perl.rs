@@ -2,25 +2,37 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
-use belay_gate::Task;
+use belay_gate::{Lease, Task};
 use bstr::ByteSlice;
 
 use crate::matching::Bounds;
+use crate::matching::automaton::admit;
 use crate::{Failure, Result};
 
 const BACKTRACK_LIMIT: usize = 2_000_000;
+/// The longest line that is searched on the utility's own thread.
+const SHORT_LINE: usize = 4096;
 /// Letters that mean the same after a backslash in both.
 const SHARED_ESCAPES: &str = "AbBefknpPrsStwWxzK123456789";
 
+#[derive(Clone)]
 pub(in crate::search) struct Perl {
-    regex: fancy_regex::Regex,
+    regex: Arc<fancy_regex::Regex>,
     utf8: bool,
 }
 
 impl Perl {
     /// A pattern that does not compile is declined, since it may well be valid for PCRE.
-    pub fn new(pattern: &[u8], ignore_case: bool, bounds: Bounds, utf8: bool) -> Result<Self> {
+    pub fn new(
+        pattern: &[u8],
+        ignore_case: bool,
+        bounds: Bounds,
+        utf8: bool,
+        task: &Task,
+    ) -> Result<Self> {
+        let _syntax = admit(pattern, 256, task)?;
         let declined =
             || Failure::declined(format_args!("the Perl pattern '{}'", pattern.as_bstr()));
         let translated = translate(&as_text(pattern, utf8)).ok_or_else(declined)?;
@@ -31,14 +43,14 @@ impl Perl {
             Bounds::Line => format!("{flags}^(?:{translated})$"),
         };
         let regex = fancy_regex::RegexBuilder::new(&whole).backtrack_limit(BACKTRACK_LIMIT).build();
-        Ok(Self { regex: regex.map_err(|_| declined())?, utf8 })
+        Ok(Self { regex: Arc::new(regex.map_err(|_| declined())?), utf8 })
     }
 
     pub fn find_line(&self, lines: &[u8], line_end: u8, task: &Task) -> Result<Option<usize>> {
         let mut start = 0;
         for line in lines.split_str(&[line_end]) {
             task.check()?;
-            if self.regex.is_match(&as_text(line, self.utf8)).map_err(gave_up)? {
+            if self.search(line, task, Self::is_match)? {
                 return Ok(Some(start));
             }
             start += line.len() + 1;
@@ -46,15 +58,45 @@ impl Perl {
         Ok(None)
     }
 
-    pub fn find_all(&self, line: &[u8], found: &mut Vec<Range<usize>>) -> Result {
+    pub fn find_all(&self, line: &[u8], found: &mut Vec<Range<usize>>, task: &Task) -> Result {
+        self.search(line, task, Self::matches).map(|all| *found = all)
+    }
+
+    /// fancy-regex cannot be interrupted. So a long line goes to another thread, which a stopped
+    /// run leaves behind.
+    fn search<T: Send + 'static>(
+        &self,
+        line: &[u8],
+        task: &Task,
+        search: fn(&Self, &[u8], &Task) -> Result<T>,
+    ) -> Result<T> {
+        if line.len() <= SHORT_LINE {
+            return search(self, line, task);
+        }
+        let (lease, perl, line) = (task.hold(2 * line.len())?, self.clone(), line.to_vec());
+        let searching = task.spawn(move |task| {
+            let _lease = lease;
+            search(&perl, &line, &task)
+        });
+        searching?.join(task)?
+    }
+
+    fn is_match(&self, line: &[u8], _: &Task) -> Result<bool> {
+        self.regex.is_match(&as_text(line, self.utf8)).map_err(gave_up)
+    }
+
+    fn matches(&self, line: &[u8], task: &Task) -> Result<Vec<Range<usize>>> {
+        let (mut found, mut lease) = (Vec::new(), Lease::default());
         let text = as_text(line, self.utf8);
         let offset =
             |at: usize| if text.len() == line.len() { at } else { text[..at].chars().count() };
         for next in self.regex.find_iter(&text) {
             let next = next.map_err(gave_up)?;
             found.push(offset(next.start())..offset(next.end()));
+            lease.cover(size_of_val(&found[..]), task)?;
+            task.check()?;
         }
-        Ok(())
+        Ok(found)
     }
 }
 

@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
+use belay_gate::Task;
 use memchr::memmem::Finder;
-use regex_automata::{Anchored, Input, meta};
+use regex_automata::{Anchored, Input, MatchKind};
 use regex_syntax::ast::{self, Ast, ClassSetItem};
 use regex_syntax::hir::translate::TranslatorBuilder;
 use regex_syntax::hir::{self, Class, Hir, HirKind, Look};
 
 use super::matcher::line_around;
-use crate::matching::Bounds;
+use crate::matching::automaton::{Automaton, admit};
+use crate::matching::{Bounds, RegexError};
 use crate::{Failure, Result};
-
-const MAX_AUTOMATON_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::search) enum CaseRule {
@@ -36,51 +36,49 @@ pub(in crate::search) struct RustRegex {
     /// The pattern without its Unicode word boundaries, at which the fast engines give up.
     loose: Option<Engine>,
     spans_lines: bool,
+    task: Task,
 }
 
 enum Engine {
     Literal(Box<Finder<'static>>),
-    Automaton(meta::Regex),
+    Automaton(Box<Automaton>),
 }
 
 impl Engine {
-    fn new(hir: &Hir) -> Result<Self> {
+    fn new(hir: Hir, task: &Task) -> Result<Self> {
         if let HirKind::Literal(hir::Literal(bytes)) = hir.kind() {
             return Ok(Self::Literal(Box::new(Finder::new(bytes).into_owned())));
         }
-        let config = meta::Config::new()
-            .utf8_empty(false)
-            .dfa(false)
-            .nfa_size_limit(Some(MAX_AUTOMATON_BYTES));
-        let built = meta::Builder::new().configure(config).build_from_hir(hir);
-        built
-            .map(Self::Automaton)
-            .map_err(|_| Failure::fatal("the compiled regex exceeds the size limit"))
+        match Automaton::new(hir, MatchKind::LeftmostFirst, b'\n', task) {
+            Err(RegexError::TooBig) => {
+                Err(Failure::fatal("the compiled regex exceeds the size limit"))
+            }
+            built => Ok(Self::Automaton(Box::new(built?))),
+        }
     }
 
-    fn find_at(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
-        match self {
+    fn find_at(&self, text: &[u8], from: usize, task: &Task) -> Result<Option<Range<usize>>> {
+        Ok(match self {
             Self::Literal(finder) => {
                 finder.find(&text[from..]).map(|at| from + at..from + at + finder.needle().len())
             }
-            Self::Automaton(regex) => {
-                regex.search(&Input::new(text).range(from..)).map(|found| found.range())
-            }
-        }
+            Self::Automaton(automaton) => automaton.find(&Input::new(text).range(from..), task)?,
+        })
     }
 
-    fn earliest_end(&self, text: &[u8], from: usize) -> Option<usize> {
-        match self {
-            Self::Literal(_) => self.find_at(text, from).map(|found| found.end),
-            Self::Automaton(regex) => regex
-                .search_half(&Input::new(text).range(from..).earliest(true))
-                .map(|found| found.offset()),
-        }
+    fn earliest_end(&self, text: &[u8], from: usize, task: &Task) -> Result<Option<usize>> {
+        Ok(match self {
+            Self::Literal(_) => self.find_at(text, from, task)?.map(|found| found.end),
+            Self::Automaton(automaton) => {
+                automaton.end(&Input::new(text).range(from..).earliest(true), task)?
+            }
+        })
     }
 }
 
 impl RustRegex {
-    pub fn new(pattern: &str, options: RustOptions) -> Result<Self> {
+    pub fn new(pattern: &str, options: RustOptions, task: &Task) -> Result<Self> {
+        let _syntax = admit(pattern.as_bytes(), 128, task)?;
         let mut hir = parse(pattern, options)?;
         if !options.multi_line {
             hir = rewritten(hir, within_line)?;
@@ -95,12 +93,11 @@ impl RustRegex {
             Bounds::Line => (Hir::look(Look::StartLF), Hir::look(Look::EndLF)),
         };
         let hir = Hir::concat(vec![before, hir, after]);
-        let exact = Engine::new(&hir)?;
         let needs_loose = !spans_lines && hir.properties().look_set().contains_word_unicode();
         let loose = needs_loose
-            .then(|| Engine::new(&rewritten(hir, without_word_boundary)?))
+            .then(|| Engine::new(rewritten(hir.clone(), without_word_boundary)?, task))
             .transpose()?;
-        Ok(Self { exact, loose, spans_lines })
+        Ok(Self { exact: Engine::new(hir, task)?, loose, spans_lines, task: task.clone() })
     }
 
     /// Whether a match can hold a newline, so that a file must be searched whole.
@@ -108,37 +105,49 @@ impl RustRegex {
         self.spans_lines
     }
 
-    pub fn find_at(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
-        self.exact.find_at(text, from)
+    pub fn find_at(&self, text: &[u8], from: usize) -> Result<Option<Range<usize>>> {
+        self.exact.find_at(text, from, &self.task)
     }
 
-    pub fn find_lines(&self, lines: &[u8], mut from: usize) -> Option<Range<usize>> {
-        while from <= lines.len() {
-            let end = self.loose.as_ref().unwrap_or(&self.exact).earliest_end(lines, from)?;
+    pub fn find_lines(&self, lines: &[u8], mut from: usize) -> Result<Option<Range<usize>>> {
+        let (first, task) = (self.loose.as_ref().unwrap_or(&self.exact), &self.task);
+        while from <= lines.len()
+            && let Some(end) = first.earliest_end(lines, from, task)?
+        {
             let line = line_around(lines, end, b'\n');
-            if self.loose.is_none() || self.exact.earliest_end(&lines[line.clone()], 0).is_some() {
-                return Some(line);
+            if self.loose.is_none()
+                || self.exact.earliest_end(&lines[line.clone()], 0, task)?.is_some()
+            {
+                return Ok(Some(line));
             }
             from = line.end + 1;
         }
-        None
+        Ok(None)
     }
 
-    pub fn matches_from(&self, text: &[u8], from: usize) -> impl Iterator<Item = Range<usize>> {
-        let find = |from| (from < text.len()).then(|| self.find_at(text, from))?;
-        let all = std::iter::successors(find(from), move |found| {
-            find(found.end + usize::from(found.is_empty()))
-        });
-        all.take_while(|found| found.start < text.len() || !text.ends_with(b"\n"))
+    pub fn matches_from(
+        &self,
+        text: &[u8],
+        from: usize,
+    ) -> impl Iterator<Item = Result<Range<usize>>> {
+        let is_inside = |found: &Range<usize>| found.start < text.len() || !text.ends_with(b"\n");
+        let find = move |from| {
+            let found = (from < text.len()).then(|| self.find_at(text, from))?;
+            found.map(|found| found.filter(is_inside)).transpose()
+        };
+        std::iter::successors(find(from), move |found| {
+            found.as_ref().ok().and_then(|found| find(found.end + usize::from(found.is_empty())))
+        })
     }
 
     /// The lines that the next match touches, joined with those of later matches that adjoin them.
-    pub fn find_spanned_lines(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
+    pub fn find_spanned_lines(&self, text: &[u8], from: usize) -> Result<Option<Range<usize>>> {
         let last_byte = |found: &Range<usize>| found.end - usize::from(!found.is_empty());
         let mut matches = self.matches_from(text, from);
-        let first = matches.next()?;
+        let Some(first) = matches.next().transpose()? else { return Ok(None) };
         let mut end = line_around(text, last_byte(&first), b'\n').end;
         for found in matches {
+            let found = found?;
             if text.get(end + 1..found.start).is_some_and(|gap| gap.contains(&b'\n')) {
                 break;
             }
@@ -146,19 +155,17 @@ impl RustRegex {
                 end = line_around(text, last_byte(&found), b'\n').end;
             }
         }
-        Some(line_around(text, first.start, b'\n').start..end)
+        Ok(Some(line_around(text, first.start, b'\n').start..end))
     }
 
     /// Appends `template`, with `$1` and `$name` filled in from the match at `start`.
-    pub fn expand(&self, text: &[u8], start: usize, template: &[u8], into: &mut Vec<u8>) {
+    pub fn expand(&self, text: &[u8], start: usize, template: &[u8], into: &mut Vec<u8>) -> Result {
         match &self.exact {
-            Engine::Automaton(regex) => {
-                let mut captures = regex.create_captures();
-                regex.search_captures(
-                    &Input::new(text).range(start..).anchored(Anchored::Yes),
-                    &mut captures,
-                );
-                captures.interpolate_bytes_into(text, template, into);
+            Engine::Automaton(automaton) => {
+                let input = Input::new(text).range(start..).anchored(Anchored::Yes);
+                automaton
+                    .captures(&input, &self.task)?
+                    .interpolate_bytes_into(text, template, into);
             }
             Engine::Literal(finder) => {
                 let group = |index, into: &mut Vec<u8>| {
@@ -167,6 +174,7 @@ impl RustRegex {
                 regex_automata::util::interpolate::bytes(template, group, |_| None, into);
             }
         }
+        Ok(())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Runs a script over an input, a cycle for each line.
 
-use belay_gate::{Open, Whence};
+use belay_gate::{Lease, Limit, Open, Whence};
 use bstr::ByteSlice;
 
 use super::input::Lines;
@@ -10,7 +10,7 @@ use super::select::Selector;
 use super::substitute::Rewriter;
 use super::{Settings, broken};
 use crate::format::decimal_digits;
-use crate::support::input::{Input, MAX_HELD};
+use crate::support::input::Input;
 use crate::support::output::Output;
 use crate::{Context, Failure, Result};
 
@@ -64,6 +64,8 @@ pub(super) struct Machine<'a> {
     pattern: Space,
     hold: Space,
     queue: Vec<Queued<'a>>,
+    queued_bytes: usize,
+    lease: Lease,
     has_substituted: bool,
 }
 
@@ -108,6 +110,8 @@ impl<'a> Machine<'a> {
             pattern: Space::default(),
             hold: Space::default(),
             queue: Vec::new(),
+            queued_bytes: 0,
+            lease: Lease::default(),
             has_substituted: false,
         })
     }
@@ -166,12 +170,18 @@ impl<'a> Machine<'a> {
                 Flow::EndCycle { print } => break print,
                 Flow::Quit(status) => return Ok(Some(status)),
             }
-            let held = self.pattern.text.len().max(self.hold.text.len());
-            if held.max(self.queue.len() * size_of::<Queued>()) > MAX_HELD {
-                return Err(self.context.task().exceed("line length").into());
-            }
+            self.account()?;
         };
         self.end_cycle(print).map(|()| None)
+    }
+
+    #[inline]
+    fn account(&mut self) -> Result {
+        let (task, pattern, hold) = (self.context.task(), &self.pattern.text, &self.hold.text);
+        task.within(Limit::LineLength, pattern.len().max(hold.len()))?;
+        let queued = self.queue.len() * size_of::<Queued>() + self.queued_bytes;
+        // A substitution is made in a second buffer.
+        Ok(self.lease.cover(2 * pattern.len() + hold.len() + queued, task)?)
     }
 
     fn end_cycle(&mut self, print: bool) -> Result {
@@ -187,6 +197,7 @@ impl<'a> Machine<'a> {
 
     fn write_queue(&mut self) -> Result {
         self.out.write(b"")?;
+        self.queued_bytes = 0;
         for queued in std::mem::take(&mut self.queue) {
             match queued {
                 Queued::Text(text) => self.out.write(text)?,
@@ -236,6 +247,7 @@ impl<'a> Machine<'a> {
             &Action::AppendLineOf(file) => {
                 let line =
                     self.read_files[file].as_mut().map(|input| input.line(line_end)).transpose()?;
+                self.queued_bytes += line.flatten().map_or(0, <[u8]>::len);
                 self.queue.extend(line.flatten().map(|line| Queued::Line(line.to_vec())));
             }
             &Action::Write(file) => self.write(file, None)?,

@@ -1,11 +1,11 @@
 //! The lines of several files, read as one input.
 
-use belay_gate::{FileKind, Stream};
+use belay_gate::{FileKind, Limit, Stream};
 use bstr::ByteSlice;
 
 use super::output::Sink;
 use super::{Settings, UNREADABLE_INPUT, broken};
-use crate::support::input::{Input, MAX_HELD};
+use crate::support::input::Input;
 use crate::{Context, Failure, Result};
 
 pub(super) struct Lines<'a> {
@@ -82,11 +82,11 @@ impl<'a> Lines<'a> {
             if let Some(input) = &mut self.current {
                 let read = if self.is_exact {
                     self.context.out.flush()?;
-                    input
-                        .stream()
-                        .read_until(self.line_end, MAX_HELD, text, self.context.task())
-                        .map(drop)
-                        .map_err(Failure::from)
+                    let task = self.context.task();
+                    let most = task.limit(Limit::LineLength).saturating_add(1);
+                    let read = input.stream().read_until(self.line_end, most, text, task);
+                    task.within(Limit::LineLength, text.len())?;
+                    read.map(drop).map_err(Failure::from)
                 } else {
                     input
                         .line(self.line_end)

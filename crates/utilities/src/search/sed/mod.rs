@@ -13,6 +13,8 @@ mod substitute;
 
 use bstr::ByteSlice;
 
+use belay_gate::Limit;
+
 use super::scan::count;
 use crate::matching::{Dialect, RegexOptions};
 use crate::support::options::Parsed;
@@ -70,12 +72,18 @@ fn main(context: &Context) -> Result {
     let (line_end, utf8) = (if parsed.has(Flag::NullData) { 0 } else { b'\n' }, context.is_utf8());
     let dialect = if parsed.has(Flag::Extended) { Dialect::SedExtended } else { Dialect::Basic };
     let regex = RegexOptions { utf8, ..RegexOptions::new(dialect) };
-    let syntax = Syntax { regex, line_end, sandbox: parsed.has(Flag::Sandbox) };
-    let script =
-        parse::parse(&sources(context, &mut parsed)?, &syntax).map_err(|error| match error {
-            ScriptError::Invalid { message, status } => Failure::fatal_with(status, message),
-            ScriptError::Executes => Failure::declined("running a command with 'e'"),
-        })?;
+    let syntax = Syntax {
+        regex,
+        line_end,
+        sandbox: parsed.has(Flag::Sandbox),
+        task: context.task().clone(),
+    };
+    let sources = sources(context, &mut parsed)?;
+    let _script = super::hold_script(context, sources.iter().map(|it| it.text.len()).sum())?;
+    let script = parse::parse(&sources, &syntax).map_err(|error| match error {
+        ScriptError::Invalid { message, status } => Failure::fatal_with(status, message),
+        ScriptError::Executes => Failure::declined("running a command with 'e'"),
+    })?;
     let settings = Settings {
         quiet: script.quiet || parsed.has(Flag::Quiet),
         line_end,
@@ -103,9 +111,10 @@ fn sources(context: &Context, parsed: &mut Parsed<Flag>) -> Result<Vec<Source>> 
                 sources.push(Source { text: text.to_vec(), file: None })
             }
             (Flag::File, Some(name)) => {
-                let text = super::read_script(context, name).map_err(|error| {
-                    broken(format_args!("couldn't open file {}", name.as_bstr()), error)
-                })?;
+                let text =
+                    super::read_script(context, name, Limit::ScriptSize).map_err(|error| {
+                        broken(format_args!("couldn't open file {}", name.as_bstr()), error)
+                    })?;
                 sources.push(Source { text, file: Some(name.to_vec()) });
             }
             _ => {}

@@ -1,11 +1,10 @@
 //! The `s` and `y` commands.
 
-use belay_gate::Task;
+use belay_gate::{Limit, Task};
 
 use super::script::{Part, Substitution};
 use crate::Result;
 use crate::matching::{Captures, Case, Regex, append_in_case, character_length};
-use crate::support::input::MAX_HELD;
 
 /// Space that is used again for each line.
 #[derive(Default)]
@@ -71,9 +70,7 @@ impl Rewriter {
                 self.append(first, next.take());
             }
             self.append(piece, lasting);
-            if self.result.len() > MAX_HELD {
-                return Err(task.exceed("line length").into());
-            }
+            task.within(Limit::LineLength, self.result.len())?;
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use belay_gate::Task;
+use belay_gate::{Lease, Task};
 use bstr::ByteSlice;
 use foldhash::{HashMap, HashMapExt};
 
@@ -13,8 +13,8 @@ use crate::matching::Regex;
 use crate::support::input::chomp;
 use crate::{Failure, Result};
 
-/// With what is kept for each, more lines than this would take too much memory.
-const MAX_LINES: usize = 6_000_000;
+/// Roughly what is kept for each line that lies between the first change and the last.
+const COMPARED_LINE_SIZE: usize = 64;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Spacing {
@@ -76,7 +76,7 @@ impl Rules {
         matches
             .find(|found| !matches!(found, Ok(false)))
             .unwrap_or(Ok(false))
-            .map_err(Failure::fatal)
+            .map_err(Failure::from)
     }
 }
 
@@ -91,17 +91,18 @@ pub(super) struct Comparison<'a> {
     /// Of the old text and the new, with their newlines.
     pub lines: [Vec<&'a [u8]>; 2],
     pub changes: Vec<Change>,
+    _lease: Lease,
 }
 
 impl<'a> Comparison<'a> {
     pub fn new(texts: [&'a [u8]; 2], rules: &Rules, task: &Task) -> Result<Self> {
-        if texts.iter().any(|text| memchr::memchr_iter(b'\n', text).count() > MAX_LINES) {
-            return Err(task.exceed("lines to compare").into());
-        }
+        let count: usize = texts.iter().map(|text| memchr::memchr_iter(b'\n', text).count()).sum();
+        let _lease = task.hold(count * size_of::<&[u8]>())?;
         let lines = texts.map(|text| text.lines_with_terminator().collect::<Vec<_>>());
         let (skipped, middles) = without_common_ends(&lines, rules.context);
+        let _tables = task.hold((middles[0].len() + middles[1].len()) * COMPARED_LINE_SIZE)?;
         let changed = mark_changed(middles, rules, task)?;
-        let mut comparison = Self { changes: collect_changes(&changed, skipped), lines };
+        let mut comparison = Self { changes: collect_changes(&changed, skipped), lines, _lease };
         if rules.ignores_changes() {
             comparison.mark_ignored(rules, task)?;
         }

@@ -70,8 +70,13 @@ impl<'a> Settings<'a> {
         };
         let (style, lines) = style(parsed)?;
         let utf8 = context.is_utf8();
-        let regex =
-            |text| Regex::new(text, RegexOptions { utf8, ..RegexOptions::new(Dialect::Basic) });
+        let regex = |text| {
+            Regex::new(
+                text,
+                RegexOptions { utf8, ..RegexOptions::new(Dialect::Basic) },
+                context.task(),
+            )
+        };
         let wildcard = |text| {
             Wildcard::new(text, WildcardOptions { utf8, extglob: false, ignore_case: false })
         };
@@ -87,8 +92,7 @@ impl<'a> Settings<'a> {
             ignores_blank_lines: parsed.has(Flag::IgnoreBlank),
             ignored_lines: values(Flag::IgnoreMatching)
                 .map(regex)
-                .collect::<std::result::Result<_, _>>()
-                .map_err(Failure::fatal)?,
+                .collect::<std::result::Result<_, _>>()?,
             is_minimal: parsed.has(Flag::Minimal),
         };
         let width = parsed.value(Flag::Width).map_or(Ok(130), |text| count(text, "width", 1))?;

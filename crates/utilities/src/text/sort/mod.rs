@@ -18,7 +18,7 @@ use merge::{Record, Source, merge};
 use settings::{Check, Flag, Settings};
 use spill::Runs;
 
-use crate::support::input::{Input, MAX_HELD, chomp};
+use crate::support::input::{Input, chomp};
 use crate::support::output::Output;
 use crate::support::quote;
 use crate::{Context, Failure, Result, Utility, or_stdin};
@@ -31,6 +31,9 @@ pub(super) const SORT: Utility = Utility {
     failure_status: 2,
     main,
 };
+
+/// The most bytes in the keys of one line.
+const LONGEST_KEYS: usize = 64 << 20;
 
 fn main(context: &Context) -> Result {
     let parsed = context.parse::<Flag>()?;
@@ -63,7 +66,7 @@ fn merge_files(context: &Context, settings: &Settings, operands: &[&[u8]]) -> Re
         let id = input.stream().metadata_at_open().map(|metadata| metadata.id);
         if id.is_some() && id == target.map(|metadata| metadata.id) {
             // Opening the output is about to empty it.
-            input = context.input(Stream::from_bytes(input.rest()?.to_vec()));
+            input = context.input(Stream::holding(input.rest()?.to_vec(), context.task())?);
         }
         sources.push(Source { name, input });
     }
@@ -110,7 +113,7 @@ fn read_line<'a>(
 ) -> Result<Option<&'a [u8]>> {
     match input.line(settings.terminator) {
         // Each key may hold the line again.
-        Ok(Some(line)) if line.len().saturating_mul(settings.keys.len()) > MAX_HELD / 4 => Err(
+        Ok(Some(line)) if line.len().saturating_mul(settings.keys.len()) > LONGEST_KEYS => Err(
             Failure::fatal(format_args!("{}: line too long for its keys", quote::if_needed(name))),
         ),
         Ok(line) => Ok(line.map(|line| chomp(line, settings.terminator))),

@@ -95,7 +95,7 @@ pub(super) fn sort(
         })
     });
     // A worker only fails by being stopped, and what one that never started has left is done here.
-    let _ = task.run_together(stages.collect());
+    task.run_together(stages.collect())?;
     work(task).and_then(|()| task.check())
 }
 

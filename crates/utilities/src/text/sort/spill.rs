@@ -2,16 +2,20 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use belay_gate::{Open, Stream, Whence, path};
+use belay_gate::{Lease, Limit, Open, Stream, Whence, path};
 
 use super::batch::Batch;
 use super::merge::{Source, merge};
 use super::settings::Settings;
-use crate::support::input::MAX_HELD;
 use crate::support::output::Output;
 use crate::{Context, Result};
 
 const SMALLEST_BUFFER: u64 = 1 << 16;
+const USUAL_BUFFER: u64 = 256 << 20;
+/// Offsets into a batch have 32 bits.
+const LARGEST_BUFFER: usize = 2 << 30;
+/// How much a batch grows between two looks at the session's memory.
+const STEP: usize = 1 << 16;
 /// This many runs are merged into one, which bounds the open files.
 const MOST_RUNS: usize = 64;
 
@@ -21,19 +25,44 @@ pub(super) struct Runs<'a> {
     files: Vec<Stream>,
     /// How large a batch may grow.
     bound: usize,
+    can_spill: bool,
+    /// The size that `lease` covers. An emptied batch keeps its memory.
+    covered: usize,
+    lease: Lease,
 }
 
 impl<'a> Runs<'a> {
     pub fn new(context: &'a Context, settings: &'a Settings) -> Self {
-        let bound =
-            settings.buffer_size.unwrap_or(u64::MAX).clamp(SMALLEST_BUFFER, MAX_HELD as u64);
-        Self { context, settings, files: Vec::new(), bound: bound as usize }
+        let bound = settings.buffer_size.unwrap_or(u64::MAX).clamp(SMALLEST_BUFFER, USUAL_BUFFER);
+        Self {
+            context,
+            settings,
+            files: Vec::new(),
+            bound: bound as usize,
+            can_spill: true,
+            covered: STEP,
+            lease: Lease::default(),
+        }
     }
 
     /// Empties `batch` into a run if it has grown too large.
     #[inline]
     pub fn relieve(&mut self, batch: &mut Batch) -> Result {
-        if batch.size() <= self.bound { Ok(()) } else { self.spill(batch) }
+        if batch.size() <= self.covered { Ok(()) } else { self.grow_or_spill(batch) }
+    }
+
+    /// A quarter of the session's memory is left to others, if a run can be written instead.
+    fn grow_or_spill(&mut self, batch: &mut Batch) -> Result {
+        let (task, size) = (self.context.task(), batch.size());
+        let is_tight = self.can_spill && task.spare_memory() < task.limit(Limit::Memory) / 4;
+        if (size > self.bound || is_tight) && self.spill(batch)? {
+            return Ok(());
+        }
+        if size > LARGEST_BUFFER {
+            return Err(self.too_large());
+        }
+        self.covered = (size + STEP).min(self.bound);
+        Ok(self.lease.cover(self.covered, task)?)
     }
 
     /// Writes everything in order, given the last batch, sorted.
@@ -44,14 +73,16 @@ impl<'a> Runs<'a> {
         let file = self.create()?.ok_or_else(|| self.too_large())?;
         self.add(file, |_, run| batch.write(run))?;
         drop(batch);
+        self.lease = Lease::default();
         self.merge_into(out)
     }
 
-    fn spill(&mut self, batch: &mut Batch) -> Result {
+    /// Says whether there was a place to write to.
+    fn spill(&mut self, batch: &mut Batch) -> Result<bool> {
         let Some(file) = self.create()? else {
             // A smaller bound was only a wish.
-            self.bound = MAX_HELD;
-            return if batch.size() <= MAX_HELD { Ok(()) } else { Err(self.too_large()) };
+            (self.bound, self.can_spill) = (LARGEST_BUFFER, false);
+            return Ok(false);
         };
         batch.sort(self.context.task())?;
         self.add(file, |_, run| batch.write(run))?;
@@ -60,7 +91,7 @@ impl<'a> Runs<'a> {
             let file = self.create()?.ok_or_else(|| self.too_large())?;
             self.add(file, Self::merge_into)?;
         }
-        Ok(())
+        Ok(true)
     }
 
     fn add(&mut self, file: Stream, fill: impl FnOnce(&mut Self, &Output) -> Result) -> Result {
@@ -92,6 +123,6 @@ impl<'a> Runs<'a> {
     }
 
     fn too_large(&self) -> crate::Failure {
-        self.context.task().exceed("sort memory").into()
+        self.context.task().exceed(Limit::Memory).into()
     }
 }

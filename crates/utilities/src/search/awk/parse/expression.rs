@@ -251,7 +251,8 @@ impl Parser<'_> {
     fn regex(&mut self) -> Parsed<Expression> {
         let pattern = self.lexer.pattern().ok_or_else(|| self.error("unterminated regexp"))?;
         let options = RegexOptions { utf8: self.utf8, ..RegexOptions::new(Dialect::Awk) };
-        let regex = Regex::new(pattern, options).map_err(|error| self.error(&error.to_string()))?;
+        let regex = Regex::new(pattern, options, self.task)
+            .map_err(|error| self.error(&error.to_string()))?;
         self.advance().map(|()| Expression::Regex(regex))
     }
 

@@ -3,6 +3,7 @@
 mod expression;
 mod statement;
 
+use belay_gate::Task;
 use bstr::ByteSlice;
 
 use super::lexer::{Lexer, Token};
@@ -10,8 +11,6 @@ use super::program::{Builtin, Function, Pattern, Program, Rule, Special, Stateme
 
 /// How deep statements and expressions may nest. It bounds every recursion over the tree.
 const MAX_DEPTH: usize = 200;
-/// Nesting that fits on any stack, which saves asking how much is left.
-const SHALLOW: usize = 12;
 
 const KEYWORDS: [&str; 20] = [
     "BEGIN", "END", "break", "continue", "delete", "do", "else", "exit", "for", "func", "function",
@@ -55,7 +54,7 @@ pub(super) enum ProgramError {
 type Parsed<T> = Result<T, ProgramError>;
 
 /// Returns the program, and the letters that its strings escape to no effect.
-pub(super) fn parse(source: &[u8], utf8: bool) -> Parsed<(Program, Vec<u8>)> {
+pub(super) fn parse(source: &[u8], utf8: bool, task: &Task) -> Parsed<(Program, Vec<u8>)> {
     let globals = Special::ALL.iter().map(|&(name, _)| name.to_owned()).collect();
     let mut parser = Parser {
         source,
@@ -63,6 +62,7 @@ pub(super) fn parse(source: &[u8], utf8: bool) -> Parsed<(Program, Vec<u8>)> {
         token: Token::Newline,
         program: Program { globals, ..Program::default() },
         utf8,
+        task,
         function: None,
         parameters: Vec::new(),
         passed_on: Vec::new(),
@@ -85,6 +85,7 @@ struct Parser<'a> {
     token: Token<'a>,
     program: Program,
     utf8: bool,
+    task: &'a Task,
     function: Option<usize>,
     parameters: Vec<&'a str>,
     /// Each parameter that is handed straight to another function, and what it becomes there.
@@ -176,10 +177,11 @@ impl<'a> Parser<'a> {
     }
 
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        // Names are looked up in a list, so a huge program takes long. A stop outranks this error.
+        self.task.check().map_err(|stop| ProgramError::Invalid(stop.to_string()))?;
         let depth = self.depth;
         self.deepen()?;
-        let parsed =
-            if depth < SHALLOW { parse(self) } else { super::with_spare_stack(|| parse(self)) };
+        let parsed = belay_gate::stack::with_room(|_| parse(self));
         self.depth = depth;
         parsed
     }

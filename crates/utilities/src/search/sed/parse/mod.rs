@@ -4,6 +4,7 @@ mod rewrite;
 
 use std::collections::HashMap;
 
+use belay_gate::Task;
 use bstr::ByteSlice;
 
 use super::cursor::Cursor;
@@ -23,6 +24,7 @@ pub(super) struct Syntax {
     pub line_end: u8,
     /// Refuse the commands that use files or programs.
     pub sandbox: bool,
+    pub task: Task,
 }
 
 pub(super) enum ScriptError {
@@ -299,7 +301,11 @@ impl Parser<'_> {
             line_end: modifiers.multi_line.then_some(self.syntax.line_end),
             ..self.syntax.regex
         };
-        match Regex::new(&unescape(pattern, Place::Pattern).ok_or(RECURSIVE_CONTROL)?, options) {
+        match Regex::new(
+            &unescape(pattern, Place::Pattern).ok_or(RECURSIVE_CONTROL)?,
+            options,
+            &self.syntax.task,
+        ) {
             Ok(regex) => Ok(Some(regex)),
             Err(RegexError::ClassOutsideBracket) => Err(Fault::ClassOutsideBracket),
             Err(error) => Err(error.to_string().into()),
