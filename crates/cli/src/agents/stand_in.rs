@@ -78,7 +78,7 @@ fn builder(link: Option<&Path>) -> Result<(Builder, Option<Agent>)> {
     let shim = link.and_then(Path::parent).map(Shim::in_folder).transpose()?.flatten();
     let agent = shim.as_ref().and_then(|shim| Agent::named(&shim.agent));
     let workspace = shim.map(|shim| OsString::from_vec(shim.workspace));
-    let builder = Session::builder().find_policy_files().current_dir(".");
+    let builder = Session::builder().watch_process_memory().find_policy_files().current_dir(".");
     let builder = link.into_iter().fold(builder, Builder::protect);
     let builder = setting("BELAY_POLICY").into_iter().fold(builder, Builder::policy_file);
     let workspace = workspace.or_else(|| setting("BELAY_WORKSPACE"));

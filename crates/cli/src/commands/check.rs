@@ -17,11 +17,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     let given = arguments.value(Flag::Command);
     arguments.limit_operands(usize::from(given.is_none()))?;
     let file = arguments.operands.first().map_or(OsStr::new("/dev/stdin"), |file| file);
+    let session = arguments.session()?;
     let script = match given {
         Some(script) => script.as_bytes().to_vec(),
-        None => read_script(file).map_err(|error| file_error(file, &error))?,
+        None => read_script(file, &session).map_err(|error| file_error(file, &error))?,
     };
-    let check = arguments.session()?.check(script)?;
+    let check = session.check(script)?;
     if arguments.has(Flag::Json) {
         let findings: Value = check.findings.iter().map(as_json).collect();
         json::print(&json!({ "status": check.status(), "findings": findings }))?;

@@ -10,7 +10,7 @@ use belay_gate::printable;
 use belay_policy::{Group, Layer};
 use belay_shell::Session;
 
-use super::run::read_script;
+use super::run::read_settings;
 use super::{file_error, print, trust};
 use crate::arguments::Arguments;
 use crate::flags::Flag;
@@ -49,7 +49,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
 }
 
 fn convert(file: &OsStr) -> Result<String> {
-    let content = read_script(file).map_err(|error| file_error(file, &error))?;
+    let content = read_settings(file).map_err(|error| file_error(file, &error))?;
     let layer = Layer::parse(&printable(file.as_bytes()), &content)?;
     layer.warnings().iter().for_each(|warning| warn(warning.summary()));
     Ok(layer.to_toml())

@@ -16,7 +16,7 @@ mod undo;
 use std::io::{self, Write};
 
 pub use diff::as_json as patch_as_json;
-pub use run::{read_script, run_to_end};
+pub use run::{read_settings, run_to_end};
 pub use undo::as_json as restored_as_json;
 
 use crate::Result;

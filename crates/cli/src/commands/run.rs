@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
+use belay_gate::Limit;
 use belay_shell::{Output, RunOptions, Session};
 
 use super::file_error;
@@ -13,16 +14,15 @@ use crate::arguments::{self, Arguments};
 use crate::flags::Flag;
 use crate::{Result, interactive, json, keeping, warn};
 
-const MAX_SCRIPT_SIZE: u64 = 64 << 20;
-
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     let mut builder = arguments.builder()?;
     if let Some((name, rest)) = arguments.operands.split_first() {
         builder = builder.arguments(name.as_bytes(), rest.iter().map(|word| word.as_bytes()));
     }
+    let session = arguments::start(&builder)?;
     let script = match (arguments.value(Flag::Command), arguments.operands.first()) {
         (Some(script), _) => Some(script.as_bytes().to_vec()),
-        (None, Some(file)) if file != "-" => match read_script(file) {
+        (None, Some(file)) if file != "-" => match read_script(file, &session) {
             Ok(script) => Some(script),
             Err(error) => {
                 warn(file_error(file, &error));
@@ -32,7 +32,6 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         },
         (None, _) => None,
     };
-    let session = arguments::start(&builder)?;
     if script.is_none()
         && arguments.operands.is_empty()
         && !arguments.has(Flag::Json)
@@ -81,14 +80,22 @@ pub fn run_to_end(
     status
 }
 
+/// A script that is too long is read just far enough for the session to refuse it.
+pub(super) fn read_script(file: &OsStr, session: &Session) -> io::Result<Vec<u8>> {
+    read_start(file, session.gate().policy().limits()[Limit::ScriptSize].saturating_add(1))
+}
+
+/// Reads a policy or an agent's settings.
+pub fn read_settings(file: &OsStr) -> io::Result<Vec<u8>> {
+    const MAX_SIZE: usize = 64 << 20;
+    let bytes = read_start(file, MAX_SIZE + 1)?;
+    if bytes.len() > MAX_SIZE { Err(io::Error::other("it is too large")) } else { Ok(bytes) }
+}
+
 /// The user named this file, so the policy has no say in reading it.
-pub fn read_script(file: &OsStr) -> io::Result<Vec<u8>> {
-    let mut script = Vec::new();
-    File::open(file)?.take(MAX_SCRIPT_SIZE + 1).read_to_end(&mut script)?;
-    match script.len() as u64 > MAX_SCRIPT_SIZE {
-        true => Err(io::Error::other("it is too large to be a script")),
-        false => Ok(script),
-    }
+fn read_start(file: &OsStr, length: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(file)?.take(length as u64).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 pub(super) fn output_options(arguments: &Arguments) -> RunOptions {

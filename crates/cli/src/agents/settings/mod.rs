@@ -13,7 +13,7 @@ use belay_gate::printable;
 use serde_json::Value;
 
 use crate::Result;
-use crate::commands::{file_error, read_script};
+use crate::commands::{file_error, read_settings};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -87,7 +87,7 @@ pub(super) struct Edit {
 
 impl Edit {
     pub fn plan(file: &Path, settings: &[Setting]) -> Result<Self> {
-        let old = match read_script(file.as_os_str()) {
+        let old = match read_settings(file.as_os_str()) {
             Err(error) if error.kind() == io::ErrorKind::NotFound && !file.is_symlink() => {
                 Vec::new()
             }

@@ -9,7 +9,7 @@ use crate::files::accounts::Accounts;
 use crate::files::names::base_name;
 use crate::support::quote;
 use crate::support::walk::{Follow, Node};
-use crate::{Context, Failure, Result};
+use crate::{Context, Result};
 
 pub(super) struct Candidate<'a> {
     pub context: &'a Context<'a>,
