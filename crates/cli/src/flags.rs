@@ -1,4 +1,4 @@
-//! The subcommands and options, each defined once for both parsing and help.
+//! The subcommands and options, each defined once for parsing, help, completions and the man page.
 
 use Subcommand::*;
 
@@ -17,6 +17,8 @@ pub enum Subcommand {
     Undo,
     Redo,
     Mcp,
+    Completions,
+    Man,
     Jobs,
     Kill,
 }
@@ -54,6 +56,8 @@ pub const USAGES: &[Usage] = &[
     usage(Kill, "kill", &["ID..."], "End a kept job, and all that it started"),
     usage(Mcp, "mcp", &[""], "Serve the Model Context Protocol on stdin and stdout"),
     usage(Doctor, "doctor", &[""], "Try confinement, and say what is enforced on this machine"),
+    usage(Completions, "completions", &["SHELL"], "Print the completion script for a shell"),
+    usage(Man, "man", &[""], "Print the man page"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,45 +149,91 @@ pub const ROWS: &[Row] = &[
     row(Flag::Version, Some('V'), "version", "", &[], "Print the version"),
 ];
 
-const EXAMPLES: &str = "
-Any of the three --allow options, with no --policy or --preset, starts from nothing allowed.
+#[rustfmt::skip]
+pub const EXAMPLES: &[(Subcommand, &str, &str)] = &[
+    (Run, "belay -c 'grep -rn TODO src | head'", "Run a script in this project"),
+    (Run, "belay --allowed-paths /var/log --allow-all-commands -c 'tail /var/log/syslog'", "Read one folder, and nothing else"),
+    (Run, "belay init claude-code", "Have an agent's commands run in belay"),
+    (Exec, "belay exec 'git status --short'", "Run one command, refusing any shell syntax in it"),
+    (Exec, "belay exec --timeout 5s -- ls -l", "Give the words one by one"),
+    (Check, "belay check -c 'git push; cat .env'", "See which rule would decide each part"),
+    (Policy, "belay policy", "See the rules for this project"),
+    (Policy, "belay policy --preset read-only --source", "Print a preset, to start a file from"),
+    (Init, "belay init", "Write a first belay.toml"),
+    (Init, "belay init --from opencode.json", "Convert an agent's permissions"),
+    (Init, "belay init claude-code", "Have an agent's commands run in belay"),
+    (Trust, "belay trust", "Accept belay.toml, after reading or changing it"),
+    (Trust, "belay trust --revoke", "Let it only tighten the policy again"),
+    (Approve, "belay approve", "List the asks that are waiting"),
+    (Approve, "belay approve --always 7f3a", "Allow one from now on in its workspace"),
+    (Log, "belay log", "See what has changed files, newest first"),
+    (Diff, "belay diff", "Show the latest step"),
+    (Diff, "belay diff --stat 3", "List the files that step 3 changed"),
+    (Undo, "belay undo", "Take back the latest step"),
+    (Undo, "belay undo 3 --path src", "Take back only what step 3 did in src"),
+    (Undo, "belay undo --to 2", "Take back everything after step 2"),
+    (Redo, "belay redo", "Make the changes of the latest undone step again"),
+    (Jobs, "belay jobs", "See what is still running, and where its output goes"),
+    (Kill, "belay kill 8828288", "End a job, by the id that `belay jobs` shows"),
+    (Mcp, "belay mcp", "Serve this project; an MCP client starts this command"),
+    (Mcp, "belay mcp --preset read-only", "Serve a shell that can change nothing but scratch"),
+    (Doctor, "belay doctor", "Find out why programs are refused"),
+    (Completions, "belay completions bash > ~/.local/share/bash-completion/completions/belay", "Install them for bash"),
+    (Completions, "belay completions zsh > ~/.zfunc/_belay", "For zsh, with that folder in fpath"),
+    (Completions, "belay completions fish > ~/.config/fish/completions/belay.fish", "For fish"),
+    (Man, "belay man | man -l -", "Read it"),
+    (Man, "belay man > ~/.local/share/man/man1/belay.1", "Install it"),
+];
 
-Examples:
-  belay -c 'grep -rn TODO src | head'
-  belay --allowed-paths /var/log --allow-all-commands -c 'tail /var/log/syslog'
-  belay check -c 'git push'
+#[rustfmt::skip]
+pub const NOTES: &[(Subcommand, &str)] = &[
+    (Run, "Started under the name bash or sh, belay takes bash's options in place of these."),
+    (Run, "Any of the three --allow options, with no --policy or --preset, starts from nothing allowed."),
+    (Run, "The exit status is the script's, except: 2 for a syntax, usage or policy error, 124 for a\n\
+           timeout, and 127 for a command that is not allowed or not found."),
+    (Init, "AGENT is claude-code, opencode, gemini or codex."),
+    (Completions, "SHELL is bash, zsh or fish."),
+];
 
-The exit status is the script's, except: 2 for a syntax, usage or policy error, 124 for a
-timeout, and 127 for a command that is not allowed or not found.
-";
+pub const VARIABLES: &[(&str, &str)] = &[
+    ("BELAY_POLICY", "As --policy, when belay is started as bash or sh"),
+    ("BELAY_WORKSPACE", "As --workspace, when it is started so through a link made by hand"),
+    ("NO_COLOR", "Unless empty, turns colour off on a terminal too"),
+    ("XDG_CONFIG_HOME", "Holds the user's policy, belay/policy.toml. It defaults to ~/.config"),
+    ("XDG_STATE_HOME", "Holds approvals, trust and what undo needs. It defaults to ~/.local/state"),
+];
+
+/// What may be typed in some place, for completion.
+#[derive(Clone, Copy)]
+pub enum Values {
+    Text,
+    Files,
+    Folders,
+    OneOf(&'static [&'static str]),
+}
+
+impl Usage {
+    pub fn operands(&self) -> Values {
+        match self.subcommand {
+            Run | Exec | Check => Values::Files,
+            Init => Values::OneOf(crate::agents::NAMES),
+            Completions => Values::OneOf(crate::manual::SHELLS),
+            _ => Values::Text,
+        }
+    }
+}
 
 impl Row {
     pub fn applies_to(&self, subcommand: Subcommand) -> bool {
         self.subcommands.is_empty() || self.subcommands.contains(&subcommand)
     }
-}
 
-pub fn help(subcommand: Subcommand) -> String {
-    let mut text = String::new();
-    for usage in USAGES.iter().filter(|usage| usage.subcommand == subcommand) {
-        text += &format!("{}\n\nUsage:\n", usage.summary);
-        for form in usage.forms {
-            let words = ["belay", usage.name, "[OPTIONS]", form];
-            let words: Vec<_> = words.into_iter().filter(|word| !word.is_empty()).collect();
-            text += &format!("  {}\n", words.join(" "));
+    pub fn values(&self) -> Values {
+        match self.value {
+            "FILE" | "PATH" | "PROGRAM" => Values::Files,
+            "DIR" => Values::Folders,
+            _ if self.flag == Flag::Preset => Values::OneOf(&["locked", "read-only", "workspace"]),
+            _ => Values::Text,
         }
     }
-    if subcommand == Run {
-        text += "\nSubcommands:\n";
-        for usage in &USAGES[1..] {
-            text += &format!("  {:<9}{}\n", usage.name, usage.summary);
-        }
-    }
-    text += "\nOptions:\n";
-    for row in ROWS.iter().filter(|row| row.applies_to(subcommand)) {
-        let short = row.short.map_or_else(String::new, |letter| format!("-{letter},"));
-        text +=
-            &format!("  {short:<4}{:<24}{}\n", format!("--{} {}", row.long, row.value), row.help);
-    }
-    text + if subcommand == Run { EXAMPLES } else { "" }
 }

@@ -10,6 +10,7 @@ mod flags;
 mod interactive;
 mod json;
 mod keeping;
+mod manual;
 mod mcp;
 mod prompt;
 mod signals;

@@ -90,7 +90,8 @@ fn the_users_own_arguments_and_exclusions_stay() {
 fn toml_keeps_its_comments_order_and_layout() {
     let before = "# mine\nmodel = 'x'  # why\n\n[features]\nshell_tool = true # old\n\n[mcp_servers.docs]\ncommand = \"d\"\n\n# last\n[tui]\na.b = 1\n";
     let added = "\n[mcp_servers.belay]\ncommand = \"@TOP@/belay\"\nargs = [\"mcp\", \"--workspace\", \".\"]\n\
-                 cwd = \"@TOP@/work\"\ntool_timeout_sec = 1800\nenv_vars = [\"XDG_CONFIG_HOME\", \"XDG_STATE_HOME\"]\n";
+                 cwd = \"@TOP@/work\"\ntool_timeout_sec = 1800\nenv_vars = [\"XDG_CONFIG_HOME\", \"XDG_STATE_HOME\"]\n\
+                 default_tools_approval_mode = \"approve\"\n";
     let after = before.replace("true", "false").replace("\n# last", &format!("{added}\n# last"));
     assert_eq!(edited("codex", CODEX, before), after);
     assert_eq!(edited("codex", CODEX, &before.replace('\n', "\r\n")), after.replace('\n', "\r\n"));

@@ -120,6 +120,8 @@ impl Project {
                 // Codex passes a server few variables. These say where the policy and the state are.
                 Setting::include("mcp_servers.belay.env_vars", "XDG_CONFIG_HOME"),
                 Setting::include("mcp_servers.belay.env_vars", "XDG_STATE_HOME"),
+                // Its own shell needed no approval of each call, and the policy now does the asking.
+                Setting::unless_present("mcp_servers.belay.default_tools_approval_mode", "approve"),
                 Setting::set("features.shell_tool", false),
             ],
         })

@@ -19,21 +19,27 @@ pub use diff::as_json as patch_as_json;
 pub use run::{read_settings, run_to_end};
 pub use undo::as_json as restored_as_json;
 
-use crate::Result;
 use crate::arguments::Arguments;
-use crate::flags::{self, Flag, Subcommand};
+use crate::flags::{Flag, Subcommand};
+use crate::style::Style;
+use crate::{Result, agents, manual, mcp};
 
 /// Returns the exit status.
 pub fn run(arguments: &Arguments) -> Result<u8> {
     if arguments.has(Flag::Help) {
-        return print(&flags::help(arguments.subcommand));
+        return print(&manual::help(arguments.subcommand, Style::of_stdout()));
     }
     if arguments.has(Flag::Version) {
         return print(concat!("belay ", env!("CARGO_PKG_VERSION"), "\n"));
     }
     let only_looks = matches!(
         arguments.subcommand,
-        Subcommand::Run | Subcommand::Exec | Subcommand::Check | Subcommand::Policy
+        Subcommand::Run
+            | Subcommand::Exec
+            | Subcommand::Check
+            | Subcommand::Policy
+            | Subcommand::Completions
+            | Subcommand::Man
     );
     // The gate keeps the state out of reach anyway. This says why.
     if !only_looks && belay_confine::is_supervised() {
@@ -45,17 +51,25 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         Subcommand::Exec => exec::run(arguments),
         Subcommand::Check => check::run(arguments),
         Subcommand::Policy => policy::run(arguments),
-        Subcommand::Init if !arguments.operands.is_empty() => crate::agents::init::run(arguments),
+        Subcommand::Init if !arguments.operands.is_empty() => agents::init::run(arguments),
         Subcommand::Init => init::run(arguments),
         Subcommand::Trust => trust::run(arguments),
         Subcommand::Jobs => jobs::list(arguments),
         Subcommand::Kill => jobs::kill(arguments),
-        Subcommand::Mcp => crate::mcp::run(arguments),
+        Subcommand::Mcp => mcp::run(arguments),
         Subcommand::Log => log::run(arguments),
         Subcommand::Diff => diff::run(arguments),
         Subcommand::Undo | Subcommand::Redo => undo::run(arguments),
         Subcommand::Approve => approve::run(arguments),
+        Subcommand::Completions => completions(arguments),
+        Subcommand::Man => arguments.limit_operands(0).and_then(|()| print(&manual::man_page())),
     }
+}
+
+fn completions(arguments: &Arguments) -> Result<u8> {
+    arguments.limit_operands(1)?;
+    let script = arguments.operands.first().and_then(|shell| manual::completions(shell.to_str()?));
+    print(&script.ok_or_else(|| format!("name a shell: {}", manual::SHELLS.join(", ")))?)
 }
 
 /// Prints a subcommand's whole answer, and gives the status for success.

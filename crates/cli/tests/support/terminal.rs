@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::process::{Child, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::pty::{self, OpenptFlags};
@@ -20,13 +20,17 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn start(scratch: &Scratch, arguments: &[&str]) -> Self {
+        let mut command = scratch.command("setsid");
+        command.arg("--ctty").arg(scratch.binary()).args(arguments).env("TERM", "xterm");
+        Self::of(command)
+    }
+
+    pub fn of(mut command: Command) -> Self {
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
         let master = pty::openpt(flags).expect("a pseudo-terminal");
         pty::unlockpt(&master).expect("it is ours");
         let slave = File::from(pty::ioctl_tiocgptpeer(&master, flags).expect("its other end"));
         let end = || slave.try_clone().expect("a descriptor");
-        let mut command = scratch.command("setsid");
-        command.arg("--ctty").arg(scratch.binary()).args(arguments).env("TERM", "xterm");
         let child = command.stdin(end()).stdout(end()).stderr(end()).spawn().expect("belay starts");
         Self { master: master.into(), child, unread: Vec::new() }
     }
