@@ -6,6 +6,7 @@ mod fixtures;
 mod library;
 mod mcp;
 mod measure;
+mod network;
 mod workloads;
 
 use measure::Bench;
@@ -21,6 +22,7 @@ fn main() {
     workloads::policy(&bench);
     workloads::undo(&bench);
     workloads::programs(&bench);
+    network::connections(&bench);
     println!("\n| Latency | Median |\n|---|---|");
     workloads::deadlines(&bench);
     library::latencies(&bench);

@@ -17,7 +17,6 @@ pub fn owns_process(gate: &Gate, process: i32) -> bool {
 }
 
 /// Whether one of them has this socket open.
-#[expect(dead_code)]
 pub fn owns_socket(gate: &Gate, inode: u64) -> bool {
     let (hosts, link) = (hosts(gate), format!("socket:[{inode}]"));
     let holds = |process: i32| {

@@ -3,38 +3,33 @@
 use std::net::SocketAddr;
 
 use belay_host::{Errno, path};
-use belay_policy::{Access, Address, Decision, Effect, Host, Preset, Source};
+use belay_policy::{Access, Address, Decision, Effect, HostPattern, Preset, Source};
 
 use super::{Request, Way};
+use crate::network::WhoAnswers;
 use crate::{Answerer, Caller, Result, printable};
 
 /// How many of the rules' names are looked up to see whether an address is one of theirs.
 const MOST_NAMES: usize = 64;
 
 impl Caller {
-    /// Judges a host that a program has named to the proxy.
-    pub(crate) fn authorize_host(&self, host: &Host, port: u16) -> Result<()> {
-        match host {
-            Host::Address(address) => self.authorize_address((*address, port).into(), Way::Named),
-            Host::Name(name) => self.authorize_name(name, port, Way::Named),
-        }
+    /// Judges a name that a program has given the proxy.
+    pub(crate) fn authorize_name(&self, name: &str, port: u16) -> Result<()> {
+        self.settle(Request::Reach(name, Some(port), Way::Named), self.decide_name(name, port))
     }
 
-    fn authorize_name(&self, name: &str, port: u16, way: Way) -> Result<()> {
-        let decision = self.gate.policy.decide_address(Address::Host { name, port });
-        self.settle(Request::Reach(name, Some(port), way), decision)
+    /// Judges an address that a program has given the proxy.
+    pub(crate) fn authorize_given_address(
+        &self,
+        to: SocketAddr,
+        answerer: WhoAnswers,
+    ) -> Result<()> {
+        self.authorize_address(to, Way::Named, answerer)
     }
 
     /// Judges a connection that a program makes by itself.
-    pub fn authorize_dial(&self, to: SocketAddr, answerer: Answerer) -> Result<()> {
-        match answerer {
-            Answerer::OwnServer => self.settle_address(to, Way::Dialled, self.decide_own_server()),
-            // A client that polls for its own server to come up must not set off an ask.
-            Answerer::Nobody if self.decide_dial(to).effect != Effect::Allow => {
-                Err(Errno::CONNREFUSED.into())
-            }
-            _ => self.authorize_address(to, Way::Dialled),
-        }
+    pub fn authorize_dial(&self, to: SocketAddr, answerer: WhoAnswers) -> Result<()> {
+        self.authorize_address(to, Way::Dialled, answerer)
     }
 
     /// Judges where a datagram goes, on an open network.
@@ -42,48 +37,50 @@ impl Caller {
         self.settle_address(to, Way::Named, self.decide_dial(to))
     }
 
-    fn authorize_address(&self, to: SocketAddr, way: Way) -> Result<()> {
-        let (policy, decision) = (&self.gate.policy, self.decide_dial(to));
-        // On an open network a program can look a name up by itself, to get round its rule.
-        if decision.effect == Effect::Allow && decision == policy.decide_address(Address::Anywhere)
-        {
-            let port = to.port();
-            let names = policy.limited_hosts().filter_map(|hosts| hosts.name()).filter(|name| {
-                policy.decide_address(Address::Host { name, port }).effect != Effect::Allow
-            });
-            let found = self.gate.resolver.name_at(to.ip(), names.take(MOST_NAMES), self.task())?;
-            if let Some(name) = found {
-                return self.authorize_name(name, port, Way::At(to.ip()));
-            }
+    fn authorize_address(&self, to: SocketAddr, way: Way, answerer: WhoAnswers) -> Result<()> {
+        let (policy, decision, port) = (&self.gate.policy, self.decide_dial(to), to.port());
+        let is_allowed = decision.effect == Effect::Allow;
+        // On an open network a program could look a name up by itself, and so get round its rule.
+        let is_merely_open = is_allowed && decision == policy.decide_address(Address::Anywhere);
+        let names = policy.limited_hosts().filter_map(HostPattern::name).take(MOST_NAMES);
+        let names: Vec<_> = names
+            .filter(|name| is_merely_open && self.decide_name(name, port).effect != Effect::Allow)
+            .collect();
+        if is_allowed && names.is_empty() {
+            return self.settle_address(to, way, decision);
         }
-        self.settle_address(to, way, decision)
+        match answerer(to) {
+            Answerer::OwnServer => self.settle_address(to, way, self.decide_own_server()),
+            // A client that polls for its own server to come up must not set off an ask.
+            Answerer::Nobody if !is_allowed => Err(Errno::CONNREFUSED.into()),
+            _ => match self.gate.resolver.name_at(to.ip(), &names, self.task())? {
+                Some(name) => {
+                    let request = Request::Reach(name, Some(port), Way::At(to.ip()));
+                    self.settle(request, self.decide_name(name, port))
+                }
+                None => self.settle_address(to, way, decision),
+            },
+        }
     }
 
-    /// Gives those addresses of an allowed `name`, or of loopback, that may be dialled. It asks
-    /// only when there would be none.
-    pub(crate) fn authorize_addresses(
+    /// Gives those addresses of an allowed name that may be dialled. It asks only when there would
+    /// be none.
+    pub(crate) fn authorize_resolved(
         &self,
+        name: &str,
         found: &[SocketAddr],
-        name: Option<&str>,
-        answerer: &dyn Fn(SocketAddr) -> Answerer,
+        answerer: WhoAnswers,
     ) -> Result<Vec<SocketAddr>> {
-        let way = name.map_or(Way::Named, Way::ResolvedFrom);
-        let mut candidates = Vec::new();
+        let (way, mut candidates) = (Way::ResolvedFrom(name), Vec::new());
         for &to in found {
-            let decision = match name {
-                Some(_) => self
-                    .gate
-                    .policy
-                    .decide_address(Address::Resolved { address: to.ip(), port: to.port() }),
-                None => self.decide_dial(to),
-            };
-            match answerer(to) {
-                Answerer::OwnServer => {
-                    return self
-                        .settle_address(to, way, self.decide_own_server())
-                        .map(|()| vec![to]);
+            let resolved = Address::Resolved { address: to.ip(), port: to.port() };
+            let decision = self.gate.policy.decide_address(resolved);
+            match (decision.effect != Effect::Allow).then(|| answerer(to)) {
+                Some(Answerer::OwnServer) => {
+                    self.settle_address(to, way, self.decide_own_server())?;
+                    return Ok(vec![to]);
                 }
-                Answerer::Nobody if decision.effect != Effect::Allow => {}
+                Some(Answerer::Nobody) => {}
                 _ => candidates.push((to, decision)),
             }
         }
@@ -104,6 +101,10 @@ impl Caller {
         Ok(candidates.into_iter().map(|(to, _)| to).collect())
     }
 
+    fn decide_name(&self, name: &str, port: u16) -> Decision<'_> {
+        self.gate.policy.decide_address(Address::Host { name, port })
+    }
+
     fn decide_dial(&self, to: SocketAddr) -> Decision<'_> {
         self.gate.policy.decide_address(Address::Ip { address: to.ip(), port: to.port() })
     }
@@ -119,7 +120,7 @@ impl Caller {
     /// Under `locked`, allowing the command is enough.
     pub fn authorize_ping(&self, host: &[u8]) -> Result<()> {
         let name = &String::from_utf8_lossy(host);
-        let decision = self.gate.policy.decide_address(Address::Host { name, port: 0 });
+        let decision = self.decide_name(name, 0);
         if self.gate.policy.preset() == Preset::Locked && decision.rule.is_default() {
             return Ok(());
         }

@@ -26,6 +26,9 @@ pub enum Answerer {
     Stranger,
 }
 
+/// It costs system calls, so it is asked only when the rules do not allow an address anyway.
+pub(crate) type WhoAnswers<'a> = &'a dyn Fn(SocketAddr) -> Answerer;
+
 /// How to reach a host that has been allowed.
 pub struct Route {
     /// The addresses to try, in order.
@@ -64,13 +67,21 @@ impl Caller {
         &self,
         (host, port): (&Host, u16),
         is_tunnel: bool,
-        answerer: &dyn Fn(SocketAddr) -> Answerer,
+        answerer: WhoAnswers,
     ) -> Result<Route, NoRoute> {
-        // Loopback is judged by address alone, as it is for a program that dials it directly.
-        let is_loopback = host.is_local() && !host.to_string().ends_with(".localhost");
-        if !is_loopback {
-            self.authorize_host(host, port)
-                .map_err(|error| self.no_route(error, &[host.with_port(port)]))?;
+        let refused = |error| self.no_route(error, &[host.with_port(port)]);
+        match host {
+            // This is judged by address alone, as it is for a program that dials it directly.
+            Host::Name(name) if name == "localhost" => {
+                let mut found = self.addresses_of(host, port, "the name")?.into_iter();
+                let heard = found.find(|&to| answerer(to) != Answerer::Nobody);
+                let address = heard.ok_or(Error::Os(Errno::CONNREFUSED))?.ip();
+                return self.route((&Host::Address(address), port), is_tunnel, answerer);
+            }
+            Host::Name(name) => self.authorize_name(name, port).map_err(refused)?,
+            Host::Address(address) => {
+                self.authorize_given_address((*address, port).into(), answerer).map_err(refused)?
+            }
         }
         if let Some(upstream) = self.gate.upstreams.serving(host, port, is_tunnel) {
             let upstream = upstream.map_err(NoRoute::Failed)?;
@@ -79,17 +90,11 @@ impl Caller {
             return Ok(Route { addresses, upstream: Some(upstream.authorization()) });
         }
         let found = self.addresses_of(host, port, "the name")?;
-        if matches!(host, Host::Address(_)) && !is_loopback {
-            return Ok(Route { addresses: found, upstream: None });
-        }
-        let name = (!is_loopback).then(|| host.to_string());
-        match self.authorize_addresses(&found, name.as_deref(), answerer) {
-            Ok(addresses) => Ok(Route { addresses, upstream: None }),
-            Err(error) => {
-                let subjects: Vec<_> = found.iter().map(SocketAddr::to_string).collect();
-                Err(self.no_route(error, &subjects))
-            }
-        }
+        let Host::Name(name) = host else { return Ok(Route { addresses: found, upstream: None }) };
+        let addresses = self.authorize_resolved(name, &found, answerer).map_err(|error| {
+            self.no_route(error, &found.iter().map(SocketAddr::to_string).collect::<Vec<_>>())
+        })?;
+        Ok(Route { addresses, upstream: None })
     }
 
     fn addresses_of(&self, host: &Host, port: u16, what: &str) -> Result<Vec<SocketAddr>, NoRoute> {
@@ -105,6 +110,6 @@ impl Caller {
             return error.into();
         }
         let line = self.gate.refusals.latest_about(subjects).map(|refusal| refusal.to_string());
-        NoRoute::Refused(line.unwrap_or_else(|| Error::Os(Errno::ACCESS).to_string()))
+        NoRoute::Refused(line.unwrap_or_else(|| "the policy refuses this connection".into()))
     }
 }

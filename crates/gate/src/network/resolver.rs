@@ -73,10 +73,10 @@ impl Resolver {
     pub(crate) fn name_at<'n>(
         &self,
         address: IpAddr,
-        names: impl Iterator<Item = &'n str>,
+        names: &[&'n str],
         task: &Task,
     ) -> Result<Option<&'n str>> {
-        let lookups = names.map(|name| Ok((name, self.recent_lookup(name, task)?)));
+        let lookups = names.iter().map(|&name| Ok((name, self.recent_lookup(name, task)?)));
         for (name, lookup) in lookups.collect::<Result<Vec<_>>>()? {
             let patience = PATIENCE.saturating_sub(lookup.started.elapsed());
             let found =

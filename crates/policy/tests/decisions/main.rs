@@ -3,6 +3,7 @@
 mod commands;
 mod files;
 mod imports;
+mod network;
 mod others;
 mod paths;
 mod properties;

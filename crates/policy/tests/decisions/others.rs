@@ -1,4 +1,4 @@
-//! Variables, addresses, settings and approvals.
+//! Variables, settings and approvals.
 
 use std::time::Duration;
 
@@ -13,53 +13,6 @@ fn secrets_are_filtered_from_the_environment() {
         &policy("preset = 'locked'\nenv.allow = ['LC_*']"),
         "allow env LC_ALL\ndeny env PATH, lc_all",
     );
-}
-
-#[test]
-fn addresses() {
-    let rules = policy(
-        r#"[network]
-        allow = ["*.example.com:443", "Files.test", "127.0.0.1:5432", "10.1.0.0/16", "[::1]:80", "unix:/run/db/*"]
-        deny = ["bad.example.com", "10.1.2.3", "203.0.113.0/24"]"#,
-    );
-    let ip = |text: &str| text.parse().expect("an address");
-    let host = |name, port| Address::Host { name, port };
-    let dial = |text, port| Address::Ip { address: ip(text), port };
-    let resolved = |text| Address::Resolved { address: ip(text), port: 443 };
-    let allowed = [
-        host("a.b.example.com", 443),
-        host("files.TEST.", 1),
-        dial("127.0.0.1", 5432),
-        dial("10.1.9.9", 1),
-        dial("::1", 80),
-        Address::Unix(b"/run/db/s"),
-        resolved("198.51.100.7"),
-        resolved("10.1.0.1"),
-    ];
-    let asked = [
-        host("example.com", 443),
-        host("a.example.com", 80),
-        host("notexample.com", 443),
-        dial("127.0.0.1", 1),
-        dial("198.51.100.7", 443),
-        Address::Unix(b"/run/x"),
-        resolved("169.254.0.9"),
-        resolved("::ffff:192.168.0.1"),
-        resolved("fd00::1"),
-    ];
-    let denied = [
-        host("BAD.example.com.", 443),
-        dial("::ffff:10.1.2.3", 1),
-        host("10.1.2.3", 1),
-        resolved("203.0.113.9"),
-    ];
-    for (effect, addresses) in
-        [(Effect::Allow, &allowed[..]), (Effect::Ask, &asked), (Effect::Deny, &denied)]
-    {
-        addresses.iter().for_each(|&address| {
-            assert_eq!(rules.decide_address(address).effect, effect, "{address:?}")
-        });
-    }
 }
 
 #[test]

@@ -65,7 +65,7 @@ impl Call<'_> {
                     })?;
                     return self.give_back_dialled(&socket).map(|()| Reply::Done);
                 }
-                caller.authorize_dial(to, servers.answerer(to))?;
+                caller.authorize_dial(to, &|to| servers.answerer(caller.gate(), to))?;
                 // The kernel would take the unspecified address for whichever the socket is bound to.
                 address = address.aimed_at(to);
             }

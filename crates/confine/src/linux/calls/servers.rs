@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::net::SocketAddr;
 
-use belay_gate::Answerer;
+use belay_gate::{Answerer, Gate};
 use parking_lot::Mutex;
 use rustix::net::SocketType;
 
+use super::super::kept;
 use super::super::target::Target;
 use super::listeners::{Listening, listening_on, unix_sockets};
 
@@ -52,15 +53,18 @@ impl Servers {
         self.tcp.lock().contains(&inode)
     }
 
-    /// Whether the TCP socket that listens under this inode counts as the session's.
-    fn owns(&self, inode: u64) -> bool {
+    /// A kept job's server counts too. Finding one is slow, so it is remembered.
+    fn owns(&self, gate: &Gate, inode: u64) -> bool {
+        if !self.has_tcp(inode) && kept::owns_socket(gate, inode) {
+            self.add_tcp(inode);
+        }
         self.has_tcp(inode)
     }
 
     /// The kernel is asked each time: a port that was the session's may be someone else's by now.
-    pub fn answerer(&self, to: SocketAddr) -> Answerer {
+    pub fn answerer(&self, gate: &Gate, to: SocketAddr) -> Answerer {
         match to.ip().is_loopback().then(|| listening_on(to.port())).flatten() {
-            Some(listening) => answerer_among(&listening, to, |inode| self.owns(inode)),
+            Some(listening) => answerer_among(&listening, to, |inode| self.owns(gate, inode)),
             None => Answerer::Stranger,
         }
     }

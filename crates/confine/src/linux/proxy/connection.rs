@@ -147,7 +147,7 @@ impl Connection {
     fn route(&self, request: &Request) -> Result<Route, Ending> {
         let supervisor = self.supervisor.upgrade().ok_or(Ending::Close)?;
         let caller = supervisor.caller.read().with_task(self.task.clone());
-        let answerer = |to| supervisor.session.servers.answerer(to);
+        let answerer = |to| supervisor.session.servers.answerer(caller.gate(), to);
         match caller.route((&request.host, request.port), request.is_tunnel(), &answerer) {
             Ok(route) => Ok(route),
             Err(NoRoute::Refused(line)) => Err(Complaint::new(403, line).into()),
