@@ -103,6 +103,16 @@ print(urllib.request.urlopen(f'http://localhost:{server.server_port}').status)";
 }
 
 #[test]
+fn a_socket_in_tmp_belongs_to_its_server_before_it_listens() {
+    let program = "
+import os, socket
+name = f'/tmp/socket-{os.urandom(8).hex()}'
+socket.socket(socket.AF_UNIX).bind(name)
+os.chmod(name, 0o600); os.unlink(name); print('gone')";
+    works(|scratch| _ = scratch.file("serve.py", program), "python3 serve.py", "gone\n");
+}
+
+#[test]
 fn an_npm_script() {
     if lacks(&["npm"]) {
         return;

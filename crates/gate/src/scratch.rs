@@ -1,8 +1,8 @@
 //! Temporary files: the workspace's private `TMPDIR`, and its own entries in folders like `/tmp`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -22,6 +22,8 @@ pub(crate) struct Scratch {
     prepared: OnceLock<belay_host::Result<()>>,
     /// The fingerprints of shared entries that this session made, by path.
     made: Mutex<HashMap<Vec<u8>, String>>,
+    /// Where programs were let bind a socket, which they make themselves and unseen.
+    awaited_sockets: Mutex<HashSet<Vec<u8>>>,
 }
 
 impl Scratch {
@@ -29,7 +31,12 @@ impl Scratch {
     pub(crate) fn new(base: &[u8], workspace: &[u8]) -> Self {
         let name = format!("{}{}", name_prefix(), &key_of(workspace)[..12]);
         let private = path::join(base, name.as_bytes());
-        Self { private, prepared: OnceLock::new(), made: Mutex::default() }
+        Self {
+            private,
+            prepared: OnceLock::new(),
+            made: Mutex::default(),
+            awaited_sockets: Mutex::default(),
+        }
     }
 
     pub(crate) fn private(&self) -> &[u8] {
@@ -71,6 +78,13 @@ impl Gate {
         match fs::symlink_metadata(as_path(entry)) {
             Err(error) => error.kind() == std::io::ErrorKind::NotFound,
             Ok(loose) if access == Access::Read && loose.is_file() => true,
+            Ok(socket)
+                if socket.file_type().is_socket()
+                    && self.scratch.awaited_sockets.lock().remove(entry) =>
+            {
+                self.adopt(entry);
+                true
+            }
             Ok(metadata) => self.recorded_fingerprint(entry) == Some(fingerprint(&metadata)),
         }
     }
@@ -87,23 +101,35 @@ impl Gate {
 
     /// Remembers a new entry of a shared folder as this workspace's.
     pub(crate) fn note_created(&self, place: &Place) {
-        // What a rule makes scratch is writable without a record.
-        if self.shared_entry(&place.path) != Some(&place.path)
-            || self.policy.is_scratch(&place.path)
-        {
-            return;
+        if self.needs_record(&place.path) {
+            self.adopt(&place.path);
         }
-        if let Ok(metadata) = fs::symlink_metadata(as_path(&place.path)) {
+    }
+
+    pub(crate) fn await_socket(&self, real: &[u8]) {
+        if self.needs_record(real) {
+            self.scratch.awaited_sockets.lock().insert(real.to_vec());
+        }
+    }
+
+    /// What a rule makes scratch is writable without one.
+    fn needs_record(&self, real: &[u8]) -> bool {
+        self.shared_entry(real) == Some(real) && !self.policy.is_scratch(real)
+    }
+
+    fn adopt(&self, entry: &[u8]) {
+        if let Ok(metadata) = fs::symlink_metadata(as_path(entry)) {
             let fingerprint = fingerprint(&metadata);
             // If this cannot be stored, a later session asks before using the entry.
-            let _ = self.state.record_shared_entry(&self.workspace, &place.path, &fingerprint);
-            self.scratch.made.lock().insert(place.path.clone(), fingerprint);
+            let _ = self.state.record_shared_entry(&self.workspace, entry, &fingerprint);
+            self.scratch.made.lock().insert(entry.to_vec(), fingerprint);
         }
     }
 
     pub(crate) fn note_removed(&self, place: &Place) {
         if self.shared_entry(&place.path) == Some(&place.path) {
             self.scratch.made.lock().remove(&place.path);
+            self.scratch.awaited_sockets.lock().remove(&place.path);
             self.state.forget_shared_entry(&self.workspace, &place.path);
         }
     }

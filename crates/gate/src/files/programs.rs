@@ -65,6 +65,7 @@ impl Caller {
             return Err(Errno::ADDRINUSE.into());
         }
         self.authorize_new(&located, NewEntry::File)?;
+        self.gate.await_socket(&located.place.path);
         Ok(located.place.path)
     }
 
