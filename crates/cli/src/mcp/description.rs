@@ -11,7 +11,7 @@ pub fn of(gate: &Gate) -> String {
     let roots = |access| listed(gate.roots(access).iter().map(printable).collect());
     let deadline = policy.timeout().map_or_else(|| "none".into(), |time| format!("{time:?}"));
     let mut lines = vec![
-        "Runs a bash script under the user's policy. The folder, variables and functions last between calls. \
+        "Runs a bash script under the user's policy. The folder, variables, functions and `set` options last between calls. \
          A call that changes files is a `step`, for `diff` and `undo`. \
          What is refused is listed in `refusals`: do not try to get around it."
             .to_owned(),
