@@ -8,8 +8,9 @@ fn main() {
     println!("cargo::rerun-if-changed=link/startup.ld");
     println!("cargo::rerun-if-env-changed=BELAY_PLAIN_LINK");
     let is = |name, value: &str| env::var(name).is_ok_and(|actual| actual == value);
-    if !(is("PROFILE", "release") && is("CARGO_CFG_TARGET_OS", "linux"))
-        || !is("CARGO_CFG_TARGET_ENV", "gnu")
+    if !(is("PROFILE", "release")
+        && is("CARGO_CFG_TARGET_OS", "linux")
+        && is("CARGO_CFG_TARGET_ENV", "gnu"))
         || env::var_os("HOST") != env::var_os("TARGET")
         || env::var_os("BELAY_PLAIN_LINK").is_some()
     {

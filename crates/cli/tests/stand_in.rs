@@ -265,6 +265,8 @@ fn a_script_cannot_change_the_shim_or_the_agents_settings() {
     refused("mkdir .opencode");
     refused("mv .claude elsewhere");
     refused("/bin/cp a.txt .claude/settings.local.json");
+    let in_worktree = "mkdir -p .claude/worktrees/a && echo > .claude/worktrees/a/b";
+    assert_eq!(agent.call(".", &["-c", in_worktree]).status, 0);
     assert_eq!(agent.scratch.read("opencode.json"), settings);
     assert_eq!(agent.call(".", &["-c", "echo $BASH_VERSION; cat .env"]).status, 1);
 }

@@ -47,7 +47,7 @@ pub fn of(gate: &Gate) -> String {
 fn listed(items: Vec<String>) -> String {
     match items.len() {
         0 => "nothing".into(),
-        ..=MAX_LISTED => items.join(", "),
+        1..=MAX_LISTED => items.join(", "),
         count => format!("{}, and {} more", items[..MAX_LISTED].join(", "), count - MAX_LISTED),
     }
 }
