@@ -149,6 +149,27 @@ fn a_daemon_is_kept_and_only_its_own_workspace_can_signal_it() {
 }
 
 #[test]
+fn a_kept_server_is_reached_with_no_ask_from_its_own_workspace_alone() {
+    let workspace = Workspace::new();
+    let server = "import socket, os
+server = socket.create_server(('127.0.0.1', 0))
+with open('draft', 'w') as file: file.write(str(server.getsockname()[1]))
+os.rename('draft', 'port')
+while True: server.accept()[0].sendall(b'served')";
+    workspace.0.file("server.py", server).folder("../other");
+    workspace.call("python3 server.py &");
+    eventually(|| workspace.0.path("port").exists());
+    let port = workspace.0.read("port");
+    let client = format!(
+        "python3 -c \"import socket; print(socket.create_connection(('127.0.0.1', {port})).recv(9))\""
+    );
+    let ran = workspace.0.script(&client);
+    assert_eq!((&*ran.stdout, &*ran.stderr), ("b'served'\n", ""));
+    let ran = workspace.0.belay(&["--workspace", "../other", "-c", &client]);
+    assert!(ran.stdout.is_empty() && ran.stderr.contains("may not connect"), "{ran:?}");
+}
+
+#[test]
 fn a_kill_ends_all_that_the_job_started() {
     let workspace = Workspace::new();
     workspace.call(

@@ -16,6 +16,7 @@ mod diff;
 mod error;
 mod fault;
 mod history;
+mod json;
 mod reach;
 mod report;
 mod store;

@@ -153,7 +153,7 @@ pub struct Step {
 }
 
 /// A workspace's history.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Log {
     /// Newest first.
@@ -165,7 +165,7 @@ pub struct Log {
 }
 
 /// What an undo or a redo did.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Restored {
     /// The steps, in the order in which they were undone or redone.

@@ -5,8 +5,6 @@
 use belay_shell::{Action, Answer, Ask, Session};
 
 const POLICY: &str = r#"
-preset = "locked"
-
 [commands]
 allow = ["echo"]
 ask = ["seq", "uname"]

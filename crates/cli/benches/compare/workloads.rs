@@ -32,6 +32,8 @@ pub fn shell(bench: &Bench) {
     ] {
         bench.compare(&Row::script(name, script).and(Contender::shell("dash", script)));
     }
+    let belay = Contender::belay(&["--keep-jobs", "-c", "echo hi"]);
+    bench.compare(&Row { belay, ..Row::script("`echo hi`, ready to keep jobs", "echo hi") });
 }
 
 pub fn text(bench: &Bench) {

@@ -6,7 +6,7 @@ use belay_gate::printable;
 use belay_shell::{Changes, Diff, Patch};
 use serde_json::{Value, json};
 
-use super::undo::{file_as_json, file_name, refuse, step_operand};
+use super::undo::{file_name, refuse, step_operand};
 use crate::arguments::Arguments;
 use crate::flags::Flag;
 use crate::style::{Colour, Style};
@@ -87,13 +87,10 @@ fn write_summary(out: &mut impl Write, diff: &Diff, style: Style) -> io::Result<
     )
 }
 
-pub fn as_json(patch: &Patch, is_summary: bool) -> Value {
-    let mut value = file_as_json(&patch.change);
-    value["added"] = patch.added.into();
-    value["removed"] = patch.removed.into();
-    value["omitted"] = patch.omitted.into();
-    if !is_summary {
-        value["diff"] = json::text(&patch.text).into();
+fn as_json(patch: &Patch, is_summary: bool) -> Value {
+    let mut value = json!(patch);
+    if let Some(fields) = value.as_object_mut().filter(|_| is_summary) {
+        fields.shift_remove("diff");
     }
     value
 }

@@ -4,7 +4,7 @@ use belay_gate::printable;
 use belay_shell::{Step, StepState};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::print;
 use crate::arguments::Arguments;
@@ -18,10 +18,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     arguments.limit_operands(0)?;
     let log = arguments.session()?.log()?;
     if arguments.has(Flag::Json) {
-        let steps: Value = log.steps.iter().map(as_json).collect();
-        json::print(
-            &json!({ "steps": steps, "dropped_through": log.dropped_through, "size": log.size }),
-        )?;
+        json::print(&json!(log))?;
         return Ok(0);
     }
     let zone = std::env::var_os("TZ");
@@ -73,17 +70,4 @@ fn as_text(
     let notes: String = notes.into_iter().flatten().map(|note| format!("[{note}] ")).collect();
     let (time, notes) = (style.paint(Colour::Dim, &time), style.paint(Colour::Cyan, &notes));
     format!("{number}  {time}  {changes:<changes_width$}  {notes}{command}\n")
-}
-
-fn as_json(step: &Step) -> Value {
-    json!({
-        "step": step.number,
-        "time": time_of(step).to_string(),
-        "command": json::text(&step.command),
-        "changes": step.changes,
-        "state": step.state.name(),
-        "interrupted": step.interrupted,
-        "unsaved": step.unsaved,
-        "build_output_dropped": step.build_output_dropped,
-    })
 }

@@ -15,9 +15,7 @@ mod undo;
 
 use std::io::{self, Write};
 
-pub use diff::as_json as patch_as_json;
 pub use run::{read_settings, run_to_end};
-pub use undo::as_json as restored_as_json;
 
 use crate::arguments::Arguments;
 use crate::flags::{Flag, Subcommand};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use belay_gate::printable;
 use belay_shell::{Changes, FileChange, Restored, UndoError, UndoOptions};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::print;
 use crate::arguments::Arguments;
@@ -29,9 +29,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     drop(options);
     match outcome {
         Err(error) => refuse(arguments, &error),
-        Ok(restored) if arguments.has(Flag::Json) => {
-            Ok(json::print(&as_json(&restored)).map(|()| 0)?)
-        }
+        Ok(restored) if arguments.has(Flag::Json) => Ok(json::print(&json!(restored)).map(|()| 0)?),
         Ok(restored) => {
             list(&restored.skipped).for_each(|line| warn(format_args!("not restored: {line}")));
             print(&as_text(&restored, is_undo))
@@ -79,8 +77,6 @@ fn step_number(word: &OsStr) -> Result<u64> {
 pub(super) fn refuse(arguments: &Arguments, error: &UndoError) -> Result<u8> {
     let conflicts = if let UndoError::Conflicts(conflicts) = error { &conflicts[..] } else { &[] };
     if arguments.has(Flag::Json) {
-        let conflicts: Value =
-            conflicts.iter().map(|it| problem_as_json(&it.path, it.reason)).collect();
         json::print(&json!({ "error": error.to_string(), "conflicts": conflicts }))?;
     } else if conflicts.is_empty() {
         warn(error);
@@ -119,26 +115,4 @@ pub(super) fn file_name(file: &FileChange) -> String {
     let slash = if file.is_folder { "/" } else { "" };
     let name = |path: &PathBuf| printable(path.as_os_str().as_encoded_bytes()) + slash;
     file.from.iter().chain([&file.path]).map(name).collect::<Vec<_>>().join(" -> ")
-}
-
-pub fn as_json(restored: &Restored) -> Value {
-    json!({
-        "steps": restored.steps,
-        "files": restored.files.iter().map(file_as_json).collect::<Value>(),
-        "forced": restored.forced.iter().map(|it| problem_as_json(&it.path, it.reason)).collect::<Value>(),
-        "skipped": restored.skipped.iter().map(|it| problem_as_json(&it.path, it.reason)).collect::<Value>(),
-    })
-}
-
-pub(super) fn file_as_json(file: &FileChange) -> Value {
-    json!({
-        "path": file.path.to_string_lossy(),
-        "change": file.kind.name(),
-        "from": file.from.as_deref().map(Path::to_string_lossy),
-        "folder": file.is_folder,
-    })
-}
-
-fn problem_as_json(path: &Path, reason: &str) -> Value {
-    json!({ "path": path.to_string_lossy(), "reason": reason })
 }

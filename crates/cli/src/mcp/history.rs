@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use super::shells::Shells;
 use super::{Outcome, apart, arguments_of, tools};
-use crate::commands::{patch_as_json, restored_as_json};
 
 /// The bytes of diff, and the files, that one result holds.
 const MAX_TEXT: usize = 30_000;
@@ -28,8 +27,7 @@ pub async fn diff(shells: &Shells, call: &CallToolRequestParams) -> Outcome<Valu
             }
             room -= patch.text.len();
         }
-        let files: Value = diff.files.iter().map(|patch| patch_as_json(patch, false)).collect();
-        Ok(json!({ "step": diff.step, "files": files, "truncated": truncated }))
+        Ok(json!({ "step": diff.step, "files": diff.files, "truncated": truncated }))
     })
     .await?
 }
@@ -54,7 +52,7 @@ pub async fn undo(shells: &Shells, call: &CallToolRequestParams) -> Outcome<Valu
         let truncated = restored.files.len().max(restored.skipped.len()) > MAX_FILES;
         restored.files.truncate(MAX_FILES);
         restored.skipped.truncate(MAX_FILES);
-        let mut value = restored_as_json(&restored);
+        let mut value = json!(restored);
         value["truncated"] = truncated.into();
         Ok(value)
     })

@@ -165,7 +165,7 @@ impl Builder {
     /// use belay_shell::{Answer, Session};
     ///
     /// let mut session = Session::builder()
-    ///     .policy_text("preset = 'locked'\ncommands.default = 'ask'")
+    ///     .policy_text("commands.default = 'ask'")
     ///     .approver(|ask| Some(if ask.subject() == b"seq 1" { Answer::Once } else { Answer::Reject }))
     ///     .build()?;
     /// assert_eq!(session.run("seq 1; seq 2").stdout, b"1\n");

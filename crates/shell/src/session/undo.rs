@@ -5,13 +5,15 @@ use belay_journal::{
     FileChange, FileDiff, Journal, Log, Restored, UndoError, UndoOptions, Version,
 };
 
+use serde::Serialize;
+
 use super::Session;
 use super::boundary::guarded_or;
 
 const CONTEXT_LINES: usize = 3;
 
 /// What one step changed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Diff {
     /// The step's number.
@@ -21,12 +23,14 @@ pub struct Diff {
 }
 
 /// What a step did to one file or folder.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Patch {
     /// Which, and what happened to it.
+    #[serde(flatten)]
     pub change: FileChange,
     /// A unified diff with git's headers. Escape control characters before showing it on a terminal.
+    #[serde(rename = "diff", serialize_with = "super::output::as_text")]
     pub text: Vec<u8>,
     /// The lines that `text` adds.
     pub added: u64,
