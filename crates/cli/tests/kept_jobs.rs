@@ -1,6 +1,8 @@
 //! `--keep-jobs`, `belay jobs` and `belay kill`. Each call's output is read to its end, so a job that
 //! held it open would hang the test.
 
+#![cfg(test)]
+
 mod support;
 
 use std::fs;
