@@ -190,6 +190,18 @@ fn an_open_network_denies_a_name_at_its_address_too() {
 }
 
 #[test]
+fn locked_has_no_proxy_until_a_rule_names_a_host() {
+    let world = World::new("");
+    for (hosts, stdout) in [("", "\n"), ("'good.test'", "http://127.0.0.1:1023\n")] {
+        let policy = format!(
+            "preset = 'locked'\nprograms = true\ncommands.allow = ['echo']\nnetwork.allow = [{hosts}]"
+        );
+        world.scratch.file("../policy", policy);
+        assert_prints(&world.run("echo $https_proxy"), stdout);
+    }
+}
+
+#[test]
 fn a_wholly_open_network_has_no_proxy() {
     if lacks(&["python3"]) {
         return;

@@ -57,6 +57,21 @@ fn large_bodies_arrive_whole() {
 }
 
 #[test]
+fn a_download_that_is_dropped_leaves_nothing_for_the_next() {
+    let program = r"for _ in range(8):
+    dropped = proxy(); send(dropped, 'GET http://good.test:PORT/large HTTP/1.1\n\n')
+    dropped.recv(200000, socket.MSG_WAITALL); dropped.close()
+    kept = tunnel('good.test')
+    assert ask('GET /page HTTP/1.1\n\n', kept) == (200, 'served\n')
+print('whole')";
+    if !lacks(&["python3"]) {
+        let world = World::new(BY_NAME);
+        world.scratch.file("../site/large", vec![b'x'; 20 << 20]);
+        assert_prints(&world.python(program), "whole\n");
+    }
+}
+
+#[test]
 fn a_server_can_answer_before_the_request_has_ended() {
     let program = r"kept = proxy()
 send(kept, 'POST http://good.test:PORT/echo HTTP/1.1\nExpect: 100-continue\nContent-Length: 2\n\n')

@@ -7,7 +7,7 @@ mod upstream;
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 
 use belay_host::Errno;
-use belay_policy::{Confine, Host};
+use belay_policy::{Address, Confine, Effect, Host, Preset};
 pub(crate) use resolver::Resolver;
 pub(crate) use upstream::Upstreams;
 
@@ -50,14 +50,19 @@ impl From<Error> for NoRoute {
 }
 
 impl Gate {
-    /// An open network needs a proxy only to apply its exceptions, or to keep a password.
+    /// Whether programs are led to the proxy.
     pub fn has_proxy(&self) -> bool {
         let policy = &self.policy;
-        policy.programs()
-            && policy.confine() == Confine::Full
-            && (!policy.is_network_open()
-                || policy.limited_hosts().next().is_some()
-                || self.upstreams.logins().next().is_some())
+        let has_limits = || policy.limited_hosts().next().is_some();
+        let is_needed = || match policy.decide_address(Address::Anywhere).effect {
+            Effect::Allow => has_limits() || self.upstreams.logins().next().is_some(),
+            // Its environment stays empty until there is a rule to apply.
+            Effect::Deny if policy.preset() == Preset::Locked => {
+                has_limits() || policy.granted_hosts().next().is_some()
+            }
+            _ => true,
+        };
+        policy.programs() && policy.confine() == Confine::Full && is_needed()
     }
 }
 

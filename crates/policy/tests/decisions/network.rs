@@ -136,5 +136,7 @@ fn a_rule_for_hosts_is_none_for_unix_sockets() {
         [Address::Abstract(b"app-1"), Address::Abstract(b"bus"), Address::Unix(b"/run/app-1")]
             .map(|address| rules.decide_address(address).effect);
     assert_eq!(effects, [Effect::Allow, Effect::Ask, Effect::Ask]);
+    let open = policy("[network]\ndefault = 'allow'\nask = ['unix:/run']");
+    assert_eq!(open.decide_address(Address::Unix(b"/run/user/1/bus")).effect, Effect::Ask);
     assert_ne!(Grant::address("unix:/run/A", None), Grant::address("unix:/run/a", None));
 }

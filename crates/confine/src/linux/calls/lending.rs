@@ -47,9 +47,12 @@ impl Call<'_> {
     }
 
     pub(super) fn take_socket(&self, number: i32) -> Result<Socket> {
-        let process = Pid::from_raw(self.target.process()).ok_or(Errno::SRCH)?;
+        let open = |id| {
+            rustix::process::pidfd_open(Pid::from_raw(id).ok_or(Errno::SRCH)?, PidfdFlags::empty())
+        };
+        // Learning a thread's process is slow, and a main thread has the same id.
         let borrowed =
-            rustix::process::pidfd_open(process, PidfdFlags::empty()).and_then(|process| {
+            open(self.target.thread).or_else(|_| open(self.target.process())).and_then(|process| {
                 rustix::process::pidfd_getfd(process, number, PidfdGetfdFlags::empty())
             });
         let socket = match borrowed {

@@ -92,6 +92,8 @@ impl Proxy {
     fn open() -> std::io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
+        // Where the machine's default paces its packets, that would only slow this short hop.
+        let _ = rustix::net::sockopt::set_tcp_congestion(&listener, "reno");
         let (end, _anchor): (PipeReader, _) = std::io::pipe()?;
         Ok(Self { listener, lifeline: wire::Lifeline::new(end), _anchor })
     }
