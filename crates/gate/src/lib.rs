@@ -32,7 +32,7 @@ pub use gate::Gate;
 pub use job_log::JobLog;
 pub use journal::RunRecord;
 pub use judge::{Action, Answer, Approver, Ask, Refusal, Verdict};
-pub use network::{Answerer, NoRoute, PROXY, Route};
+pub use network::{Answerer, NoRoute, PROXY, Route, ViaUpstream};
 pub use setup::{Commands, Config, PolicySource, SetupError, trust};
 pub use stream::{Capture, Stream};
 pub use task::{Handle, Lease, Monitor, Stage, Task};

@@ -33,8 +33,14 @@ pub(crate) type WhoAnswers<'a> = &'a dyn Fn(SocketAddr) -> Answerer;
 pub struct Route {
     /// The addresses to try, in order.
     pub addresses: Vec<SocketAddr>,
-    /// They are those of the user's own proxy, which may want this `Proxy-Authorization`.
-    pub upstream: Option<Option<String>>,
+    /// Set when they are not the host's own.
+    pub upstream: Option<ViaUpstream>,
+}
+
+/// The way is through the user's own proxy.
+pub struct ViaUpstream {
+    /// The value for its `Proxy-Authorization`.
+    pub authorization: Option<String>,
 }
 
 pub enum NoRoute {
@@ -92,7 +98,8 @@ impl Caller {
             let upstream = upstream.map_err(NoRoute::Failed)?;
             let addresses =
                 self.addresses_of(&upstream.host, upstream.port, "the upstream proxy")?;
-            return Ok(Route { addresses, upstream: Some(upstream.authorization()) });
+            let via = ViaUpstream { authorization: upstream.authorization() };
+            return Ok(Route { addresses, upstream: Some(via) });
         }
         let found = self.addresses_of(host, port, "the name")?;
         let Host::Name(name) = host else { return Ok(Route { addresses: found, upstream: None }) };

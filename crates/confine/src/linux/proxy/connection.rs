@@ -12,7 +12,8 @@ use rustix::event::PollFlags;
 
 use super::super::supervisor::Supervisor;
 use super::flow::{Fault, Flow, Framing};
-use super::request::{Complaint, Request};
+use super::request::Request;
+use super::response::Complaint;
 use super::wire::{Lifeline, Peer};
 use super::{Seat, dial};
 

@@ -9,7 +9,7 @@ use belay_gate::Errno;
 use rustix::event::PollFlags;
 use rustix::net::{AddressFamily, SocketFlags, SocketType};
 
-use super::request::Response;
+use super::response::Response;
 use super::wire::{Lifeline, Peer};
 
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -2,18 +2,14 @@
 
 use std::io::{self, ErrorKind, Write};
 use std::net::{Shutdown, TcpStream};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 
-use parking_lot::Mutex;
 use rustix::event::PollFlags;
-use rustix::pipe::{PipeFlags, SpliceFlags, splice};
 
-use super::request::Response;
+use super::pipes::{Pipe, Pipes};
+use super::response::Response;
 use super::wire::{LONGEST_HEAD, read_more};
 
-/// Pipes count against a quota that all of the user's processes share, so a session has few.
-const MOST_PIPES: usize = 4;
-const PIPE_SIZE: usize = 1 << 20;
 /// Less than this is copied, along with whatever follows it.
 const WORTH_SPLICING: u64 = 16 << 10;
 
@@ -40,61 +36,6 @@ pub enum Fault {
     Receiving(io::Error),
     Sending,
     Malformed(&'static str),
-}
-
-/// The pipes that `splice` moves data through. A flow has one only while there is data in it.
-#[derive(Default)]
-pub struct Pipes(Mutex<Pool>);
-
-#[derive(Default)]
-struct Pool {
-    spare: Vec<(OwnedFd, OwnedFd)>,
-    lent: usize,
-}
-
-struct Pipe<'a> {
-    ends: Option<(OwnedFd, OwnedFd)>,
-    held: usize,
-    home: &'a Pipes,
-}
-
-impl Pipes {
-    fn lend(&self) -> Option<Pipe<'_>> {
-        let mut pool = self.0.lock();
-        let make = || {
-            let ends = rustix::pipe::pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK).ok()?;
-            // A small pipe is only slower.
-            let _ = rustix::pipe::fcntl_setpipe_size(&ends.1, PIPE_SIZE);
-            Some(ends)
-        };
-        let ends = pool.spare.pop().or_else(|| (pool.lent < MOST_PIPES).then(make)?)?;
-        pool.lent += 1;
-        Some(Pipe { ends: Some(ends), held: 0, home: self })
-    }
-}
-
-impl Pipe<'_> {
-    fn fill(&mut self, from: &TcpStream, most: usize) -> io::Result<usize> {
-        let (_, entrance) = self.ends.as_ref().ok_or(ErrorKind::BrokenPipe)?;
-        self.held = splice(from, None, entrance, None, most, SpliceFlags::NONBLOCK)?;
-        Ok(self.held)
-    }
-
-    fn empty(&mut self, to: &TcpStream) -> io::Result<()> {
-        let (exit, _) = self.ends.as_ref().ok_or(ErrorKind::BrokenPipe)?;
-        while self.held > 0 {
-            self.held -= splice(exit, None, to, None, self.held, SpliceFlags::NONBLOCK)?;
-        }
-        Ok(())
-    }
-}
-
-impl Drop for Pipe<'_> {
-    fn drop(&mut self) {
-        let mut pool = self.home.0.lock();
-        pool.lent -= 1;
-        pool.spare.extend(self.ends.take().filter(|_| self.held == 0));
-    }
 }
 
 pub struct Flow<'a> {
@@ -203,7 +144,7 @@ impl<'a> Flow<'a> {
         else {
             return read_more(self.from, self.unread);
         };
-        let count = pipe.fill(self.from, length.min(PIPE_SIZE as u64) as usize)?;
+        let count = pipe.fill(self.from, length)?;
         (self.next, self.pipe) = (self.after(count), Some(pipe).filter(|_| count > 0));
         Ok(count)
     }

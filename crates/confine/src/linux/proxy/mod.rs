@@ -7,7 +7,10 @@
 mod connection;
 mod dial;
 mod flow;
+mod headers;
+mod pipes;
 mod request;
+mod response;
 mod wire;
 
 use std::io::{PipeReader, PipeWriter};
@@ -39,7 +42,7 @@ pub struct Proxy {
 #[derive(Default)]
 pub struct Resources {
     connections: AtomicUsize,
-    pipes: flow::Pipes,
+    pipes: pipes::Pipes,
 }
 
 /// One connection's claim on the session's resources.

@@ -3,40 +3,14 @@
 //! Whatever two readers could take in different ways is refused (RFC 9112, section 6.3), since an
 //! upstream proxy must not find a second request where this one saw a body.
 
+use belay_gate::ViaUpstream;
 use belay_policy::Host;
 use httparse::{Header, Status};
 
 use super::flow::Framing;
+use super::headers::{MOST_HEADERS, decimal, values};
+use super::response::Complaint;
 use super::wire::LONGEST_HEAD;
-
-const MOST_HEADERS: usize = 256;
-
-/// A reply that the proxy makes itself.
-#[derive(Debug)]
-pub struct Complaint {
-    pub status: u16,
-    pub text: String,
-}
-
-impl Complaint {
-    pub fn new(status: u16, text: impl Into<String>) -> Self {
-        Self { status, text: text.into() }
-    }
-
-    /// The text is in the status line too, which is all that most clients show of a tunnel's.
-    pub fn to_reply(&self) -> String {
-        let body = format!("belay: {}\n", self.text);
-        let plain = body.chars().filter(|each| matches!(each, ' '..='~'));
-        let reason: String =
-            if self.status == 403 { "Refused by belay".into() } else { plain.collect() };
-        format!(
-            "HTTP/1.1 {} {reason}\r\nContent-Type: text/plain; charset=utf-8\r\n\
-             Content-Length: {}\r\nConnection: close\r\n\r\n{body}",
-            self.status,
-            body.len()
-        )
-    }
-}
 
 fn malformed(problem: &str) -> Complaint {
     Complaint::new(400, format!("the proxy got a malformed request: {problem}"))
@@ -115,7 +89,7 @@ impl Request {
     }
 
     /// The head to send on. Its `Host` is the one that was judged, whatever the program gave.
-    pub fn head(&self, upstream: Option<&Option<String>>) -> Vec<u8> {
+    pub fn head(&self, upstream: Option<&ViaUpstream>) -> Vec<u8> {
         let Self { method, path, minor_version, .. } = self;
         let judged = self.host.with_port(self.port);
         let (target, host, headers) = match upstream {
@@ -127,20 +101,11 @@ impl Request {
             }
         };
         let mut start = format!("{method} {target} HTTP/1.{minor_version}\r\nHost: {host}\r\n");
-        if let Some(Some(authorization)) = upstream {
+        if let Some(authorization) = upstream.and_then(|via| via.authorization.as_ref()) {
             start += &format!("Proxy-Authorization: {authorization}\r\n");
         }
         [start.as_bytes(), headers, b"\r\n"].concat()
     }
-}
-
-fn values<'h>(headers: &'h [Header], name: &'h str) -> impl Iterator<Item = &'h [u8]> {
-    let named = headers.iter().filter(move |header| header.name.eq_ignore_ascii_case(name));
-    named.flat_map(|header| header.value.split(|&byte| byte == b',')).map(<[u8]>::trim_ascii)
-}
-
-fn decimal(digits: &[u8]) -> Option<u64> {
-    str::from_utf8(digits).ok().filter(|digits| !digits.starts_with('+'))?.parse().ok()
 }
 
 fn request_framing(headers: &[Header], minor_version: u8) -> Result<Framing, Complaint> {
@@ -160,42 +125,4 @@ fn request_framing(headers: &[Header], minor_version: u8) -> Result<Framing, Com
         _ => None,
     };
     framing.ok_or_else(|| malformed("the length of its body is not clear"))
-}
-
-/// The head of a response.
-pub struct Response {
-    pub length: usize,
-    pub status: u16,
-    /// If the status and the request allow one.
-    pub body: Framing,
-}
-
-impl Response {
-    /// `None` until the head is all there.
-    pub fn parse(bytes: &[u8]) -> Result<Option<Self>, &'static str> {
-        let mut headers = [httparse::EMPTY_HEADER; 4 * MOST_HEADERS];
-        let mut head = httparse::Response::new(&mut headers);
-        let parsed = httparse::ParserConfig::default()
-            .allow_spaces_after_header_name_in_responses(true)
-            .allow_obsolete_multiline_headers_in_responses(true)
-            .allow_multiple_spaces_in_response_status_delimiters(true)
-            .ignore_invalid_headers_in_responses(true)
-            .parse_response(&mut head, bytes);
-        let length = match parsed {
-            Ok(Status::Complete(length)) => length,
-            Ok(Status::Partial) if bytes.len() < 4 * LONGEST_HEAD => return Ok(None),
-            _ => return Err("the reply is not HTTP"),
-        };
-        let mut lengths = values(head.headers, "content-length").map(decimal);
-        let body = match (values(head.headers, "transfer-encoding").last(), lengths.next()) {
-            (Some(coding), _) if coding.eq_ignore_ascii_case(b"chunked") => Framing::ChunkSize,
-            (Some(_), _) | (None, None) => Framing::UntilClose,
-            (None, Some(Some(first))) if lengths.all(|other| other == Some(first)) => {
-                Framing::Rest(first)
-            }
-            // The client can make of it what it will, as long as nothing follows.
-            (None, Some(_)) => Framing::UntilClose,
-        };
-        Ok(Some(Self { length, status: head.code.unwrap_or_default(), body }))
-    }
 }
