@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use support::tools::lacks;
-use support::{Ran, Scratch};
+use support::{Ran, Scratch, without_ids};
 
 const NO_NEWLINE: &str = "\\ no newline\n";
 
@@ -156,13 +156,4 @@ impl Case {
             _ => Ok(()),
         }
     }
-}
-
-/// An ask's id depends on the scratch folder's name.
-fn without_ids(stderr: &str) -> String {
-    let mut pieces = stderr.split("belay approve ");
-    let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |text, piece| {
-        text + "belay approve ID" + piece.trim_start_matches(|c: char| c.is_ascii_hexdigit())
-    })
 }

@@ -129,6 +129,15 @@ impl Drop for Scratch {
     }
 }
 
+/// An ask's id depends on the scratch folder's name.
+pub fn without_ids(text: &str) -> String {
+    let mut pieces = text.split("belay approve ");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |text, piece| {
+        text + "belay approve ID" + piece.trim_start_matches(|c: char| c.is_ascii_hexdigit())
+    })
+}
+
 fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
