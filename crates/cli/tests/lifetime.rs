@@ -109,6 +109,30 @@ fn timeout_leaves_it_to_a_program_how_it_ends() {
 }
 
 #[test]
+fn a_job_in_the_background_heeds_the_interrupt_that_timeout_sends() {
+    let script = "timeout --preserve-status -s INT 0.05 /bin/sleep 600 & wait $!";
+    assert_eq!(Scratch::new().script(script).status, 130);
+}
+
+#[test]
+fn a_job_that_is_redirected_holds_up_no_reader() {
+    let scratch = Scratch::new();
+    for job in [
+        "sleep 600",
+        "nohup /bin/sleep 600",
+        "f",
+        "{ f; f; }",
+        "(f)",
+        "while f; do :; done",
+        "f | cat",
+    ] {
+        let script =
+            format!("f() {{ sleep 600; }}; id=$({job} >/dev/null & echo $!); kill $id && echo ok");
+        assert_eq!(scratch.belay(&["--timeout", "60s", "-c", &script]).stdout, "ok\n", "{job}");
+    }
+}
+
+#[test]
 fn ps_finds_a_job_by_its_id() {
     let script = "sleep 600 & ps -o comm=,args= -p $! | tr -s ' '; test $(ps -o pid= -p $!) = $! && echo same
                   kill $!; wait; ps -p $! > /dev/null; echo $?";

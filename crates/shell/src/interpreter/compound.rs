@@ -1,6 +1,7 @@
 //! Compound commands.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use belay_gate::Limit;
 use belay_syntax::is_name;
@@ -27,16 +28,10 @@ impl Shell {
     }
 
     /// Runs the only command of a subshell, whose own parentheses then need no second one.
-    pub(super) fn run_as_whole_subshell(&mut self, command: &Command) -> Flow {
+    pub(super) fn run_as_whole_subshell(&mut self, command: &Arc<Command>) -> Flow {
+        self.final_command = Some(Arc::clone(command));
         let CommandKind::Subshell(list) = &command.kind else { return self.run_command(command) };
-        self.descend(|shell| {
-            shell.redirected(&command.redirections, |shell| {
-                let flow = shell.run_list(list);
-                // The `EXIT` trap is still to run.
-                shell.keeps_redirections = true;
-                flow
-            })
-        })
+        self.descend(|shell| shell.redirected(&command.redirections, |shell| shell.run_list(list)))
     }
 
     fn run_redirected_compound(&mut self, command: &Command) -> Flow {

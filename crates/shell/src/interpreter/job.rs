@@ -18,6 +18,9 @@ use crate::state::{Job, Processes, Role, Spool};
 /// What jobs get at the end of a session, so that a brief one started last is not lost.
 const GRACE: Duration = Duration::from_millis(20);
 
+/// What a job gets when the script has signalled it, before it counts as still running.
+const TIME_TO_DIE: Duration = Duration::from_secs(1);
+
 /// What killed jobs get to unwind in, so that nothing happens after the session.
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -69,8 +72,11 @@ impl Shell {
         if and_or.only_command().is_some() {
             child.allow_succession(self.caller.task(), true);
         }
+        if and_or.rest.is_empty() && and_or.first.timing.is_none() {
+            child.final_command = and_or.first.commands.last().cloned();
+        }
         self.start_job(child, Role::Job, text, move |child| match and_or.only_command() {
-            Some(command) => child.run_as_whole_subshell(command),
+            Some(_) => child.run_as_whole_subshell(&and_or.first.commands[0]),
             None => child.run_and_or(&and_or),
         })
     }
@@ -220,6 +226,9 @@ impl Shell {
             return status;
         }
         self.allow_jobs(&self.processes.running(), GRACE);
+        let mut killed = self.processes.running();
+        killed.retain(|job| job.process.was_told_to_end());
+        self.allow_jobs(&killed, TIME_TO_DIE);
         if keeps_jobs && !self.processes.lasting().is_empty() {
             // Consumers cannot be waited for, since a job may be feeding them.
             self.close_descriptors();
@@ -241,7 +250,7 @@ impl Shell {
         waited.map_or_else(|stop| stop.status(), |()| status)
     }
 
-    fn close_descriptors(&mut self) {
+    pub(super) fn close_descriptors(&mut self) {
         let open: Vec<u32> = self.caller.descriptors().map(|(number, _)| number).collect();
         open.into_iter().for_each(|number| drop(self.caller.set_descriptor(number, None)));
     }

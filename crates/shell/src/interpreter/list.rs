@@ -147,6 +147,13 @@ impl Shell {
                 self.caller.set_task(outer_task);
                 flow
             }));
+        } else if self
+            .final_command
+            .as_ref()
+            .zip(commands.last())
+            .is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+        {
+            self.close_descriptors();
         }
         task.run_together(stages)?.into_iter().collect()
     }

@@ -141,6 +141,9 @@ pub(crate) struct Shell {
     subshell_depth: usize,
     /// Set in a subshell that exists only to run one command.
     succession: Option<subshell::Succession>,
+    /// The command that this subshell ends with. It keeps no descriptor for afterwards, since one
+    /// that stayed open would hold up the reader of `$(server >log & echo $!)`.
+    final_command: Option<Arc<Command>>,
     /// How many times `set -x` repeats its mark.
     pub(crate) trace_depth: usize,
 

@@ -93,7 +93,7 @@ impl Shell {
             resource_limits: &self.resource_limits,
             environment: &self.exported_environment(),
             caller: untimed.as_ref().unwrap_or(&self.caller),
-            ignored_signals: self.process.ignored_by_programs(),
+            ignored_signals: self.process.ignored_by_programs(alarm.map(|(alarm, _)| alarm.signal)),
             on_start: &|signallers| {
                 if self.open_succession().is_some() {
                     self.process.become_program(signallers.program.clone());

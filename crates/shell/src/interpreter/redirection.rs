@@ -1,7 +1,9 @@
 //! Redirections.
 
+use std::sync::Arc;
+
 use belay_gate::{Errno, Error, Open, Stream};
-use belay_syntax::tree::{Descriptor, FileMode, Redirect, Redirection, Word};
+use belay_syntax::tree::{Command, Descriptor, FileMode, Redirect, Redirection, Word};
 use bstr::ByteSlice;
 
 use super::{Flow, Shell, Unwind};
@@ -30,7 +32,14 @@ impl Shell {
     ) -> Flow {
         let mut saved = Saved::new();
         let flow = match redirections.iter().try_for_each(|each| self.redirect(each, &mut saved)) {
-            Ok(()) => body(self),
+            Ok(()) => {
+                let is_final =
+                    |last: &Arc<Command>| std::ptr::eq(&*last.redirections, redirections);
+                if self.final_command.as_ref().is_some_and(is_final) {
+                    saved.clear();
+                }
+                body(self)
+            }
             Err(Unwind::Abort(status)) => Ok(status),
             Err(other) => Err(other),
         };

@@ -111,6 +111,7 @@ impl Shell {
             indirections: 0,
             subshell_depth: 0,
             succession: None,
+            final_command: None,
             trace_depth: 1,
             shell_id: process.id,
             process,

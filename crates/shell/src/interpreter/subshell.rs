@@ -88,7 +88,7 @@ impl Shell {
         child.process = self.processes.child_of(&self.process);
         child.fork_lease = self.lease_for_fork();
         child.subshell_depth += 1;
-        child.succession = None;
+        (child.succession, child.final_command) = (None, None);
         child.substitution_descriptors.clear();
         child.traps.keep_armed(|signal| self.passes_on_trap(signal));
         child

@@ -29,6 +29,8 @@ pub(crate) struct Process {
     is_in_job: AtomicBool,
     /// The program that has taken its place, and so gets its signals.
     program: Mutex<Option<Signaller>>,
+    /// That program has been sent SIGTERM or SIGKILL.
+    was_terminated: AtomicBool,
 }
 
 /// A chain of parents is as long as subshells have nested, so it is taken apart in a loop.
@@ -58,6 +60,7 @@ impl Process {
             is_in_job: AtomicBool::new(parent.is_some_and(|parent| parent.is_in_job.load(Relaxed))),
 
             program: Mutex::new(None),
+            was_terminated: AtomicBool::new(false),
         })
     }
 
@@ -74,10 +77,11 @@ impl Process {
         *self.program.lock() = Some(signaller);
     }
 
-    pub fn ignored_by_programs(&self) -> u64 {
+    /// `heeded` is the signal of a `timeout`, which must have its effect even in a job.
+    pub fn ignored_by_programs(&self, heeded: Option<u8>) -> u64 {
         const INTERRUPT_AND_QUIT: u64 = 0b110;
-        self.ignored.load(Relaxed)
-            | if self.is_in_job.load(Relaxed) { INTERRUPT_AND_QUIT } else { 0 }
+        let in_job = if self.is_in_job.load(Relaxed) { INTERRUPT_AND_QUIT } else { 0 };
+        (self.ignored.load(Relaxed) | in_job) & !heeded.map_or(0, bit)
     }
 
     /// Ends it whatever its traps say. Its programs get SIGTERM, and a moment to clean up.
@@ -105,6 +109,8 @@ impl Process {
 
     pub fn signal(&self, signal: u8) {
         if self.program.lock().as_ref().is_some_and(|send| send(signal)) {
+            self.was_terminated
+                .fetch_or(matches!(signal, signals::TERMINATE | signals::KILL), Relaxed);
             return;
         }
         let trapped = self.trapped.load(Relaxed) & bit(signal) != 0;
@@ -134,6 +140,10 @@ impl Process {
 
     pub fn is_stopping(&self) -> bool {
         self.task.lock().as_ref().is_some_and(|task| task.check().is_err())
+    }
+
+    pub fn was_told_to_end(&self) -> bool {
+        self.is_stopping() || self.was_terminated.load(Relaxed)
     }
 
     /// The exit status of a job that has ended.

@@ -28,23 +28,24 @@ pub(super) const PS: Utility = Utility {
 fn main(context: &Context) -> Result {
     let request = Request::parse(context)?;
     let procfs = procfs::open(context)?;
-    let machine = Machine::read(&procfs)?;
+    let mut machine = Machine::read(&procfs)?;
+    // A job is no process of the host's, so it is shown only to those who ask for it by id.
+    let jobs: Vec<_> = request.ids().filter_map(|id| Some((id, context.parent.job(id)?))).collect();
+    machine.id_width =
+        jobs.iter().map(|(id, _)| id.to_string().len()).fold(machine.id_width, usize::max);
     let columns = request.columns.iter().map(|text| Column::parse(text, &machine));
     let columns = columns.collect::<Result<Vec<_>>>()?;
     let all = Surroundings { machine, accounts: Accounts::default(), zone: context.time_zone() };
-    let own_terminal = Process::read(&procfs, system::process_id())?.map_or(0, |own| own.terminal);
+    let own = Process::read(&procfs, system::process_id())?;
+    let own_terminal = own.as_ref().map_or(0, |own| own.terminal);
     let mut processes = Vec::new();
     for id in procfs.process_ids()? {
         processes
             .extend(Process::read(&procfs, id)?.filter(|it| request.selects(it, own_terminal)));
     }
-    // A job is no process of the host's, so it is shown only to those who ask for it by id.
-    for id in request.ids() {
-        if let Some(command) =
-            context.parent.job(id).filter(|_| processes.iter().all(|it| it.id != id))
-        {
-            let shell = Process::read(&procfs, system::process_id())?;
-            processes.extend(shell.map(|shell| shell.as_job(id, &command)));
+    for (id, command) in jobs {
+        if processes.iter().all(|it| it.id != id) {
+            processes.extend(own.as_ref().map(|shell| shell.as_job(id, &command)));
         }
     }
     sort(&mut processes, &request.order, &all)?;

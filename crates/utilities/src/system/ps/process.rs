@@ -112,7 +112,10 @@ impl Process {
     /// The row for a job of the shell that this process hosts.
     pub(super) fn as_job(&self, id: u32, command: &[u8]) -> Self {
         let command_line = harmless(&String::from_utf8_lossy(command));
-        let program = command_line.split(' ').next().and_then(|word| word.rsplit('/').next());
+        let program = command_line
+            .split(' ')
+            .find(|word| *word != "nohup")
+            .and_then(|word| word.rsplit('/').next());
         let (name, parent) = (program.unwrap_or_default().into(), self.id.into());
         Self { id, name, command_line, parent, state: 'S', threads: 1, used_ticks: 0, ..*self }
     }
