@@ -7,6 +7,7 @@ mod library;
 mod mcp;
 mod measure;
 mod network;
+mod scale;
 mod workloads;
 
 use measure::Bench;
@@ -23,6 +24,7 @@ fn main() {
     workloads::undo(&bench);
     workloads::programs(&bench);
     network::connections(&bench);
+    scale::tenfold(&bench);
     println!("\n| Latency | Median |\n|---|---|");
     workloads::deadlines(&bench);
     library::latencies(&bench);

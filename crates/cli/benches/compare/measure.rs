@@ -112,9 +112,7 @@ impl Bench {
 
     pub fn compare(&self, row: &Row) {
         let expected = self.run(&row.belay).1;
-        let memory = self
-            .peak_memory(&row.belay)
-            .map_or("?".into(), |bytes| format!("{:.1} MB", bytes / 1e6));
+        let memory = self.peak_memory(&row.belay);
         for other in row.others.iter().filter(|other| self.has(&other.words[0])) {
             assert!(
                 self.run(other).1 == expected,
@@ -155,7 +153,7 @@ impl Bench {
     }
 
     /// The time, and the output's lines in order, since walks may differ in theirs.
-    fn run(&self, contender: &Contender) -> (Duration, Vec<Vec<u8>>) {
+    pub fn run(&self, contender: &Contender) -> (Duration, Vec<Vec<u8>>) {
         contender.before.iter().for_each(|script| self.prepare(script));
         let start = Instant::now();
         let output = self.command(&contender.words).output().expect("it starts");
@@ -171,7 +169,11 @@ impl Bench {
         (time, lines)
     }
 
-    fn peak_memory(&self, contender: &Contender) -> Option<f64> {
+    pub fn peak_memory(&self, contender: &Contender) -> String {
+        self.peak_bytes(contender).map_or("?".into(), |bytes| format!("{:.1} MB", bytes / 1e6))
+    }
+
+    fn peak_bytes(&self, contender: &Contender) -> Option<f64> {
         contender.before.iter().for_each(|script| self.prepare(script));
         let words =
             [&["/usr/bin/time", "-f", "%M"].map(String::from), &contender.words[..]].concat();

@@ -9,7 +9,19 @@ use crate::measure::{Bench, Contender, Row, medians};
 
 const SEARCH: &str = "grep -rn needle source";
 
-fn fifty_megabytes_of_source(bench: &Bench) {
+pub fn arithmetic_loop(steps: u32) -> String {
+    format!("i=0; while [ $i -lt {steps} ]; do i=$((i + 1)); done; echo $i")
+}
+
+pub fn pipelines(count: u32) -> String {
+    format!("for i in $(seq {count}); do echo $i | grep 1 | wc -c; done")
+}
+
+pub fn ranking(log: &str) -> String {
+    format!("cut -d ' ' -f 1 {log} | sort | uniq -c | sort -rn")
+}
+
+pub fn fifty_megabytes_of_source(bench: &Bench) {
     source_tree(&bench.path("source"), 4000, 12_500);
 }
 
@@ -21,17 +33,18 @@ pub fn shell(bench: &Bench) {
     for (name, script) in [
         ("`echo hi`", "echo hi"),
         ("`nl -ba FILE | sed -n 100,200p`", "nl -ba one/0/0/0.rs | sed -n 100,200p"),
-        (
-            "A 100,000-step arithmetic loop",
-            "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done; echo $i",
-        ),
-        (
-            "1,000 `echo | grep | wc` pipelines",
-            "for i in $(seq 1000); do echo $i | grep 1 | wc -c; done",
-        ),
+        ("A 100,000-step arithmetic loop", &arithmetic_loop(100_000)),
+        ("1,000 `echo | grep | wc` pipelines", &pipelines(1000)),
     ] {
         bench.compare(&Row::script(name, script).and(Contender::shell("dash", script)));
     }
+    bench.prepare("ln -s $BELAY ../bash");
+    let stand_in =
+        Contender::new("belay", &[&bench.path("../bash").to_string_lossy(), "-c", "echo hi"]);
+    bench.compare(&Row {
+        belay: stand_in,
+        ..Row::script("`echo hi` as the stand-in for bash", "echo hi")
+    });
     let belay = Contender::belay(&["--keep-jobs", "-c", "echo hi"]);
     bench.compare(&Row { belay, ..Row::script("`echo hi`, ready to keep jobs", "echo hi") });
 }
@@ -44,8 +57,8 @@ pub fn text(bench: &Bench) {
     access_log(&bench.path("log"));
     let ripgrep = Contender::new("ripgrep", &["rg", "-n", "needle", "source"]);
     bench.compare(&Row::script("`grep -rn` over 50 MB of source", SEARCH).and(ripgrep));
-    let ranking = "cut -d ' ' -f 1 log | sort | uniq -c | sort -rn";
-    bench.compare(&Row::script("`cut | sort | uniq -c | sort -rn` on a 50 MB log", ranking));
+    bench
+        .compare(&Row::script("`cut | sort | uniq -c | sort -rn` on a 50 MB log", &ranking("log")));
     bench.compare(&Row::script("`yes | head -c 1G | wc -c`", "yes | head -c 1G | wc -c"));
     for (name, program) in [
         ("`awk` sums a field of that log", "{ sum += $8 } END { print sum }"),

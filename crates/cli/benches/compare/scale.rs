@@ -1,0 +1,35 @@
+//! belay against itself, on ten times the work.
+
+use crate::fixtures::access_log;
+use crate::measure::{Bench, Contender, medians};
+use crate::workloads::{arithmetic_loop, fifty_megabytes_of_source, pipelines, ranking};
+
+pub fn tenfold(bench: &Bench) {
+    if !bench.wants("scale") {
+        return;
+    }
+    fifty_megabytes_of_source(bench);
+    access_log(&bench.path("log"));
+    bench.prepare(
+        "mkdir sources; for n in {1..10}; do cp -al source sources/$n; cat log >> logs; done",
+    );
+    let on_logs = |script: fn(&str) -> String| ["log", "logs"].map(script);
+    println!("\n| Ten times the work | Takes longer by | Peak memory |\n|---|---|---|");
+    for (name, scripts) in [
+        ("A 1,000,000-step arithmetic loop", [100_000, 1_000_000].map(arithmetic_loop)),
+        ("10,000 pipelines", [1000, 10_000].map(pipelines)),
+        ("`grep -rn` over 500 MB", ["source", "sources"].map(|it| format!("grep -rn needle {it}"))),
+        ("`nl \\| sed -n` on 500 MB", on_logs(|log| format!("nl -ba {log} | sed -n 100,200p"))),
+        ("`cut \\| sort \\| uniq -c \\| sort -rn` on 500 MB", on_logs(ranking)),
+        ("`sort` of all 500 MB, which spills", on_logs(|log| format!("sort {log} | tail -n 1"))),
+    ] {
+        let [small, large] = scripts.map(|script| Contender::belay(&["-c", &script]));
+        let [short, long] = medians([&|| bench.run(&small).0, &|| bench.run(&large).0]);
+        println!(
+            "| {name} | {:.1} | {} |",
+            long.div_duration_f64(short),
+            bench.peak_memory(&large)
+        );
+    }
+    bench.prepare("rm -r sources logs");
+}
