@@ -255,6 +255,13 @@ impl Shell {
         open.into_iter().for_each(|number| drop(self.caller.set_descriptor(number, None)));
     }
 
+    /// Lets the jobs of a stopped run give back what they hold, before the next run needs it.
+    pub(crate) fn wait_for_stopped_jobs(&self) {
+        let mut jobs = self.processes.running();
+        jobs.retain(|job| job.process.is_stopping());
+        self.allow_jobs(&jobs, PATIENCE);
+    }
+
     fn end_jobs(&self, jobs: &[Job]) {
         jobs.iter().for_each(|job| job.process.end());
         self.allow_jobs(jobs, PATIENCE);

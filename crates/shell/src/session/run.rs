@@ -58,6 +58,9 @@ impl Session {
             Some(Err(stop)) => (stop.status(), false, self.explain(*stop, timeout)),
             None => (PANICKED, true, Some(format!("{INTERNAL_ERROR}; the shell has been reset"))),
         };
+        if let Some(Err(Stop::Limit(_))) = ended {
+            self.shell.wait_for_stopped_jobs();
+        }
         self.detach(task);
         let may_keep = options.keeps_jobs && matches!(ended, Some(Ok(_)));
         let notices = if may_keep { self.keep_jobs() } else { Vec::new() };
