@@ -26,7 +26,8 @@ deny = ["ip", "ping", "ps", "ss"]
 pub const TEXT: &[u8] =
     b"get 10 a.b\nPUT 2.5 (x)\n\n  aaab,c:d\t-3e2\n\xc3\xa9t\xc3\xa9 \xff\0z\nabcabc";
 
-static SCRATCH: LazyLock<TempDir> = LazyLock::new(|| tempfile::tempdir().expect("a scratch folder"));
+static SCRATCH: LazyLock<TempDir> =
+    LazyLock::new(|| tempfile::tempdir().expect("a scratch folder"));
 
 thread_local! {
     static SESSION: RefCell<Session> = RefCell::new(session());

@@ -35,9 +35,9 @@ impl Limit {
     /// Its key, what it bounds, and its default.
     fn row(self) -> (&'static str, &'static str, usize) {
         match self {
-            Limit::Memory => ("memory", "memory in use", 512 << 20),
+            Limit::Memory => ("memory", "memory in use", 384 << 20),
             Limit::ScriptSize => ("script_size", "the size of a script", 16 << 20),
-            Limit::ValueSize => ("value_size", "the size of one value", 128 << 20),
+            Limit::ValueSize => ("value_size", "the size of one value", 64 << 20),
             Limit::LineLength => ("line_length", "the length of a line", 128 << 20),
             Limit::RegexSize => ("regex_size", "the size of a regular expression", 8 << 20),
             Limit::Nesting => ("nesting", "nesting depth", 10_000),

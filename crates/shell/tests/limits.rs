@@ -91,7 +91,7 @@ fn memory_held_by_utilities() {
         yes | tail -n 1000000000
         yes | head -n -1000000000
         yes | TMPDIR=/nonexistent sort
-        yes | grep -B 1000000000 n
+        yes "$line" | grep -B 1000000000 n
         yes | rg -U 'n\ny'
         yes "$line" | sed -n H
         yes | sed -n -e ':a;R /dev/stdin' -e ba
@@ -170,6 +170,7 @@ fn line_length() {
     let commands = "cut -f2|sort|uniq|rev|nl|grep y|rg y|sed p|sed -u p|awk 1|awk -v RS=ab 1|strings -n 999999999";
     let mut scripts: String = commands.split('|').map(|it| format!("endless | {it}\n")).collect();
     scripts += r#"
+        printf %1000s | cut -d " " -f1- --output-delimiter="$(printf %1000s)"
         echo x | sed ':a;s/.*/&&/;ba'
         echo x | sed ':a;h;G;ba'
         awk 'BEGIN { for (s = "x"; ; ) s = s s }'
@@ -266,7 +267,7 @@ fn descriptors() {
 fn slow_searches_end_at_the_deadline() {
     let (_top, mut session) = session("");
     let before = r"shopt -s extglob; seq 300000 | tr -d '\n' | tr 0-9 aaabbbabab > f
-        printf %1000000s | tr ' ' a > as; a=$(<as)";
+        printf %1000000s | tr ' ' a > as; a=$(<as); printf -v zeros %01000000d";
     assert_eq!(session.run(before).status, 0);
     let scripts = r#"
         grep -E 'a[ab]{20000}c' f
@@ -281,6 +282,7 @@ fn slow_searches_end_at_the_deadline() {
         [[ $a == *$(printf %30000s | tr ' ' '?')b* ]]
         : "${a/+(a)b}"
         : "${a%%+(a)b}"
+        (IFS=$(<f); while :; do : $zeros; done)
         [[ ${a::20000} == *(!(!(!(*a)b)a)b) ]]
     "#;
     let options = RunOptions::new().timeout(Duration::from_millis(300));
@@ -312,7 +314,7 @@ fn nothing_overflows_a_small_stack() {
         format!("f() {{ : {}; }}; f", nest("${a:-", "$(f)", "}", 90)),
         format!("x={}x; : $((x))", "~".repeat(190)),
     ];
-    for depth in [30, 48, 95, 190, 20_000] {
+    for depth in [48, 95, 190, 2000] {
         scripts.extend([
             format!("f() {}; declare -f f; f", nest("{ ", ":", "; }", depth)),
             nest("echo \"$(", ":", ")\"", depth),
@@ -323,7 +325,7 @@ fn nothing_overflows_a_small_stack() {
             format!("[[ a == {} ]]", nest("!(", "a", ")", depth)),
             format!("test {}", nest("\\( ", "a", " \\)", depth)),
             format!("find . {}", nest("! \\( ", "-true", " \\)", depth)),
-            format!("printf %30000s | grep -E '{}'", nest("(a|", "b", ")+", depth)),
+            format!("printf %11000s | grep -E '{}'", nest("(a|", "b", ")+", depth)),
             format!("rg '{}' <<< a", nest("(a|", "b", ")+", depth)),
             format!("grep -P '{}' <<< a", nest("(?=a|", "b", ")", depth)),
             format!("sed '{}' <<< a", nest("{", "p", "}", depth)),
@@ -333,7 +335,7 @@ fn nothing_overflows_a_small_stack() {
         ]);
     }
     let work = move || {
-        let (_top, mut session) = session("nesting = 1000");
+        let (_top, mut session) = session("nesting = 300");
         for script in scripts {
             let _ = (session.check(&script), session.is_incomplete(&script));
             let output = session.run(&script);

@@ -20,6 +20,14 @@ fn presets_read_the_same_through_the_full_parser() {
 }
 
 #[test]
+fn limits_are_exported_and_must_be_more_than_nothing() {
+    let exported = layer("limits = { memory = '1024MiB', jobs = 5 }").to_toml();
+    assert!(exported.ends_with("[limits]\nmemory = \"1GiB\"\njobs = 5\n"), "{exported}");
+    assert_eq!(policy(&exported).limits()[Limit::Memory], 1 << 30);
+    assert_eq!(problem("limits.words = 0").message(), "a limit must be more than 0");
+}
+
+#[test]
 fn other_encodings_read_as_a_clean_file() {
     for clean in ["[read]\ndeny = ['é']\n", "// é\n{\"permission\": {\n\"bash\": \"ask\"}}\n"] {
         let marked = format!("\u{feff}{}", clean.replace('\n', "\r\n"));

@@ -171,6 +171,9 @@ pub(super) fn print_lines(
     for line in lines {
         text.extend_from_slice(line.as_ref());
         text.push(b'\n');
+        if text.len() > 1 << 16 {
+            shell.print(std::mem::take(&mut text))?;
+        }
     }
     if text.is_empty() { Ok(0) } else { shell.print(text) }
 }

@@ -114,6 +114,7 @@ impl Request {
                 let Some(variable) = shell.lookup(word) else {
                     return call.reject(shell, word, "not found");
                 };
+                shell.make_room_to_quote(&variable)?;
                 return print_lines(shell, [quote::declaration(word, &variable, shell.is_utf8())]);
             }
             if word == b"-" && call.name() == "local" {
@@ -144,6 +145,7 @@ impl Request {
                     .shape
                     .is_none_or(|shape| quote::attribute_letters(variable).contains(&shape))
         });
+        selected.clone().try_for_each(|(_, variable)| shell.make_room_to_quote(variable))?;
         print_lines(
             shell,
             selected.map(|(name, each)| quote::declaration(name, each, shell.is_utf8())),

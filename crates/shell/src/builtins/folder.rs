@@ -43,7 +43,8 @@ pub(super) fn cd(shell: &mut Shell, call: &Call) -> Flow {
 fn search_cd_path(shell: &Shell, target: &[u8]) -> (Vec<u8>, bool) {
     let is_explicit = matches!(target.split_str("/").next(), Some(b"" | b"." | b".."));
     let bases = shell.variables.text(b"CDPATH").filter(|_| !is_explicit);
-    let found = bases.into_iter().flat_map(|bases| bases.split_str(":")).find_map(|base| {
+    let bases = bases.into_iter().flat_map(|bases| bases.split_str(":"));
+    let found = bases.take_while(|_| shell.caller.task().check().is_ok()).find_map(|base| {
         let folder = path::join(if base.is_empty() { b"." } else { base }, target);
         is_folder(shell, &folder).then_some((folder, !base.is_empty()))
     });

@@ -5,6 +5,7 @@ use std::ops::Range;
 use belay_gate::{Lease, Limit, Stop, Task};
 use belay_syntax::tree::may_be_pattern;
 use belay_utilities::matching::Wildcard;
+use rustc_hash::FxHashSet;
 
 use super::text::characters;
 use crate::state::WORD_SIZE;
@@ -47,11 +48,14 @@ impl Marked {
 pub(crate) struct Separators<'a> {
     text: &'a [u8],
     multibyte: bool,
+    /// The same characters, if there are too many to look through for each one of a text.
+    many: Option<FxHashSet<&'a [u8]>>,
 }
 
 impl<'a> Separators<'a> {
     pub fn new(text: &'a [u8], multibyte: bool) -> Self {
-        Separators { text, multibyte }
+        let many = (text.len() > 64).then(|| characters(text, multibyte).collect());
+        Separators { text, multibyte, many }
     }
 
     /// What joins the fields of `"$*"`.
@@ -66,6 +70,7 @@ impl<'a> Separators<'a> {
 
     pub fn contains(&self, character: &[u8]) -> bool {
         match character {
+            _ if let Some(many) = &self.many => many.contains(character),
             [byte] if !self.multibyte => self.text.contains(byte),
             _ => self.characters(self.text).any(|separator| separator == character),
         }

@@ -15,6 +15,9 @@ impl Shell {
             Subject::Array(name, spread) => (&**name, Some(*spread)),
             _ => (b"".as_slice(), None),
         };
+        if let Some(variable) = self.variables.get(name).filter(|_| spread.is_some()) {
+            self.make_room_to_quote(variable)?;
+        }
         let values = self.required_values(subject)?;
         let utf8 = self.is_utf8();
         if b"aAKk".contains(&letter)

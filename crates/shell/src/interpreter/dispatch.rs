@@ -153,8 +153,9 @@ impl Shell {
     pub(crate) fn search_path<'a>(&'a self, name: &'a [u8]) -> impl Iterator<Item = Vec<u8>> + 'a {
         let folders =
             self.variables.text(b"PATH").unwrap_or(b"/usr/bin:/bin").split(|byte| *byte == b':');
-        let paths =
-            folders.map(|folder| path::join(if folder.is_empty() { b"." } else { folder }, name));
+        let paths = folders
+            .take_while(|_| self.caller.task().check().is_ok())
+            .map(|folder| path::join(if folder.is_empty() { b"." } else { folder }, name));
         paths.filter(|path| self.probe(path, true).is_some_and(|file| file.is_file()))
     }
 

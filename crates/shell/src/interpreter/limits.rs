@@ -5,7 +5,7 @@ use std::sync::Arc;
 use belay_gate::{Lease, Limit, Stop, stack};
 
 use super::{Flow, Frame, Shell};
-use crate::state::size_of_words;
+use crate::state::{Variable, size_of_words};
 
 /// Roughly what an entry of a table costs, beside its text.
 const ENTRY_SIZE: usize = 128;
@@ -48,6 +48,11 @@ impl Shell {
     /// Counts a variable that may have grown. One that is past a limit loses its value.
     pub(crate) fn account_for(&mut self, name: &[u8]) -> Flow<()> {
         Ok(self.variables.entry(name).account(name, self.caller.task())?)
+    }
+
+    /// Stops the run unless there is room to show `variable` quoted, which can quadruple it.
+    pub(crate) fn make_room_to_quote(&self, variable: &Variable) -> Flow<()> {
+        Ok(self.hold(4 * variable.size()).map(drop)?)
     }
 
     /// Comes before `bytes` are added to the aliases, the traps, the folder stack or the hash table.

@@ -1,5 +1,6 @@
 //! Reading commands and running them, one complete command at a time.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use belay_gate::{Error, Lease, Limit, Stop};
@@ -104,10 +105,12 @@ impl Shell {
     /// Runs `text` in this shell. A syntax error unwinds once the commands before it have run.
     pub(crate) fn run_text(&mut self, text: &[u8], first_line: u32) -> Flow {
         self.within(Limit::ScriptSize, text.len())?;
-        let mut parser = Parser::new(text, first_line);
-        let (mut status, mut lease) = (0, Lease::default());
+        let (task, lease) = (self.caller.task().clone(), RefCell::new(Lease::default()));
+        let cover = |tree: usize| lease.borrow_mut().cover(text.len() + tree, &task);
+        let may_take = |tree| task.check().and_then(|()| cover(tree)).is_ok();
+        let mut parser = Parser::new(text, first_line).asking(&may_take);
+        let mut status = 0;
         loop {
-            parser.set_room(self.caller.task().spare_memory());
             let parsed = parser.next_command(self.dialect(false));
             parser
                 .take_warnings()
@@ -115,7 +118,7 @@ impl Shell {
                 .for_each(|text| self.warn(format_args!("warning: {text}")));
             match parsed {
                 Ok(Some(list)) => {
-                    lease.cover(text.len() + parser.size(), self.caller.task())?;
+                    cover(parser.size())?;
                     if self.options.has(Flag::Verbose) {
                         self.write_error(
                             &[parser.last_command_text().trim_end_with(|c| c == '\n'), b"\n"]
@@ -123,13 +126,11 @@ impl Shell {
                         );
                     }
                     status = self.run_line(&list)?;
-                    lease.cover(text.len(), self.caller.task())?;
                 }
                 Ok(None) => return Ok(status),
-                Err(error) if error.kind == ErrorKind::TooLarge => {
-                    return Err(self.caller.task().exceed(Limit::Memory).into());
-                }
                 Err(error) => {
+                    // The parser may only have been told to stop.
+                    task.check()?;
                     self.report_syntax_error(&error);
                     return Err(Unwind::Abort(SYNTAX_ERROR));
                 }

@@ -215,6 +215,10 @@ impl Variable {
         Variable { size: value.size(), value, attributes, ..Variable::default() }
     }
 
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
     pub fn replace(&mut self, value: Value) {
         (self.size, self.value) = (value.size(), value);
     }

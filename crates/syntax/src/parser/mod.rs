@@ -60,6 +60,7 @@ pub struct Parser<'a> {
     depth: usize,
     size: usize,
     room: usize,
+    keeper: Option<size::Keeper<'a>>,
     /// How many bytes have been scanned for closing brackets.
     looked_ahead: Cell<usize>,
     /// A known offset and its line, from which other lines are counted.
@@ -81,7 +82,8 @@ impl<'a> Parser<'a> {
             dialect: Dialect::default(),
             depth: 0,
             size: 0,
-            room: size::DEFAULT_ROOM,
+            room: size::STEP,
+            keeper: None,
             looked_ahead: Cell::new(0),
             line_mark: (0, first_line),
             pending_documents: Vec::new(),
@@ -94,7 +96,7 @@ impl<'a> Parser<'a> {
     /// The commands up to the next newline that ends one, or `None` at the end of the input.
     pub fn next_command(&mut self, dialect: Dialect) -> Parsed<Option<List>> {
         self.dialect = dialect;
-        self.size = self.aliases.added;
+        (self.size, self.room) = (self.aliases.added, size::STEP);
         self.complete_command()
     }
 
@@ -132,10 +134,14 @@ impl<'a> Parser<'a> {
         input: &'b [u8],
         line: u32,
         parse: impl FnOnce(&mut Parser<'b>) -> Parsed<T>,
-    ) -> Parsed<T> {
+    ) -> Parsed<T>
+    where
+        'a: 'b,
+    {
         let dialect = Dialect { partial: false, ..self.dialect.clone() };
         let (depth, size, room) = (self.depth, self.size + input.len(), self.room);
-        let mut inner = Parser { dialect, depth, size, room, ..Parser::new(input, line) };
+        let mut inner =
+            Parser { dialect, depth, size, room, keeper: self.keeper, ..Parser::new(input, line) };
         let parsed = inner.nested(parse);
         self.size = inner.size;
         parsed

@@ -3,18 +3,24 @@
 use super::{Parsed, Parser};
 use crate::ErrorKind;
 
-/// The most that a tree may take, unless the parser is told otherwise.
-pub(super) const DEFAULT_ROOM: usize = 512 << 20;
+/// The most that a tree may take if there is nobody to ask.
+const DEFAULT_ROOM: usize = 256 << 20;
+/// How much room is asked for at a time.
+pub(super) const STEP: usize = 256 << 10;
+
+/// Says whether a tree may take this many bytes.
+pub(super) type Keeper<'a> = &'a dyn Fn(usize) -> bool;
 
 // What each costs, with the vectors that hold it and the allocator's share.
 pub(super) const COMMAND: usize = 512;
 pub(super) const WORD: usize = 256;
 pub(super) const PART: usize = 128;
 
-impl Parser<'_> {
-    /// Makes a command whose tree would take more than `bytes` fail as [`ErrorKind::TooLarge`].
-    pub fn set_room(&mut self, bytes: usize) {
-        self.room = bytes;
+impl<'a> Parser<'a> {
+    /// Has a large tree ask, as it grows, whether it may take so many bytes. If it may not, the
+    /// command fails as [`ErrorKind::TooLarge`].
+    pub fn asking(self, may_take: &'a dyn Fn(usize) -> bool) -> Self {
+        Parser { keeper: Some(may_take), ..self }
     }
 
     /// Roughly the memory that the latest command takes, with what aliases have added to the input.
@@ -29,11 +35,15 @@ impl Parser<'_> {
 
     /// Fails unless `bytes` more would fit.
     pub(super) fn check_room(&mut self, bytes: usize) -> Parsed<()> {
-        match self.size + bytes > self.room {
-            true => {
+        if self.size + bytes <= self.room {
+            return Ok(());
+        }
+        self.room = self.size + bytes + STEP;
+        match self.keeper.map_or(self.room <= DEFAULT_ROOM, |may_take| may_take(self.room)) {
+            false => {
                 Err(self.error_at(self.position, ErrorKind::TooLarge, "it is too large".into()))
             }
-            false => Ok(()),
+            true => Ok(()),
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use belay_gate::Limit;
+
 use crate::support::count::parse_count;
 use crate::support::input::chomp;
 use crate::support::options::Parsed;
@@ -63,9 +65,11 @@ fn main(context: &Context) -> Result {
         if cutter.delimiter == Some(terminator) {
             // The fields are the lines, and the whole input is one record.
             let whole = input.rest()?;
+            cutter.check_growth(whole, context)?;
             return context.out.append(|text| cutter.cut_lines_as_fields(whole, text));
         }
         while let Some(line) = input.line(terminator)? {
+            cutter.check_growth(line, context)?;
             context.out.append(|text| cutter.cut(chomp(line, terminator), text))?;
         }
         Ok(())
@@ -108,6 +112,17 @@ impl Cutter {
             }
         };
         Err(Failure::usage(complaint))
+    }
+
+    /// A long joiner between many fields makes a line far longer than it was.
+    #[inline]
+    fn check_growth(&self, line: &[u8], context: &Context) -> Result {
+        if self.joiner.len() > 1 {
+            let fields = |delimiter| memchr::memchr_iter(delimiter, line).count();
+            let joints = self.delimiter.map_or(self.ranges.len(), fields);
+            context.task().within(Limit::LineLength, joints.saturating_mul(self.joiner.len()))?;
+        }
+        Ok(())
     }
 
     fn cut(&self, line: &[u8], text: &mut Vec<u8>) {

@@ -92,7 +92,8 @@ fn assignments<'a>(parsed: &Parsed<'a, Flag>) -> Result<Vec<(&'a str, &'a [u8])>
                         "`{}' given to -v is not in the form name=value",
                         text.as_bstr()
                     ))
-                })?)
+                })?);
+                context.task().within(Limit::ScriptSize, pieces.iter().map(Vec::len).sum())?;
             }
             _ => {}
         }

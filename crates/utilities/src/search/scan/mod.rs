@@ -101,12 +101,16 @@ pub(super) fn patterns<T: PartialEq + Copy>(
         return Ok(vec![parsed.operands.remove(0).to_vec()]);
     }
     let mut patterns = Vec::new();
+    let mut size = 0;
     for &(flag, value) in &parsed.options {
+        let first = patterns.len();
         match value {
             Some(pattern) if flag == inline => patterns.push(pattern.to_vec()),
             Some(name) if flag == from_file => patterns.extend(pattern_file(context, name)?),
             _ => {}
         }
+        size += patterns[first..].iter().map(|pattern| pattern.len() + 1).sum::<usize>();
+        context.task().within(Limit::RegexSize, size.saturating_sub(1))?;
     }
     Ok(patterns)
 }

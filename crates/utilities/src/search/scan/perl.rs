@@ -13,7 +13,7 @@ use crate::{Failure, Result};
 
 const BACKTRACK_LIMIT: usize = 2_000_000;
 /// The longest line that is searched on the utility's own thread.
-const SHORT_LINE: usize = 4096;
+const SHORT_LINE: usize = 1024;
 /// Letters that mean the same after a backslash in both.
 const SHARED_ESCAPES: &str = "AbBefknpPrsStwWxzK123456789";
 

@@ -104,7 +104,7 @@ fn main(context: &Context) -> Result {
 }
 
 fn sources(context: &Context, parsed: &mut Parsed<Flag>) -> Result<Vec<Source>> {
-    let mut sources = Vec::new();
+    let (mut sources, mut size) = (Vec::new(), 0);
     for option in &parsed.options {
         match *option {
             (Flag::Expression, Some(text)) => {
@@ -115,6 +115,8 @@ fn sources(context: &Context, parsed: &mut Parsed<Flag>) -> Result<Vec<Source>> 
                     super::read_script(context, name, Limit::ScriptSize).map_err(|error| {
                         broken(format_args!("couldn't open file {}", name.as_bstr()), error)
                     })?;
+                size += text.len();
+                context.task().within(Limit::ScriptSize, size)?;
                 sources.push(Source { text, file: Some(name.to_vec()) });
             }
             _ => {}
