@@ -283,7 +283,7 @@ fn slow_searches_end_at_the_deadline() {
         : "${a/+(a)b}"
         : "${a%%+(a)b}"
         (IFS=$(<f); while :; do : $zeros; done)
-        [[ ${a::20000} == *(!(!(!(*a)b)a)b) ]]
+        [[ ${a::20000} == *!(!(*b))c ]]
     "#;
     let options = RunOptions::new().timeout(Duration::from_millis(300));
     for script in scripts.lines().map(str::trim).filter(|script| !script.is_empty()) {

@@ -116,6 +116,11 @@ fn five_hundred_sessions_at_once() {
 fn a_hundred_thousand_runs_in_one_session() {
     let _alone = ALONE.lock();
     allow_descriptors(1024);
+    // An unoptimised build would otherwise set up a larger stack for every run.
+    std::thread::Builder::new().stack_size(8 << 20).spawn(run_on_and_on).unwrap().join().unwrap();
+}
+
+fn run_on_and_on() {
     let top = tempfile::tempdir_in("/var/tmp").unwrap();
     // Under limits this low, whatever a run failed to give back would soon stop a later one.
     let limits = "memory = '2MiB'\nthreads = 32\ndescriptors = 8\njobs = 4";

@@ -137,7 +137,9 @@ impl Gate {
         let proc_path =
             config.proc_path.as_deref().map_or(b"/proc".into(), |path| host.absolute(path));
         let host_prefix = host.prefix.clone();
-        let policy = Policy::new(stack, untrusted, &anchors, Arc::new(host));
+        // Rules have absolute paths, so any folder will do, and this one costs no further descriptor.
+        let links = HostLinks { current: start.clone(), ..host };
+        let policy = Policy::new(stack, untrusted, &anchors, Arc::new(links));
         Ok(Arc::new(Self {
             budget: Budget::new(policy.limits().clone(), config.watches_process),
             journal: Journalling::new(&state, &workspace, &policy),

@@ -72,6 +72,7 @@ fn source(context: &Context, parsed: &mut Parsed<Flag>) -> Result<Vec<u8>> {
             ),
             _ => {}
         }
+        context.task().within(Limit::ScriptSize, pieces.iter().map(Vec::len).sum())?;
     }
     match (pieces.is_empty(), parsed.operands.is_empty()) {
         (true, true) => Err(Failure::fatal_with(1, "no program was given")),
@@ -92,8 +93,7 @@ fn assignments<'a>(parsed: &Parsed<'a, Flag>) -> Result<Vec<(&'a str, &'a [u8])>
                         "`{}' given to -v is not in the form name=value",
                         text.as_bstr()
                     ))
-                })?);
-                context.task().within(Limit::ScriptSize, pieces.iter().map(Vec::len).sum())?;
+                })?)
             }
             _ => {}
         }
