@@ -54,14 +54,15 @@ enum Pattern {
 
 impl NetworkRules {
     pub fn new(rules: &[Rule], places: &Places) -> NetworkRules {
+        let fallback = Fallback::find(rules, Subject::Network);
+        // Elsewhere a preset's guard would only loosen a deny, or get in the way of an allow.
+        let is_open = fallback.decision().effect == Effect::Allow;
         let entries = rules
             .iter()
+            .filter(|rule| is_open || !rule.is_from_preset())
             .filter(|rule| rule.list.subject == Subject::Network && rule.list.part != Part::Default)
             .flat_map(|rule| patterns(rule, places).into_iter().map(|each| (each, rule.clone())));
-        NetworkRules {
-            entries: entries.collect(),
-            fallback: Fallback::find(rules, Subject::Network),
-        }
+        NetworkRules { entries: entries.collect(), fallback }
     }
 
     pub fn decide(&self, address: Address) -> Decision<'_> {

@@ -130,6 +130,24 @@ fn every_group_is_valid_and_is_offered() {
 }
 
 #[test]
+fn a_socket_that_leads_out_of_belay_asks_even_on_an_open_network() {
+    let effect = |network: &str, path: &str| {
+        let rules = policy(&format!("[network]\n{network}"));
+        rules.decide_address(Address::Unix(path.as_bytes())).effect
+    };
+    for path in ["/run/docker.sock", "/run/user/1000/bus", "/tmp/tmux-1000/default"] {
+        assert_eq!(effect("default = 'allow'", path), Effect::Ask);
+        assert_eq!(
+            effect(&format!("default = 'allow'\nask = ['!unix:{path}']"), path),
+            Effect::Allow
+        );
+        assert_eq!(effect(&format!("allow = ['unix:{path}']"), path), Effect::Allow);
+        assert_eq!(effect("default = 'deny'", path), Effect::Deny);
+    }
+    assert_eq!(effect("default = 'allow'", "/run/postgresql/.s.PGSQL.5432"), Effect::Allow);
+}
+
+#[test]
 fn a_rule_for_hosts_is_none_for_unix_sockets() {
     let rules = policy("network.allow = ['*', 'unix:@app-*']");
     let effects =
