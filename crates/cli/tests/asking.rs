@@ -229,3 +229,20 @@ fn the_audit_log_has_each_decision_and_no_argument() {
     assert_eq!(log.lines().map(summary).collect::<Vec<_>>(), expected);
     assert!(!log.contains("hidden"));
 }
+
+#[test]
+fn a_search_of_the_path_asks_once_about_one_program() {
+    let scratch = Scratch::new();
+    scratch.file("../policy", "commands.ask = ['tool']").file("bin/tool", "");
+    scratch.bash("chmod +x bin/tool; ln -s bin alias");
+    let script = "PATH=$PWD/alias:$PWD/bin /usr/bin/env tool";
+    let (ran, asks) = approved(&scratch, "echo reject", &["--policy", "../policy", "-c", script]);
+    assert_eq!((asks.len(), ran.stderr.matches("may not run").count()), (1, 1), "{ran:?}");
+}
+
+#[test]
+fn the_real_rm_asks_about_an_outside_tree_once() {
+    let scratch = beside_a_secret();
+    let (ran, asks) = approved(&scratch, "echo once", &["-c", "/bin/rm -r ../other"]);
+    assert_eq!((ran.status, asks.len()), (0, 1), "{asks:?}");
+}

@@ -222,7 +222,62 @@ fn the_home_folder_is_read_only_unless_it_is_named() {
         let mut command = scratch.command(scratch.binary());
         scratch
             .run(command.current_dir(scratch.path("../home")).args(flags).args(["-c", "touch f"]))
-            .status
     };
-    assert_eq!((at_home(&[]), at_home(&["--workspace", "."])), (1, 0));
+    let (unnamed, named) = (at_home(&[]), at_home(&["--workspace", "."]));
+    assert_eq!((unnamed.status, named.status), (1, 0));
+    assert!(unnamed.stderr.contains("read-only unless --workspace names it"), "{unnamed:?}");
+}
+
+#[test]
+fn an_untrusted_file_denies_the_paths_that_it_would_if_it_were_trusted() {
+    // The workspace is first below the file's folder, and then above it.
+    for setup in ["", "git init -q"] {
+        let scratch = Scratch::new();
+        scratch.file("app/belay.toml", "read.deny = ['sub/secret']");
+        scratch.file("app/sub/secret", "secret\n").file("app/sub/plain", "plain\n").bash(setup);
+        let ran = scratch.bash("cd app/sub; ../../../belay -c 'cat secret plain'");
+        assert_eq!((&*ran.stdout, ran.status), ("plain\n", 1), "{setup}");
+    }
+}
+
+#[test]
+fn the_repository_is_guarded_before_anything_in_it_is_removed() {
+    let scratch = Scratch::new();
+    scratch.bash(&format!("{GIT} && git worktree add -q ../linked"));
+    let files = || scratch.bash("find . | sort").stdout;
+    let before = files();
+    for (folder, script) in [
+        ("work", "/bin/rm -rf .git"),
+        ("work", "/bin/sh -c 'rm -rf ./.git/; exit'"),
+        ("work", "/bin/rm -rf $PWD"),
+        ("linked", "rm -rf ../work/.git"),
+        ("linked", "/bin/rm -rf ../work/.git"),
+    ] {
+        let mut belay = scratch.command(scratch.binary());
+        let ran = scratch
+            .run(belay.current_dir(scratch.path(&format!("../{folder}"))).args(["-c", script]));
+        assert!(ran.stderr.contains("may not remove"), "{script}: {ran:?}");
+        assert_eq!(files(), before, "{script}");
+    }
+    let deep = scratch.script("mkdir -p a/b/c/d/e/f/g/h; touch x; /bin/rm -r $PWD/a $PWD/x");
+    assert_eq!((deep.status, &*deep.stderr, files()), (0, "", before));
+}
+
+#[test]
+fn git_looks_at_a_workspace_that_it_may_not_write_without_a_word() {
+    for policy in ["preset = 'read-only'", "write.ask = ['.']"] {
+        let scratch = with_policy(policy);
+        scratch.bash(&format!("{GIT} && echo a > a && git add a && touch -d 2001-01-01 a"));
+        let looked = run(&scratch, "git -C . status --short; git --no-pager diff");
+        assert_eq!((&*looked.stdout, &*looked.stderr), ("A  a\n", ""), "{policy}");
+        assert!(run(&scratch, "git add a").stderr.contains("may not write"), "{policy}");
+    }
+}
+
+#[test]
+fn procfs_shows_the_scripts_working_folder() {
+    let scratch = Scratch::new();
+    scratch.file("a", "outer\n").file("sub/a", "inner\n");
+    let script = "cd sub; cat /proc/$$/cwd/a; readlink /proc/$$/cwd /proc/self/cwd";
+    assert_eq!(scratch.script(script), scratch.bash(script));
 }

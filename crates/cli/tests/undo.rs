@@ -280,6 +280,7 @@ fn nothing_changes_where_nothing_can_be_saved() {
             .stderr
             .contains("it cannot be saved for undo (belay's state folder: Permission denied)")
     );
+    assert!(refused.stderr.contains("set XDG_STATE_HOME to a writable folder"));
     assert_eq!((refused.status, &*scratch.read("a")), (1, "a\n"));
 }
 
@@ -347,4 +348,35 @@ fn eight_processes_share_one_workspace() {
     assert_eq!(contents(), before);
     succeed(&scratch, &["redo"]);
     assert_eq!(contents(), after);
+}
+
+#[test]
+fn undo_works_from_a_folder_that_the_step_removed_or_closed() {
+    let scratch = prepared(
+        "mkdir -p sub/deep; echo a > sub/deep/a; echo 'remove.ask = [\"!.\", \"!./.git\"]' > ../policy",
+    );
+    let before = listing(&scratch);
+    for (script, undo) in [
+        ("rm -r sub", "undo"),
+        ("rm -r sub", "undo --path .. --workspace ../.."),
+        ("chmod 0 sub/deep", "undo"),
+        ("rm -r $PWD", "undo"),
+        ("rm -r $PWD", "undo --workspace $top/work"),
+    ] {
+        let ran = scratch.bash(&format!(
+            "top=${{PWD%/*}}; cd sub/deep
+             (cd $top/work; $top/belay --policy ../policy -c '{script}') && $top/belay log && $top/belay {undo}"
+        ));
+        assert_eq!((ran.status, &*ran.stderr), (0, ""), "{script}; {undo}");
+        assert_eq!(listing(&scratch), before, "{script}; {undo}");
+    }
+}
+
+#[test]
+fn a_subfolder_with_no_history_points_to_the_workspace_that_has_one() {
+    let scratch = prepared("mkdir sub; echo a > a");
+    run(&scratch, "rm a");
+    let ran = scratch.bash("cd sub; ../../belay undo");
+    assert_eq!(ran.status, 1);
+    assert!(ran.stderr.contains("but @TOP@/work has: see --workspace"), "{ran:?}");
 }

@@ -20,6 +20,8 @@ pub struct Gate {
     pub(crate) budget: Arc<Budget>,
     /// The real path.
     pub(crate) workspace: Vec<u8>,
+    /// The preset would let it be written, were it not `/` or the home folder.
+    pub(crate) is_workspace_withheld: bool,
     pub(crate) home: Option<Vec<u8>>,
     pub(crate) start: Folder,
     pub(crate) host_prefix: Option<Vec<u8>>,

@@ -46,7 +46,7 @@ pub struct RunRecord {
 impl Journalling {
     pub(crate) fn new(state: &State, workspace: &[u8], policy: &Policy) -> Self {
         let budget = Budget { max_size: policy.undo().max_size, max_age: policy.undo().max_age };
-        let folder = state.workspace_folder(workspace).ok().map(|folder| folder.join("journal"));
+        let folder = state.journal_folder(workspace);
         Self(Mutex::new(Inner {
             recorder: Recorder::new(folder.map(|it| Journal::new(it, workspace.to_vec(), budget))),
             writing_threads: HashSet::new(),

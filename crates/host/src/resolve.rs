@@ -67,6 +67,8 @@ pub struct Resolver<'a> {
     pub host_prefix: Option<&'a [u8]>,
     /// The process that `/proc/self` means, when it is not this one.
     pub process: Option<u32>,
+    /// Where this process's `cwd` in procfs leads, for a session with a working folder of its own.
+    pub working_folder: Option<&'a Folder>,
 }
 
 impl Resolver<'_> {
@@ -106,7 +108,18 @@ impl Resolver<'_> {
         }
     }
 
+    /// The target of the link at a real path, if it is not what the kernel would say.
+    pub fn own_target(&self, link: &[u8]) -> Option<Vec<u8>> {
+        let process = link.strip_prefix(b"/proc/")?.strip_suffix(b"/cwd")?;
+        let folder = self.working_folder?;
+        (process == system::process_id().to_string().as_bytes())
+            .then(|| folder.refreshed().as_ref().unwrap_or(folder).path().to_vec())
+    }
+
     fn map_target(&self, link: &[u8], target: Vec<u8>) -> Vec<u8> {
+        if let Some(target) = self.own_target(link) {
+            return target;
+        }
         let Some(prefix) = self.host_prefix else { return target };
         if !path::is_absolute(&target) || path::beneath(prefix, &target).is_some() {
             return target;

@@ -84,7 +84,8 @@ impl Policy {
             layer.settings.into_iter().for_each(|setting| settings.apply(setting));
             append(&mut rules, layer.rules, position);
         }
-        let places = Arc::new(Places::new(anchors.clone(), links, preset, settings.programs));
+        let places =
+            Arc::new(Places::new(anchors.clone(), links, preset, settings.programs, layer_count));
         let with_untrusted = untrusted.map(|layer| {
             layer.settings.into_iter().for_each(|setting| settings.tighten(setting));
             let mut rules = rules.clone();

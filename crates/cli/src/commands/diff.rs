@@ -6,6 +6,7 @@ use belay_gate::printable;
 use belay_shell::{Changes, Diff, Patch};
 use serde_json::{Value, json};
 
+use super::history;
 use super::undo::{file_name, refuse, step_operand};
 use crate::arguments::Arguments;
 use crate::flags::Flag;
@@ -13,7 +14,7 @@ use crate::style::{Colour, Style};
 use crate::{Result, json};
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
-    let (step, session) = (step_operand(arguments)?, arguments.session()?);
+    let (step, session) = (step_operand(arguments)?, history::session(arguments)?);
     let style = Style::of_stdout();
     // Where no person is looking, an agent may be, and it must not read here what it may not there.
     let is_for_user = style.is_terminal || arguments.has(Flag::Unfiltered);

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::print;
+use super::{history, print};
 use crate::arguments::Arguments;
 use crate::flags::Flag;
 use crate::style::{Colour, Style};
@@ -16,7 +16,7 @@ const COMMAND_WIDTH: usize = 72;
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     arguments.limit_operands(0)?;
-    let log = arguments.session()?.log()?;
+    let log = history::session(arguments)?.log()?;
     if arguments.has(Flag::Json) {
         json::print(&json!(log))?;
         return Ok(0);

@@ -5,6 +5,7 @@ mod check;
 mod diff;
 mod doctor;
 mod exec;
+mod history;
 mod init;
 mod jobs;
 mod log;

@@ -7,7 +7,7 @@ use belay_gate::printable;
 use belay_shell::{Changes, FileChange, Restored, UndoError, UndoOptions};
 use serde_json::json;
 
-use super::print;
+use super::{history, print};
 use crate::arguments::Arguments;
 use crate::flags::{Flag, Subcommand};
 use crate::style::Progress;
@@ -23,7 +23,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     if let Some(progress) = Progress::on_terminal(if is_undo { "Undoing" } else { "Redoing" }) {
         options = options.progress(move |done, total| progress.show(done, total));
     }
-    let mut session = arguments.session()?;
+    let mut session = history::session(arguments)?;
     let outcome = if is_undo { session.undo(&options) } else { session.redo(&options) };
     // This erases the progress line.
     drop(options);
@@ -48,14 +48,7 @@ fn options(arguments: &Arguments) -> Result<UndoOptions> {
         };
     arguments
         .values(Flag::Path)
-        .try_fold(options, |options, path| Ok(options.path(real_name(path)?)))
-}
-
-/// The journal knows real paths. The last name is not followed, and the path need not exist.
-fn real_name(path: &OsStr) -> Result<PathBuf> {
-    let path = std::path::absolute(path).map_err(|error| format!("--path: {error}"))?;
-    let real = |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
-    Ok(path.ancestors().skip(1).find_map(real).unwrap_or_else(|| path.clone()))
+        .try_fold(options, |options, path| Ok(options.path(history::real_name(Path::new(path))?)))
 }
 
 pub(super) fn step_operand(arguments: &Arguments) -> Result<Option<u64>> {

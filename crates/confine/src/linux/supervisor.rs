@@ -27,6 +27,8 @@ pub struct Supervisor {
     pub(super) has_started: AtomicBool,
     /// Until a process sets its umask, all have the caller's.
     pub(super) umask_was_set: AtomicBool,
+    /// Until then, nobody need ask whether a folder is opened in order to be emptied.
+    pub(super) has_run_rm: AtomicBool,
     pub(super) refused_udp: RefusedUdp,
     pub(super) made_sockets: MadeSockets,
     /// Opened when a process first dials it.
@@ -50,6 +52,7 @@ impl Supervisor {
             caller: RwLock::new(caller),
             has_started: AtomicBool::new(false),
             umask_was_set: AtomicBool::new(false),
+            has_run_rm: AtomicBool::new(false),
             refused_udp: RefusedUdp::default(),
             made_sockets: MadeSockets::default(),
             proxy: Mutex::new(None),

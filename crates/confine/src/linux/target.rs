@@ -24,6 +24,11 @@ impl Target {
         processes::field(&self.own("status"), "Umask:", 8).map(|umask| umask as u32)
     }
 
+    pub fn arguments(self) -> Vec<Vec<u8>> {
+        let line = std::fs::read(self.own("cmdline")).unwrap_or_default();
+        line.split(|&byte| byte == 0).map(Vec::from).collect()
+    }
+
     /// A path in the thread's folder in procfs.
     pub fn own(self, entry: impl std::fmt::Display) -> String {
         format!("/proc/{}/{entry}", self.thread)

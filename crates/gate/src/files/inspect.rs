@@ -75,7 +75,10 @@ impl Caller {
 
     pub fn read_link<'a>(&self, at: impl Into<At<'a>>) -> Result<Vec<u8>> {
         match self.target(at.into(), LastLink::Keep, Access::Read)? {
-            Target::Host(Located { place, .. }) => Ok(place.folder.read_link(&place.name)?),
+            Target::Host(Located { place, .. }) => {
+                let own = self.resolver(&place.path).own_target(&place.path);
+                Ok(own.map_or_else(|| place.folder.read_link(&place.name), Ok)?)
+            }
             Target::Own(_) => Err(Errno::INVAL.into()),
         }
     }

@@ -91,7 +91,8 @@ impl Caller {
         let is_about_procfs = path.starts_with(b"/proc");
         let process =
             self.process.as_ref().map(|own| if is_about_procfs { own.id() } else { own.thread() });
-        Resolver { host_prefix: self.gate.host_prefix.as_deref(), process }
+        let working_folder = process.is_none().then_some(&self.folder);
+        Resolver { host_prefix: self.gate.host_prefix.as_deref(), process, working_folder }
     }
 
     /// As [`Caller::target`], for calls that make no sense on a descriptor.

@@ -1,6 +1,7 @@
 //! What only a real program needs of the file system: its own file, and sockets.
 
 use belay_host::{Errno, LastLink, Place, Resolved, Trail, path};
+use belay_policy::{Decision, Effect};
 
 use crate::judge::{Access, NewEntry};
 use crate::{Caller, CommandKind, Result};
@@ -11,6 +12,9 @@ pub trait Process: Send + Sync {
 
     /// Slower to learn than the thread's.
     fn id(&self) -> u32;
+
+    /// Its name comes first.
+    fn arguments(&self) -> Vec<Vec<u8>>;
 
     fn shares_session_with(&self, other: u32) -> bool;
 }
@@ -24,6 +28,31 @@ impl Caller {
         }
         self.authorize(Access::Read, &located)?;
         Ok(located.place.path)
+    }
+
+    /// Judges a program's child, whose first word is a path.
+    ///
+    /// A search of `PATH` goes on after a refusal, and meets `/usr/bin/x` again as `/bin/x`. Both
+    /// go by the real folder, so that there is one ask and one explanation.
+    pub fn authorize_descendant(&self, words: &[Vec<u8>]) -> Result<()> {
+        let decide = |words| self.gate.policy.decide_command(words, CommandKind::Descendant);
+        let decision = decide(words);
+        let mut respelled = Vec::new();
+        if decision.effect != Effect::Allow
+            && let Ok(file) = self.locate((&words[0]).into(), LastLink::Entry, Access::Read)
+        {
+            respelled = [&[file.place.path], &words[1..]].concat();
+        }
+        let is_same = !respelled.is_empty() && decide(&respelled) == decision;
+        self.authorize_command(if is_same { &respelled } else { words }, CommandKind::Descendant)
+    }
+
+    /// Whether a program tries to make this file in passing, and does without it if it cannot.
+    pub(crate) fn is_optional_file(&self, real: &[u8], decision: Decision) -> bool {
+        let Some(process) = &self.process else { return false };
+        // Python caches bytecode beside every module that it imports.
+        (decision.rule.is_default() && path::components(real).any(|name| name == b"__pycache__"))
+            || (path::file_name(real) == b"index.lock" && is_git_looking(&process.arguments()))
     }
 
     /// Applies deny and ask rules to a program under its real name, when a link gave it another.
@@ -89,4 +118,20 @@ impl Caller {
         let other = path::components(path::beneath(b"/proc", real)?).next()?;
         Some(process.shares_session_with(str::from_utf8(other).ok()?.parse().ok()?))
     }
+}
+
+/// These calls of git lock the index only to refresh the file times in it.
+fn is_git_looking(arguments: &[Vec<u8>]) -> bool {
+    let mut words = arguments.iter().map(Vec::as_slice);
+    if words.next().map(path::file_name) != Some(b"git") {
+        return false;
+    }
+    while let Some(word) = words.next() {
+        match word {
+            b"-C" | b"-c" | b"--git-dir" | b"--work-tree" => _ = words.next(),
+            [b'-', ..] => {}
+            subcommand => return matches!(subcommand, b"status" | b"diff" | b"describe"),
+        }
+    }
+    false
 }

@@ -67,20 +67,11 @@ impl Caller {
             && self.earlier_answer(request).is_none()
     }
 
-    /// Python tries to cache bytecode beside every module that it imports, and does without.
-    fn is_optional_cache(&self, real: &[u8]) -> bool {
-        self.process.is_some()
-            && belay_host::path::components(real).any(|name| name == b"__pycache__")
-    }
-
     /// Judges putting an entry at a place, whether or not something is there.
     pub(crate) fn authorize_new(&self, located: &Located, entry: NewEntry) -> Result<()> {
         let (access, real, typed) = (Access::Write, &located.place.path, located.typed.as_deref());
         let mut decision = self.decide(access, located);
-        if decision.effect != Effect::Allow
-            && decision.rule.is_default()
-            && self.is_optional_cache(real)
-        {
+        if decision.effect != Effect::Allow && self.is_optional_file(real, decision) {
             return self
                 .quietly()
                 .settle(located.request(access), decision)

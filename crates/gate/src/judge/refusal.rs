@@ -127,6 +127,10 @@ impl Caller {
         };
         let advice = match (outcome, &approval_id) {
             (_, Some(id)) => format!("To allow it, the user can run: belay approve {id}"),
+            (Outcome::Unanswered(_), None) => {
+                "The ask could not be stored: the user can set XDG_STATE_HOME to a writable folder."
+                    .into()
+            }
             (Outcome::Answered(_), _) => "The user said no, so do without it.".into(),
             _ if *decision.rule.source() == Source::BuiltIn => "Do without it.".into(),
             _ => "Do without it, or ask the user to change the policy.".into(),
@@ -158,6 +162,10 @@ impl Caller {
                     format!("outside the {kind} paths. {roots}.")
                 } else if path::beneath(&self.gate.workspace, real).is_none() {
                     format!("outside the workspace. {roots}.")
+                } else if access == Access::Write && self.gate.is_workspace_withheld {
+                    format!(
+                        "a workspace of / or the home folder is read-only unless --workspace names it. {roots}."
+                    )
                 } else {
                     format!("{by_rule} {roots}.")
                 }

@@ -22,6 +22,7 @@ pub(super) struct Layers {
     /// Where in `trusted` the project's file belongs.
     pub(super) project_position: usize,
     pub(super) untrusted: Option<Layer>,
+    pub(super) untrusted_folder: Option<Vec<u8>>,
     /// The files that no script may change.
     pub(super) protected: Vec<Vec<u8>>,
     /// The workspace that a given file names.

@@ -50,7 +50,7 @@ impl HostLinks {
     }
 
     fn resolver(&self) -> Resolver<'_> {
-        Resolver { host_prefix: self.prefix.as_deref(), process: None }
+        Resolver { host_prefix: self.prefix.as_deref(), ..Resolver::default() }
     }
 }
 

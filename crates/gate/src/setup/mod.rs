@@ -95,20 +95,21 @@ impl Gate {
         let host = HostLinks::new(config.host_prefix.as_deref())?;
         let state = State::new(config.state_folder.as_deref().map(|path| host.absolute_path(path)));
         let home = home_folder().map(|home| host.absolute(&home));
-        let named = config.workspace.as_deref().map(|path| host.open(path)).transpose()?;
+        let find = |path| named_workspace(path, config, &host, &state);
+        let named = config.workspace.as_deref().map(find).transpose()?;
         let mut layers = Layers::read(config, &host, home.as_deref())?;
         let named = match (named, layers.workspace.take()) {
-            (None, Some(from_policy)) => Some(host.open(as_path(&from_policy))?),
+            (None, Some(from_policy)) => Some(host.open(as_path(&from_policy))?.path().to_vec()),
             (named, _) => named,
         };
-        let start = start_folder(config, &host, named.as_ref())?;
+        let start = start_folder(config, &host, named.as_deref())?;
         let found = match config.finds_policy_files {
-            true => layers.add_project(&state, named.as_ref().unwrap_or(&start).path(), &host)?,
+            true => layers.add_project(&state, named.as_deref().unwrap_or(start.path()), &host)?,
             false => None,
         };
         let preset = layers.preset(config);
         let real_home = home.as_deref().map(|home| host.real(home));
-        let workspace = named.as_ref().map(|folder| folder.path().to_vec()).or(found);
+        let workspace = named.clone().or(found);
         let workspace = workspace
             .or_else(|| repository::top_level(start.path(), real_home.as_deref()))
             .unwrap_or_else(|| start.path().to_vec());
@@ -129,6 +130,7 @@ impl Gate {
             protected: layers.protected.drain(..).chain(protected).chain(private.clone()).collect(),
             private,
             extra_writable: repository::linked_git_folder(&workspace).into_iter().collect(),
+            untrusted_workspace: layers.untrusted_folder.take().filter(|_| named.is_none()),
             workspace: workspace.clone(),
         };
         let Layers { trusted, untrusted, mut notices, .. } = layers;
@@ -144,6 +146,7 @@ impl Gate {
             budget: Budget::new(policy.limits().clone(), config.watches_process),
             journal: Journalling::new(&state, &workspace, &policy),
             workspace,
+            is_workspace_withheld: anchors.workspace_read_only && preset == Preset::Workspace,
             home: real_home,
             start,
             host_prefix,
@@ -164,15 +167,29 @@ impl Gate {
     }
 }
 
+/// The real path. One that is gone will do if it has a history and scripts start elsewhere, so that
+/// its removal can be undone.
+fn named_workspace(
+    path: &Path,
+    config: &Config,
+    host: &HostLinks,
+    state: &State,
+) -> Result<Vec<u8>> {
+    host.open(path).map(|folder| folder.path().to_vec()).or_else(|error| {
+        let real = host.real(as_bytes(path));
+        if config.folder.is_some() && state.has_history(&real) { Ok(real) } else { Err(error) }
+    })
+}
+
 /// The folder that was asked for, else the host's if it lies in the workspace, else the workspace.
-fn start_folder(config: &Config, host: &HostLinks, workspace: Option<&Folder>) -> Result<Folder> {
+fn start_folder(config: &Config, host: &HostLinks, workspace: Option<&[u8]>) -> Result<Folder> {
     Ok(match (&config.folder, workspace) {
         (Some(folder), _) => host.open(folder)?,
         (None, Some(workspace))
             if config.workspace.is_some()
-                && path::beneath(workspace.path(), host.current.path()).is_none() =>
+                && path::beneath(workspace, host.current.path()).is_none() =>
         {
-            workspace.clone()
+            host.open(as_path(workspace))?
         }
         (None, _) => host.current.clone(),
     })

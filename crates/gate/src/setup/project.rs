@@ -59,6 +59,7 @@ impl Layers {
             "{name} {standing}, so it can only tighten the policy. To use all of it, the user can run: belay trust"
         ));
         self.untrusted = Some(layer);
+        self.untrusted_folder = path::parent(file).map(Vec::from);
         Ok(())
     }
 }

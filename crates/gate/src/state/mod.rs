@@ -62,6 +62,15 @@ impl State {
         make_parent(&file).is_ok().then_some(file)
     }
 
+    pub(crate) fn journal_folder(&self, workspace: &[u8]) -> Option<PathBuf> {
+        Some(self.workspace_folder(workspace).ok()?.join("journal"))
+    }
+
+    /// Whether a run has ever changed a file in the workspace at this real path.
+    pub fn has_history(&self, workspace: &[u8]) -> bool {
+        self.journal_folder(workspace).is_some_and(|folder| folder.exists())
+    }
+
     /// The folder for all that belongs to one workspace. It may not exist yet.
     pub fn workspace_folder(&self, workspace: &[u8]) -> Result<PathBuf> {
         self.path(format!("workspaces/{}", key_of(workspace)))

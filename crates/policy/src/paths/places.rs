@@ -26,6 +26,8 @@ pub struct Anchors {
     pub private: Vec<Vec<u8>>,
     /// Treated as part of the workspace: a linked worktree's common git folder.
     pub extra_writable: Vec<Vec<u8>>,
+    /// Where an untrusted file's patterns start: at what would be the workspace if it were trusted.
+    pub untrusted_workspace: Option<Vec<u8>>,
 }
 
 /// Looks at the host's symbolic links on a policy's behalf.
@@ -75,6 +77,7 @@ pub(crate) struct Places {
     pub(super) preset: Preset,
     links: Arc<dyn Links>,
     has_scratch: bool,
+    untrusted_layer: usize,
     real_home: OnceLock<Option<Vec<u8>>>,
     real_scratch: OnceLock<Vec<u8>>,
 }
@@ -85,6 +88,7 @@ impl Places {
         links: Arc<dyn Links>,
         preset: Preset,
         programs: bool,
+        untrusted_layer: usize,
     ) -> Places {
         let absolute = anchors.home.take().filter(|home| home.starts_with(b"/"));
         anchors.home = absolute.map(|home| names::join(b"/", &home));
@@ -93,7 +97,7 @@ impl Places {
         }
         let has_scratch = (programs || preset != Preset::Locked) && !anchors.scratch.is_empty();
         let (real_home, real_scratch) = Default::default();
-        Places { anchors, preset, links, has_scratch, real_home, real_scratch }
+        Places { anchors, preset, links, has_scratch, untrusted_layer, real_home, real_scratch }
     }
 
     pub(super) fn resolve(&self, path: &[u8]) -> Option<Resolution> {
@@ -139,10 +143,17 @@ impl Places {
 
     /// Everything that `rule`'s pattern stands for, before any link in it is followed.
     pub(super) fn globs(&self, rule: &Rule) -> Vec<PathGlob> {
+        let Anchors { workspace, untrusted_workspace, extra_writable, .. } = &self.anchors;
+        let own = untrusted_workspace.as_ref().filter(|_| rule.layer == self.untrusted_layer);
+        let workspace = own.unwrap_or(workspace);
         if let Dialect::LiteralPath(path) = &rule.dialect {
-            return vec![literal_glob(path, &self.anchors.workspace)];
+            return vec![literal_glob(path, workspace)];
         }
-        let mut globs = self.anchor(rule.body(), !rule.list.part.grants());
+        let mut globs = self.anchor(rule.body(), workspace, !rule.list.part.grants());
+        // In a linked worktree `.git` is only a pointer, and the repository is what needs the guard.
+        if rule.list.subject == Subject::Remove && rule.body() == "./.git" {
+            globs.extend(extra_writable.iter().cloned().map(PathGlob::literal));
+        }
         let exact = rule.dialect == Dialect::ExactPath || rule.list.subject == Subject::Remove;
         globs.iter_mut().for_each(|glob| glob.exact = exact);
         globs
@@ -150,7 +161,7 @@ impl Places {
 
     /// The socket paths that a `unix:` rule names. Only a refusal follows links.
     pub fn socket_globs(&self, pattern: &str, tightens: bool) -> Vec<PathGlob> {
-        let mut globs = self.anchor(pattern, tightens);
+        let mut globs = self.anchor(pattern, &self.anchors.workspace, tightens);
         if tightens {
             let linked: Vec<_> =
                 globs.iter().map(|glob| glob.moved_to(self.real(&glob.prefix))).collect();
@@ -159,8 +170,12 @@ impl Places {
         globs
     }
 
-    fn anchor(&self, pattern: &str, bare_name_is_anywhere: bool) -> Vec<PathGlob> {
-        let workspace = &self.anchors.workspace[..];
+    fn anchor(
+        &self,
+        pattern: &str,
+        workspace: &[u8],
+        bare_name_is_anywhere: bool,
+    ) -> Vec<PathGlob> {
         let mut globs = Vec::new();
         for_each_alternative(pattern, |start, rest| match start {
             Start::Root => globs.push(PathGlob::new(b"/", rest)),

@@ -77,6 +77,8 @@ impl Builder {
     }
 
     /// The folder that relative rules start from, and that the `workspace` preset opens.
+    ///
+    /// To undo the removal of the workspace itself, name it and set [`Builder::current_dir`].
     pub fn workspace(mut self, folder: impl Into<PathBuf>) -> Self {
         self.config.workspace = Some(folder.into());
         self

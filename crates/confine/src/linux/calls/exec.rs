@@ -15,6 +15,9 @@ const MAX_WORDS: u64 = 4096;
 
 impl Call<'_> {
     pub(super) fn execute(&self, name: Name, arguments: u64, flags: u64) -> Result {
+        if self.target.path(name.path).is_ok_and(|file| path::file_name(&file) == b"rm") {
+            self.supervisor.has_run_rm.store(true, Relaxed);
+        }
         if !self.supervisor.has_started.swap(true, Relaxed) {
             return Ok(Reply::Through);
         }
@@ -26,7 +29,7 @@ impl Call<'_> {
         words.resize(words.len().max(1), Vec::new());
         words[0] = file;
         let real = caller.authorize_program_file(&words[0])?;
-        caller.authorize_command(&words, CommandKind::Descendant)?;
+        caller.authorize_descendant(&words)?;
         caller.authorize_other_names(&words, &real)?;
         // The dynamic loader runs the program that it is given.
         if path::file_name(&real).starts_with(b"ld-") {

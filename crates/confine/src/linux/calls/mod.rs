@@ -68,6 +68,10 @@ impl Process for Requester {
         self.target.process() as u32
     }
 
+    fn arguments(&self) -> Vec<Vec<u8>> {
+        self.target.arguments()
+    }
+
     fn shares_session_with(&self, other: u32) -> bool {
         i32::try_from(other)
             .is_ok_and(|other| other == self.target.thread || self.session.owns(other))

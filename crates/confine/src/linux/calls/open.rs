@@ -1,9 +1,10 @@
 //! `open`: the gate opens the file, and the program gets the descriptor.
 
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use belay_gate::{Create, Errno, Error, FileKind, Open, Timestamp};
+use belay_gate::{Create, Errno, Error, FileKind, Open, Timestamp, path};
 use belay_host::{File, Metadata, OpenFlags};
 use libc::*;
 use parking_lot::Mutex;
@@ -48,6 +49,12 @@ impl Call<'_> {
         if let Some(terminal) = self.own_terminal(&path, flags) {
             return descriptor_reply(terminal, flags);
         }
+        if self.is_about_to_empty(&path, flags)
+            && let Err(error @ (Error::Refused | Error::Stopped(_))) =
+                self.changer()?.announce_removal(&path)
+        {
+            return Err(error);
+        }
         match self.open_path(&path, flags, mode) {
             Err(Error::Os(Errno::NXIO))
                 if let Some(number) = self.caller().descriptor_behind(&path) =>
@@ -56,6 +63,16 @@ impl Call<'_> {
             }
             result => result,
         }
+    }
+
+    /// GNU `rm` opens a folder in this way only to empty it. A guard that waited for the `rmdir`
+    /// would save an empty folder.
+    fn is_about_to_empty(&self, folder: &[u8], flags: i32) -> bool {
+        const WALK: i32 = O_DIRECTORY | O_NOFOLLOW | O_NOCTTY;
+        flags & WALK == WALK
+            && self.supervisor.has_run_rm.load(Relaxed)
+            && !matches!(path::components(folder).next_back(), Some(b"." | b".."))
+            && self.target.arguments().first().is_some_and(|name| path::file_name(name) == b"rm")
     }
 
     fn open_path(&self, path: &[u8], flags: i32, mode: u32) -> Result {
