@@ -7,14 +7,14 @@ use belay_shell::Session;
 use crate::signals::Signals;
 use crate::warn;
 
-/// Watches for signals. If jobs are to be kept, this returns in a new process, which can outlive the
-/// call. No thread may have been started yet.
+/// Watches for signals. If jobs are to be kept, the run may return in a new process, which can
+/// outlive the call. No thread may have been started yet.
 pub fn prepare(session: &mut Session, keeps_jobs: bool) -> (Signals, Option<Worker>) {
     if keeps_jobs {
         let (signals, receive) = Signals::receiver(session);
-        match Worker::split(receive) {
-            Ok((worker, watcher)) => {
-                session.once_slow(|| watcher.start());
+        match Worker::prepare(receive) {
+            Ok(worker) => {
+                session.once_slow(belay_host::threads::branch_out);
                 return (signals, Some(worker));
             }
             Err(errno) => warn(format!("jobs will not be kept: {}", belay_host::describe(errno))),
@@ -31,8 +31,8 @@ pub fn prepare(session: &mut Session, keeps_jobs: bool) -> (Signals, Option<Work
 pub fn stay_for_jobs(session: &mut Session, worker: Worker, status: u8) {
     let Some(host) = session.take_job_host() else { return };
     let end_jobs = host.ender();
-    if worker.release(status).is_err() {
-        // The call has been killed, or cannot end by itself.
+    if let Err(errno) = worker.release(status) {
+        warn(format!("ended the jobs after all: {}", belay_host::describe(errno)));
         end_jobs();
     }
     let _ = belay_host::signals::watch(move |_| end_jobs()).map(Watcher::start);

@@ -77,6 +77,9 @@ fn a_call_that_leaves_no_job_is_like_any_other() {
     let workspace = Workspace::new();
     for script in [
         "echo a; /bin/echo b >&2; (sleep 0.05; /bin/echo c) & wait; exit 7",
+        "/bin/true; echo $PPID",
+        // A pipe that was open before the process split must still reach its end.
+        "rm -f p; mkfifo p; exec 3<>p 4<p; echo x >&3; /bin/true; exec 3>&-; cat <&4",
         "echo in | tee >(cat) > /dev/null",
         "trap 'echo bye' EXIT; kill $$",
     ] {

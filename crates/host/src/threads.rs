@@ -24,8 +24,22 @@ struct Pool {
 static POOL: Mutex<Pool> = Mutex::new(Pool { process: 0, idle: 0, queue: VecDeque::new() });
 static QUEUED: Condvar = Condvar::new();
 
+/// Only the `belay` command sets this.
+static BEFORE_BRANCHING: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
+
+pub(crate) fn before_branching(action: impl FnOnce() + Send + 'static) {
+    *BEFORE_BRANCHING.lock() = Some(Box::new(action));
+}
+
+/// To be called before a thread or a process is started. The first call may [fork](crate::Worker).
+pub fn branch_out() {
+    let action = BEFORE_BRANCHING.lock().take();
+    action.into_iter().for_each(|action| action());
+}
+
 /// Runs `job` on a thread of its own: jobs may block on each other, so none waits for a turn.
 pub fn spawn(job: impl FnOnce() + Send + 'static) -> Result<()> {
+    branch_out();
     let process = system::process_id();
     let mut pool = POOL.lock();
     if pool.process != process {

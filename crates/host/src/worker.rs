@@ -1,63 +1,58 @@
 //! Splits the `belay` command in two, so that a call can end while its jobs go on. A library never
 //! calls this: it is process-wide.
 //!
-//! Jobs are threads, which cannot move to another process later. So the work is done in a child from
-//! the start, and the process that the caller knows only waits: it passes on signals, and ends as
-//! the worker does, or when the worker releases it.
+//! Jobs are threads, which cannot move to another process. So the command forks just before it first
+//! starts a thread or a program, and the child goes on with the work. The process that the caller
+//! knows only waits: it passes on signals, and ends as the worker does, or when the worker releases
+//! it. A short run that needs neither never forks.
 
 #![allow(unsafe_code, reason = "forking has no safe interface")]
 
 use std::io::{Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
 
 use libc::pid_t;
 
 use crate::signals::{self, Caught, Watcher};
-use crate::{File, Result, errno_of};
+use crate::{File, Result, errno_of, threads};
 
-/// The child's end of the split.
-pub struct Worker {
-    front: Arc<UnixStream>,
-    is_released: Arc<AtomicBool>,
+/// Whichever process does the work.
+pub struct Worker(Arc<Link>);
+
+struct Link {
+    front: UnixStream,
+    /// How the fork went, once it has been tried.
+    split: OnceLock<Result<()>>,
+    is_released: AtomicBool,
 }
 
 impl Worker {
-    /// Returns only in the child. Its watcher calls `receive` for each signal that the front gets, and
-    /// kills it if the front dies. The process must have no other thread yet.
-    pub fn split(receive: impl FnMut(Caught) + Send + 'static) -> Result<(Self, Watcher)> {
+    /// Has the process split at [`threads::branch_out`]. From then on `receive` is called for each
+    /// signal that the front gets, and the worker dies if the front does. The process must have no
+    /// other thread yet, and must start none but through [`threads`].
+    pub fn prepare(receive: impl FnMut(Caught) + Send + 'static) -> Result<Self> {
         let (to_worker, front) = UnixStream::pair().map_err(|error| errno_of(&error))?;
         signals::send_to(to_worker.as_raw_fd());
-        // SAFETY: with one thread, the child's copy of memory is whole. If SIGCHLD were ignored, the
-        // child's status would be lost.
-        let child = unsafe {
-            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-            libc::fork()
-        };
-        if child > 0 {
-            drop(front);
-            wait_in_front(to_worker, child);
-        }
-        let failure = (child < 0).then(std::io::Error::last_os_error);
-        // A signal to the whole group must count once, so the worker heeds only the front's word.
-        signals::discard();
-        drop(to_worker);
-        failure.map_or(Ok(()), |error| Err(errno_of(&error)))?;
-
-        let worker = Self { front: Arc::new(front), is_released: Arc::default() };
-        let is_released = Arc::clone(&worker.is_released);
-        let watcher = Watcher::new(Shared(Arc::clone(&worker.front)), receive, move || {
-            if !is_released.load(SeqCst) {
-                signals::die_of(libc::SIGKILL as u8);
-            }
+        let link = Arc::new(Link { front, split: OnceLock::new(), is_released: false.into() });
+        let worker = Self(Arc::clone(&link));
+        threads::before_branching(move || {
+            link.split.get_or_init(|| split(to_worker));
+            let watcher = Watcher::new(Self(Arc::clone(&link)), receive, move || {
+                if !link.is_released.load(SeqCst) {
+                    signals::die_of(libc::SIGKILL as u8);
+                }
+            });
+            watcher.start();
         });
-        Ok((worker, watcher))
+        Ok(worker)
     }
 
     /// Ends the call with `status`, and lets go of its descriptors and its terminal.
     pub fn release(self, status: u8) -> Result<()> {
+        self.0.split.get().copied().unwrap_or(Err(crate::Errno::CHILD))?;
         let null = File::null()?;
         for number in inherited_descriptors() {
             // SAFETY: the number stays open, and nothing in this process owns it but stdio.
@@ -65,20 +60,48 @@ impl Worker {
         }
         // The worker is a child, so it leads no group, and this cannot fail.
         let _ = rustix::process::setsid();
-        self.is_released.store(true, SeqCst);
-        (&*self.front).write_all(&[status]).map_err(|error| errno_of(&error))
+        self.0.is_released.store(true, SeqCst);
+        (&self.0.front).write_all(&[status]).map_err(|error| errno_of(&error))
     }
 }
 
-struct Shared(Arc<UnixStream>);
-
-impl Read for Shared {
+/// What the front says.
+impl Read for Worker {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        (&*self.0).read(buffer)
+        (&self.0.front).read(buffer)
+    }
+}
+
+/// Returns only in the child, or if there is none.
+fn split(to_worker: UnixStream) -> Result<()> {
+    // SAFETY: with one thread, the child's copy of memory is whole. If SIGCHLD were ignored, the
+    // child's status would be lost.
+    let child = unsafe {
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        libc::fork()
+    };
+    match child {
+        1.. => wait_in_front(to_worker, child),
+        0 => {
+            // A signal to the whole group must count once, so the worker heeds only the front's word.
+            signals::discard();
+            Ok(())
+        }
+        _ => {
+            let failure = errno_of(&std::io::Error::last_os_error());
+            // The signal handler goes on writing to it.
+            std::mem::forget(to_worker);
+            Err(failure)
+        }
     }
 }
 
 fn wait_in_front(mut worker: UnixStream, child: pid_t) -> ! {
+    // Locks and pipes that the run had open are the worker's now, and must close when it closes them.
+    for number in other_descriptors().into_iter().filter(|&number| number != worker.as_raw_fd()) {
+        // SAFETY: this function never returns, so their owners never use them again.
+        unsafe { libc::close(number) };
+    }
     let mut given = [0];
     let mut code = worker.read_exact(&mut given).map(|()| i32::from(given[0])).ok();
     if code.is_none() {
@@ -94,13 +117,16 @@ fn wait_in_front(mut worker: UnixStream, child: pid_t) -> ! {
     unsafe { libc::_exit(code.unwrap_or(1)) }
 }
 
+/// The open descriptors above stderr, and perhaps some that are not open.
+fn other_descriptors() -> Vec<RawFd> {
+    let Ok(entries) = std::fs::read_dir("/dev/fd") else { return (3..1024).collect() };
+    let numbers = entries.flatten().filter_map(|it| it.file_name().to_str()?.parse().ok());
+    numbers.filter(|&number| number > 2).collect()
+}
+
 /// All that belay opens is closed on exec, so the rest came from its caller.
-fn inherited_descriptors() -> Vec<RawFd> {
-    let entries = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-    let listed: Vec<RawFd> =
-        entries.filter_map(|it| it.file_name().to_str()?.parse().ok()).collect();
+fn inherited_descriptors() -> impl Iterator<Item = RawFd> {
     // SAFETY: the call takes only numbers.
-    let is_inherited =
-        |&number: &RawFd| number > 2 && unsafe { libc::fcntl(number, libc::F_GETFD) } == 0;
-    (0..=2).chain(listed.into_iter().filter(is_inherited)).collect()
+    let is_inherited = |&number: &RawFd| unsafe { libc::fcntl(number, libc::F_GETFD) } == 0;
+    (0..=2).chain(other_descriptors().into_iter().filter(is_inherited))
 }

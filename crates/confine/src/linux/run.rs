@@ -31,6 +31,7 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
     let (caller, task) = (launch.caller, launch.caller.task());
     task.check()?;
     task.before_blocking();
+    belay_host::threads::branch_out();
     let confinement = session.confinement.get_or_init(|| Confinement::new(caller));
     let confinement = confinement.as_ref().map_err(|cause| Failure::Start(cause.clone()))?;
     let (plumbing, pumps) = plumbing::connect(caller)?;

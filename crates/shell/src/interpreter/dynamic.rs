@@ -73,7 +73,7 @@ impl Shell {
     fn fixed_text(&self, name: &[u8]) -> Option<Vec<u8>> {
         Some(match name {
             b"UID" | b"EUID" => decimal(system::user_id()),
-            b"PPID" => decimal(system::parent_process_id()),
+            b"PPID" => decimal(self.processes.host_parent),
             b"SHELLOPTS" => self.options.names(Family::Set),
             b"BASHOPTS" => self.options.names(Family::Shopt),
             _ => return None,

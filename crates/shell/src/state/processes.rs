@@ -189,13 +189,20 @@ pub(crate) struct Processes {
     next_id: AtomicU32,
     running: Monitor<Vec<Job>>,
     pub programs: Programs,
+    /// `$PPID`. The host may have another parent by the time that it is asked for.
+    pub host_parent: u32,
 }
 
 impl Processes {
     pub fn new(programs: Programs) -> Self {
         // Scripts name temporary files after these ids, so other hosts' sessions get other ones.
         let next_id = AtomicU32::new(FIRST_ID + system::process_id() % FIRST_ID * 128);
-        Processes { next_id, running: Monitor::new(Vec::new()), programs }
+        Processes {
+            host_parent: system::parent_process_id(),
+            next_id,
+            running: Monitor::new(Vec::new()),
+            programs,
+        }
     }
 
     pub fn child_of(&self, parent: &Arc<Process>) -> Arc<Process> {
