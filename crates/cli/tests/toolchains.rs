@@ -135,7 +135,7 @@ fn an_npm_script() {
     };
     works(
         prepare,
-        "export npm_config_update_notifier=false; npm install -s --offline --no-audit; npm test -s",
+        "npm install -s --offline --no-audit; npm test -s",
         "served\n",
     );
 }

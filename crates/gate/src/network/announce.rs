@@ -23,6 +23,10 @@ const RIVALS: &[&str] =
     &["proxy", "http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy", "noproxy"];
 const TOOL_PREFIXES: &[&str] = &["npm_config_", "yarn_", "pip_", "cargo_"];
 
+/// Work that needs no network must not raise an ask because a tool looks for a newer self.
+const NO_UPDATE_CHECKS: [(&str, &str); 2] =
+    [("npm_config_update_notifier", "false"), ("PIP_DISABLE_PIP_VERSION_CHECK", "1")];
+
 impl Gate {
     /// Puts belay's proxy in the place of the user's, whose password no variable keeps.
     pub(crate) fn announce_proxy(&self, variables: &mut Vec<(Vec<u8>, Vec<u8>)>) {
@@ -48,6 +52,11 @@ impl Gate {
             ("MAVEN_OPTS", maven),
         ];
         variables.extend(same.chain(others).map(|(name, value)| (name.into(), value)));
+        for (name, value) in NO_UPDATE_CHECKS {
+            if !variables.iter().any(|(given, _)| given.eq_ignore_ascii_case(name.as_bytes())) {
+                variables.push((name.into(), value.into()));
+            }
+        }
     }
 }
 
