@@ -12,6 +12,8 @@ const STRIDE: usize = 64 << 10;
 thread_local! {
     /// The innermost position at which the reserve was made sure of, or zero.
     static MARK: Cell<usize> = const { Cell::new(0) };
+    static IS_ROOMY_MAIN_THREAD: bool = crate::platform::is_main_thread()
+        && getrlimit(Resource::Stack).current.is_none_or(|size| size >= 2 * RESERVE as u64);
 }
 
 /// Runs `work` with the reserve beneath it, on a new stretch of stack if need be.
@@ -32,7 +34,7 @@ fn with_new_mark<T>(work: impl FnOnce(usize) -> T) -> T {
         work(growth)
     };
     // Finding the end of the main thread's stack means reading /proc, which would slow every start.
-    if outer.0 == 0 && is_roomy_main_thread() {
+    if outer.0 == 0 && IS_ROOMY_MAIN_THREAD.with(|it| *it) {
         return marked();
     }
     stacker::maybe_grow(RESERVE, 4 * RESERVE, marked)
@@ -50,9 +52,4 @@ impl Drop for OuterMark {
 fn position() -> usize {
     let local = 0u8;
     (&raw const local).addr()
-}
-
-fn is_roomy_main_thread() -> bool {
-    crate::platform::is_main_thread()
-        && getrlimit(Resource::Stack).current.is_none_or(|size| size >= 2 * RESERVE as u64)
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
+use memchr::memchr_iter;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -154,18 +155,21 @@ pub(super) fn parse_preset(text: &'static str) -> Vec<Field> {
     let node = |value| Node { offset: 0, value };
     let field = |key: &'static str, value| Field { key: key.into(), offset: 0, node: node(value) };
     let strings = |line: &'static str| {
-        let mut quotes = (0..line.len()).filter(|&at| line.as_bytes()[at] == b'"');
+        let mut quotes = memchr_iter(b'"', line.as_bytes());
         std::iter::from_fn(move || {
             Some(Value::Text(line[quotes.next()? + 1..quotes.next()?].into()))
         })
     };
     let mut root: Vec<Field> = Vec::new();
-    let mut lines = text.lines().map(str::trim_ascii_start).filter(|line| !line.starts_with('#'));
+    let ends = memchr_iter(b'\n', text.as_bytes());
+    let lines = ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end + 1)..end]));
+    let mut lines = lines.map(str::trim_ascii).filter(|line| !line.starts_with('#'));
     while let Some(line) = lines.next() {
         if let Some(name) = line.strip_prefix('[') {
             root.push(field(name.trim_end_matches(']'), Value::Table(Vec::new())));
         }
-        let Some((key, written)) = line.split_once(" = ") else { continue };
+        let Some((key, written)) = line.split_once('=') else { continue };
+        let (key, written) = (key.trim_ascii(), written.trim_ascii());
         let value = match written {
             "[" => {
                 let rows = lines.by_ref().take_while(|line| *line != "]");
