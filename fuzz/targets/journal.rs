@@ -51,7 +51,7 @@ fn confined(records: &[u8], workspace: &str) -> String {
 fn confine(value: &mut Value, key: &str, workspace: &str) -> Option<()> {
     match (key, value) {
         ("path" | "from" | "to", Value::String(path)) if !path.contains("..") => {
-            *path = format!("{workspace}/{path}");
+            *path = format!("{workspace}/{path}").trim_end_matches('/').into();
         }
         ("link", Value::String(target)) if target.starts_with('/') || target.contains("..") => {
             return None;

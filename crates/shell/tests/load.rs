@@ -1,6 +1,7 @@
 //! Many sessions in one process, and many runs in one session.
 
-#![cfg(all(test, target_os = "linux"))]
+#![cfg(test)]
+#![cfg(target_os = "linux")]
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "tests set up real files")]
 
 use std::fs;

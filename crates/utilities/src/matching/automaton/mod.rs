@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use belay_gate::{Lease, Limit, Task};
 use regex_automata::util::captures::Captures;
 use regex_automata::{Input, MatchKind, meta};
-use regex_syntax::hir::{Hir, HirKind};
+use regex_syntax::hir::{Class, Hir, HirKind, Repetition};
 use stepwise::Stepwise;
 
 use super::RegexError;
@@ -52,6 +52,10 @@ pub(crate) struct Automaton {
 
 impl Automaton {
     pub fn new(hir: Hir, kind: MatchKind, line_end: u8, task: &Task) -> Result<Self> {
+        // The library would find this out only after building as much as is allowed.
+        if least_bytes(&hir) > MAX_BYTES {
+            return Err(RegexError::TooBig);
+        }
         let config = meta::Config::new()
             .match_kind(kind)
             .auto_prefilter(kind == MatchKind::LeftmostFirst)
@@ -115,9 +119,23 @@ fn positions(hir: &Hir) -> usize {
         // A choice of plain texts becomes a tree, in which each start leads one way.
         _ if properties.is_alternation_literal() => properties.maximum_len().unwrap_or(1),
         HirKind::Repetition(repetition) => {
-            let count = repetition.max.unwrap_or(repetition.min).max(1);
-            positions(&repetition.sub).saturating_mul(count as usize)
+            positions(&repetition.sub).saturating_mul(copies(repetition))
         }
         kind => kind.subs().iter().map(positions).fold(1, usize::saturating_add),
     }
+}
+
+/// Less than its automaton would take.
+fn least_bytes(hir: &Hir) -> usize {
+    match hir.kind() {
+        HirKind::Class(Class::Unicode(class)) => size_of_val(class.ranges()),
+        HirKind::Repetition(repetition) => {
+            least_bytes(&repetition.sub).saturating_mul(copies(repetition))
+        }
+        kind => kind.subs().iter().map(least_bytes).fold(0, usize::saturating_add),
+    }
+}
+
+fn copies(repetition: &Repetition) -> usize {
+    repetition.max.unwrap_or(repetition.min).max(1) as usize
 }

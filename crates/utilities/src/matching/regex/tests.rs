@@ -84,3 +84,11 @@ fn only_back_references_can_run_out_of_steps() {
     assert_eq!(compile(b"^(a|aa)*b").is_match(text.as_bytes()), Ok(false));
     assert_eq!(compile(br"^(a|aa)*\1b").is_match(text.as_bytes()), Err(RegexError::BacktrackLimit));
 }
+
+#[test]
+fn a_huge_automaton_is_refused_without_being_built() {
+    for pattern in [r"\W{,33}{,}{32767}x", r"(\w{1000}){1000}"] {
+        let [_, automata] = both_engines(pattern, Dialect::Extended);
+        assert_eq!(automata.is_match(b"a"), Err(RegexError::TooBig));
+    }
+}
