@@ -10,7 +10,8 @@ use crate::expand::quote;
 use crate::interpreter::{Flow, Shell};
 
 pub(super) fn definition(name: &[u8], text: &[u8]) -> Vec<u8> {
-    [b"alias ", name, b"=", &quote::single(text)].concat()
+    let command: &[u8] = if name.starts_with(b"-") { b"alias -- " } else { b"alias " };
+    [command, name, b"=", &quote::single(text)].concat()
 }
 
 pub(super) fn alias(shell: &mut Shell, call: &Call) -> Flow {

@@ -114,10 +114,7 @@ pub(crate) fn start(shell: &mut Shell, call: &Call) -> Flow {
         (_, Some(path)) => {
             let script = read_file(shell, path)?;
             if script.lines().next().is_some_and(|line| line.contains(&0)) {
-                return shell.fail_with(
-                    126,
-                    format_args!("{}: cannot execute binary file", path.as_bstr()),
-                );
+                return refuse_binary(shell, path);
             }
             shell.run_file(&script)
         }
@@ -156,4 +153,8 @@ fn read_file(shell: &Shell, name: &[u8]) -> Flow<Vec<u8>> {
         let status = if error.unless_stopped()?.errno() == Errno::NOENT { 127 } else { 126 };
         shell.fail_with(status, format_args!("{}: {error}", name.as_bstr()))
     })
+}
+
+pub(super) fn refuse_binary(shell: &Shell, path: &[u8]) -> Flow {
+    shell.fail_with(126, format_args!("{}: cannot execute binary file", path.as_bstr()))
 }

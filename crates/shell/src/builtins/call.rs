@@ -14,6 +14,12 @@ pub(crate) struct ArrayOperand {
     pub items: Vec<Item>,
 }
 
+impl ArrayOperand {
+    pub fn name<'w>(&self, words: &'w [Vec<u8>]) -> &'w [u8] {
+        words[self.position].split(|byte| b"+=".contains(byte)).next().unwrap_or_default()
+    }
+}
+
 pub(crate) struct Call<'a> {
     /// The first is the builtin's name.
     pub words: &'a [Vec<u8>],
@@ -36,6 +42,11 @@ impl<'a> Parsed<'a> {
 
     pub fn value(&self, letter: u8) -> Option<&'a [u8]> {
         self.given.iter().rfind(|(given, _)| *given == letter).map(|(_, value)| *value)
+    }
+
+    /// The options in the order given, each with its value.
+    pub fn all(&self) -> &[(u8, &'a [u8])] {
+        &self.given
     }
 
     /// Whichever of `letters` came last.

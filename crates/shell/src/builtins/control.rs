@@ -30,11 +30,15 @@ fn status_operand(shell: &Shell, call: &Call, default: u8) -> Flow {
 }
 
 pub(super) fn exit(shell: &mut Shell, call: &Call) -> Flow {
-    Err(Unwind::Exit(status_operand(
-        shell,
-        call,
-        shell.status_before_trap.unwrap_or(shell.status),
-    )?))
+    let status = status_operand(shell, call, shell.status_before_trap.unwrap_or(shell.status))?;
+    shell.exit_here(status)
+}
+
+pub(super) fn logout(shell: &mut Shell, call: &Call) -> Flow {
+    match shell.options.has(Flag::LoginShell) {
+        true => exit(shell, call),
+        false => call.fail(shell, "not login shell: use `exit'"),
+    }
 }
 
 pub(super) fn return_from(shell: &mut Shell, call: &Call) -> Flow {
@@ -81,6 +85,8 @@ pub(super) fn eval(shell: &mut Shell, call: &Call) -> Flow {
 }
 
 pub(super) fn source(shell: &mut Shell, call: &Call) -> Flow {
+    /// bash takes a file with more to be binary.
+    const MOST_NULS: usize = 256;
     let Some((name, arguments)) = call.parse(shell, "")?.operands.split_first() else {
         return call.misuse(shell, "filename argument required");
     };
@@ -88,21 +94,20 @@ pub(super) fn source(shell: &mut Shell, call: &Call) -> Flow {
     let path =
         searches.then(|| shell.search_path(name).next()).flatten().unwrap_or_else(|| name.clone());
     let text = shell.read_script(&path).or_else(|error| shell.fail_on(name.as_bstr(), error))?;
+    if memchr::memchr_iter(0, &text).count() > MOST_NULS {
+        return super::bash::refuse_binary(shell, name);
+    }
     let given = Arguments::new(arguments, shell.caller.task())?;
-    let outer =
-        (!arguments.is_empty()).then(|| std::mem::replace(&mut shell.arguments, given.clone()));
+    let outer = (!arguments.is_empty()).then(|| std::mem::replace(&mut shell.arguments, given));
     shell.trace_depth += 1;
     let flow = shell.in_frame(Frame::sourced_file(&path, shell.line), |shell| {
         shell.descend(|shell| shell.until_return(|shell| recover(shell.run_text(&text, 1))))
     });
     shell.trace_depth -= 1;
     // Outside functions, what the file itself has set with `set` stays.
-    let is_replaced = || {
-        shell.arguments.len() > given.len()
-            || shell.arguments.iter().rev().zip(given.iter().rev()).any(|(now, then)| now != then)
-    };
+
     if let Some(outer) = outer
-        && (shell.variables.function_scope() > 0 || !is_replaced())
+        && (shell.variables.function_scope() > 0 || !shell.arguments.are_from_set)
     {
         shell.arguments = outer;
     }

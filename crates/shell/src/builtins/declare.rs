@@ -9,7 +9,7 @@ use super::Call;
 use super::call::{Parsed, for_each, print_lines};
 use crate::expand::quote;
 use crate::interpreter::{Definition, Flow, Item, Location, Shell, split_subscript};
-use crate::state::{Attributes, Value, Variable};
+use crate::state::{Attributes, Flag, Value, Variable};
 
 /// Which binding of a name is meant.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +28,8 @@ struct Request {
     remove: Attributes,
     /// `a` or `A`.
     shape: Option<u8>,
+    /// A new local starts as a copy of what it hides.
+    inherits: bool,
 }
 
 /// `name`, `name=value`, `name[subscript]+=value` and so on.
@@ -56,20 +58,26 @@ impl<'a> Operand<'a> {
     }
 }
 
-fn attributes_where(is_given: impl Fn(u8) -> bool) -> Attributes {
-    let given = Attributes::LETTERS.into_iter().filter(|(letter, _)| is_given(*letter));
-    given.fold(Attributes::NONE, |all, (_, attribute)| all | attribute)
-}
-
 pub(super) fn declare(shell: &mut Shell, call: &Call) -> Flow {
-    let options = call.parse(shell, "+aAfFgilnprtux")?;
-    if options.negated.iter().any(|letter| b"aA".contains(letter)) {
+    let options = call.parse(shell, "+aAcfFgiIlnprtux")?;
+    let is_array = |word: &Vec<u8>| {
+        Operand::parse(word, None)
+            .and_then(|it| shell.lookup(it.name))
+            .is_some_and(|it| it.value.is_array())
+    };
+    if options.negated.iter().any(|letter| b"aA".contains(letter))
+        && options.operands.iter().any(is_array)
+    {
         return call.fail(shell, "cannot destroy array variables in this way");
     }
+    // Attributes of case that contradict each other all go.
+    let cases = b"clu".iter().filter(|letter| options.has(**letter)).count();
+    let clash = if cases > 1 { Attributes::ANY_CASE } else { Attributes::NONE };
     let request = Request {
+        inherits: options.has(b'I') || shell.options.has(Flag::LocalVarInherit),
         reach: if options.has(b'g') { Reach::Global } else { Reach::Local },
-        add: attributes_where(|letter| options.has(letter)),
-        remove: attributes_where(|letter| options.negated.contains(&letter)),
+        add: Attributes::matching(|letter| options.has(letter)),
+        remove: Attributes::matching(|letter| options.negated.contains(&letter)) | clash,
         shape: options.last_of(b"A").or(options.last_of(b"a")),
     };
     request.run(shell, call, &options)
@@ -96,7 +104,7 @@ fn mark(shell: &mut Shell, call: &Call, attribute: Attributes) -> Flow {
         true => (Attributes::NONE, attribute.without(Attributes::READONLY)),
         false => (attribute, Attributes::NONE),
     };
-    Request { reach: Reach::Visible, add, remove, shape: options.last_of(b"aA") }
+    Request { reach: Reach::Visible, add, remove, shape: options.last_of(b"aA"), inherits: false }
         .run(shell, call, &options)
 }
 
@@ -125,6 +133,11 @@ impl Request {
             let items = call.arrays.iter().find(|array| array.position == position);
             match Operand::parse(word, items.map(|array| array.items.as_slice())) {
                 Some(operand) if operand.subscript.is_none() || self.reach != Reach::Visible => {
+                    if let (Reach::Visible, Some(value), None) =
+                        (self.reach, operand.value, operand.items)
+                    {
+                        shell.trace_assignment(&word[..word.len() - value.len()], value)?;
+                    }
                     self.declare_in_scope(shell, call, operand).map(|()| 0)
                 }
                 _ => call.fail(shell, format_args!("`{}': not a valid identifier", word.as_bstr())),
@@ -137,7 +150,7 @@ impl Request {
         if call.arguments().is_empty() && self.reach == Reach::Local && only_scope.is_none() {
             return super::options::list_variables(shell);
         }
-        let selected = shell.variables.sorted().into_iter().filter(|(name, variable)| {
+        let selected = shell.all_variables().into_iter().filter(|(name, variable)| {
             is_name(name)
                 && only_scope.is_none_or(|scope| variable.scope() == scope)
                 && (self.add == Attributes::NONE || variable.attributes.has(self.add))
@@ -145,10 +158,10 @@ impl Request {
                     .shape
                     .is_none_or(|shape| quote::attribute_letters(variable).contains(&shape))
         });
-        selected.clone().try_for_each(|(_, variable)| shell.make_room_to_quote(variable))?;
+        selected.clone().try_for_each(|(_, variable)| shell.make_room_to_quote(&variable))?;
         print_lines(
             shell,
-            selected.map(|(name, each)| quote::declaration(name, each, shell.is_utf8())),
+            selected.map(|(name, each)| quote::declaration(name, &each, shell.is_utf8())),
         )
     }
 
@@ -170,9 +183,16 @@ impl Request {
         if scope > 0 && outer.is_some_and(|outer| outer.scope() == 0) {
             shell.require_writable(name)?;
         }
+        // `name=value declare -x name` keeps the value.
+        if scope == 0 && self.add.has(Attributes::EXPORT | Attributes::READONLY) {
+            shell.variables.make_lasting(name);
+        }
         let lifted = shell.variables.lift(name, scope);
         if scope > 0 && shell.variables.get(name).is_none_or(|visible| visible.scope() != scope) {
-            let local = new_local(shell, name, scope);
+            let local = new_local(shell, name, scope, self.inherits);
+            if name == b"OPTIND" {
+                shell.after_change_of(name);
+            }
             shell.variables.bind(name, scope, local);
         }
         let flow = self.declare_variable(shell, call, operand);
@@ -223,7 +243,6 @@ impl Request {
         name: &[u8],
         operand: &Operand,
     ) -> Flow<()> {
-        const CASES: [Attributes; 2] = [Attributes::LOWER, Attributes::UPPER];
         let takes_shape = self.reach != Reach::Visible || operand.value.is_some();
         let variable = shell.variables.entry(name);
         match (self.shape.filter(|_| takes_shape), &variable.value) {
@@ -241,8 +260,8 @@ impl Request {
                 variable.value.make_array(shape == Some(b'A'));
             }
         }
-        if self.add.has(CASES[0] | CASES[1]) {
-            variable.attributes = variable.attributes.without(CASES[0] | CASES[1]);
+        if self.add.has(Attributes::ANY_CASE) {
+            variable.attributes = variable.attributes.without(Attributes::ANY_CASE);
         }
         let early = self.add.without(Attributes::READONLY);
         variable.attributes = (variable.attributes | early).without(self.remove);
@@ -279,15 +298,20 @@ impl Request {
             None if self.reach == Reach::Visible => call.reject(shell, name, "not a function"),
             None if options.has(b'p') => call.reject(shell, name, "not found"),
             None => Ok(1),
+            Some(definition) if !changes && names_only && options.has(b'p') => {
+                print_lines(shell, [function_declaration(name, definition)])
+            }
             Some(_) if !changes && names_only => print_lines(shell, [name]),
+            Some(_) if self.add.has(Attributes::EXPORT) && name.find_byteset(b"/=").is_some() => {
+                call.reject(shell, name, "cannot export")
+            }
             Some(definition) if !changes => {
                 print_lines(shell, [print::function(&definition.function)])
             }
             Some(definition) => {
-                let attributes = (function_attributes(definition) | self.add).without(self.remove);
-                let exported = attributes.has(Attributes::EXPORT);
-                let readonly = definition.readonly || attributes.has(Attributes::READONLY);
-                let changed = Definition { exported, readonly, ..definition.clone() };
+                let removed = self.remove.without(Attributes::READONLY);
+                let attributes = (definition.attributes | self.add).without(removed);
+                let changed = Definition { attributes, ..definition.clone() };
                 Arc::make_mut(&mut shell.functions).insert(name.clone(), changed);
                 Ok(0)
             }
@@ -296,8 +320,11 @@ impl Request {
 }
 
 /// A local is exported if what it hides is, and takes the value of `name=value function`.
-fn new_local(shell: &Shell, name: &[u8], scope: usize) -> Variable {
+fn new_local(shell: &Shell, name: &[u8], scope: usize, inherits: bool) -> Variable {
     match shell.variables.get(name) {
+        Some(outer) if inherits => {
+            Variable::new(outer.value.clone(), outer.attributes.without(Attributes::NAMEREF))
+        }
         Some(outer)
             if outer.scope() + 1 == scope && shell.variables.is_temporary(outer.scope()) =>
         {
@@ -330,19 +357,13 @@ fn check_nameref(shell: &Shell, call: &Call, operand: &Operand) -> Flow<()> {
     }
 }
 
-fn function_attributes(definition: &Definition) -> Attributes {
-    attributes_where(|letter| {
-        (letter == b'r' && definition.readonly) || (letter == b'x' && definition.exported)
-    })
-}
-
 /// Lists the functions that have any of `wanted`, or all of them.
 pub(super) fn list_functions(shell: &Shell, wanted: Attributes, names_only: bool) -> Flow {
     let mut functions: Vec<_> = shell.functions.iter().collect();
     functions.sort_unstable_by_key(|(name, _)| *name);
     let mut lines = Vec::new();
     for (name, definition) in functions {
-        let attributes = function_attributes(definition);
+        let attributes = definition.attributes;
         if wanted != Attributes::NONE && !attributes.has(wanted) {
             continue;
         }
@@ -350,9 +371,13 @@ pub(super) fn list_functions(shell: &Shell, wanted: Attributes, names_only: bool
             lines.push(print::function(&definition.function));
         }
         if names_only || attributes != Attributes::NONE {
-            let letters = quote::attribute_letters(&Variable::new(Value::Unset, attributes));
-            lines.push([b"declare -f", letters.as_slice(), b" ", name].concat());
+            lines.push(function_declaration(name, definition));
         }
     }
     print_lines(shell, lines)
+}
+
+fn function_declaration(name: &[u8], definition: &Definition) -> Vec<u8> {
+    let letters = quote::attribute_letters(&Variable::new(Value::Unset, definition.attributes));
+    [b"declare -f", letters.as_slice(), b" ", name].concat()
 }

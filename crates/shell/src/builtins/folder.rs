@@ -32,7 +32,16 @@ pub(super) fn cd(shell: &mut Shell, call: &Call) -> Flow {
     let (target, announces) = match options.operands {
         [] => (required("HOME")?, false),
         [dash] if dash == b"-" => (required("OLDPWD")?, true),
-        [target] => search_cd_path(shell, target),
+        [target] => match search_cd_path(shell, target) {
+            (folder, _)
+                if shell.options.has(Flag::CdableVars)
+                    && !is_folder(shell, &folder)
+                    && let Some(value) = shell.variable(target) =>
+            {
+                (value, true)
+            }
+            found => found,
+        },
         _ => return call.fail(shell, "too many arguments"),
     };
     change_folder(shell, call, &target, is_physical(shell, &options))?;
@@ -138,7 +147,13 @@ pub(super) fn pushd(shell: &mut Shell, call: &Call) -> Flow {
         ([], Some(position)) => folders.rotate_left(position),
         ([], None) if folders.len() < 2 => return call.fail(shell, "no other directory"),
         ([], None) => folders.swap(0, 1),
-        ([b"-"], _) => folders.insert(0, shell.variable(b"OLDPWD").unwrap_or_default()),
+        ([b"-"], _) => {
+            let Some(previous) = shell.variable(b"OLDPWD") else {
+                return call.fail(shell, "OLDPWD not set");
+            };
+            print_lines(shell, [&previous])?;
+            folders.insert(0, previous);
+        }
         ([target], _) => folders.insert(usize::from(stay), search_cd_path(shell, target).0),
         _ => return call.fail(shell, "too many arguments"),
     }

@@ -44,7 +44,7 @@ impl Cursor {
 }
 
 pub(super) fn getopts(shell: &mut Shell, call: &Call) -> Flow {
-    let [spec, name, given @ ..] = call.operands() else {
+    let [spec, name, given @ ..] = call.parse(shell, "")?.operands else {
         return call.misuse(shell, "usage: getopts optstring name [arg ...]");
     };
     let words =

@@ -1,4 +1,4 @@
-//! `help`, `caller`, `times` and `compgen`.
+//! `help`, `caller`, `times` and `history`.
 
 use belay_gate::system;
 use belay_syntax::KEYWORDS;
@@ -8,6 +8,7 @@ use super::call::{for_each, print_lines};
 use super::{BUILTINS, Call, Home};
 use crate::expand::text::decimal;
 use crate::interpreter::{Flow, Shell, format_times};
+use crate::state::Family;
 
 pub(super) fn help(shell: &mut Shell, call: &Call) -> Flow {
     let topics = call.parse(shell, "dms")?.operands;
@@ -21,6 +22,9 @@ pub(super) fn help(shell: &mut Shell, call: &Call) -> Flow {
         (Some(utility), _) => shell.print(utility.help()),
         (None, Some(builtin)) => {
             print_lines(shell, [format!("{}: {}", builtin.name, builtin.summary)])
+        }
+        (None, None) if KEYWORDS.iter().any(|keyword| keyword.as_bytes() == name) => {
+            print_lines(shell, [format!("{}: a keyword, as in bash", name.as_bstr())])
         }
         (None, None) => call.fail(shell, format_args!("no help topics match `{}'", name.as_bstr())),
     })
@@ -61,61 +65,13 @@ pub(super) fn times(shell: &mut Shell, _: &Call) -> Flow {
     shell.print(format_times(b"%lU %lS\n%lS %lS", used, used))
 }
 
-/// The lists that scripts use outside completion: names of things, words and files.
-pub(super) fn compgen(shell: &mut Shell, call: &Call) -> Flow {
-    let options = call.parse(shell, "abdefkvA:G:W:")?;
-    let prefix = options.operands.first().map(Vec::as_slice).unwrap_or_default();
-    let by_letter = [
-        (b'a', "alias"),
-        (b'b', "builtin"),
-        (b'd', "directory"),
-        (b'e', "export"),
-        (b'f', "file"),
-        (b'k', "keyword"),
-        (b'v', "variable"),
-    ];
-    let actions = by_letter
-        .into_iter()
-        .filter(|(letter, _)| options.has(*letter))
-        .map(|(_, name)| name.as_bytes());
-    let mut found = Vec::new();
-    for action in actions.chain(options.value(b'A')) {
-        found.extend(names_for(shell, call, action, prefix)?);
+/// No command is ever recorded, so showing and clearing have nothing to do.
+pub(super) fn history(shell: &mut Shell, call: &Call) -> Flow {
+    let options = call.parse(shell, "c")?;
+    if Family::Set.find(b"history").is_some_and(|entry| shell.options.is_on(entry))
+        && !options.has(b'c')
+    {
+        return call.misuse(shell, "recording commands is not supported");
     }
-    found.extend(
-        options
-            .value(b'W')
-            .unwrap_or_default()
-            .fields_with(char::is_whitespace)
-            .map(<[u8]>::to_vec),
-    );
-    found.retain(|name| name.starts_with(prefix));
-    found.extend(options.value(b'G').map_or(Ok(Vec::new()), |pattern| shell.glob(pattern))?);
-    print_lines(shell, &found).map(|_| u8::from(found.is_empty()))
-}
-
-fn names_for(shell: &Shell, call: &Call, action: &[u8], prefix: &[u8]) -> Flow<Vec<Vec<u8>>> {
-    let mut names: Vec<Vec<u8>> = match action {
-        b"alias" => shell.aliases.keys().cloned().collect(),
-        b"builtin" | b"enabled" => BUILTINS.iter().map(|builtin| builtin.name.into()).collect(),
-        b"function" => shell.functions.keys().cloned().collect(),
-        b"keyword" => return Ok(KEYWORDS.map(Vec::from).into()),
-        b"variable" | b"export" => {
-            let all = shell.variables.sorted().into_iter();
-            let wanted = all.filter(|(_, each)| {
-                each.is_set() && (action == b"variable" || each.exported().is_some())
-            });
-            wanted.map(|(name, _)| name.to_vec()).collect()
-        }
-        b"file" | b"directory" => {
-            let prefix = belay_utilities::matching::Wildcard::escape(prefix);
-            shell.glob(&[prefix.as_slice(), b"*"].concat())?
-        }
-        _ => return call.misuse(shell, format_args!("-A {} is not supported", action.as_bstr())),
-    };
-    names.retain(|name| {
-        action != b"directory" || shell.probe(name, true).is_some_and(|file| file.is_folder())
-    });
-    names.sort_unstable();
-    Ok(names)
+    call.number::<usize>(shell, options.operands.first().map(Vec::as_slice)).map(|_| 0)
 }

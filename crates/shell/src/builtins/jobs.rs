@@ -134,6 +134,10 @@ fn wait_for_any(shell: &mut Shell, jobs: &[Job], id_variable: Option<&[u8]>) -> 
 pub(super) fn wait(shell: &mut Shell, call: &Call) -> Flow {
     let options = call.parse(shell, "fnp:")?;
     let id_variable = options.value(b'p');
+    if let Some(name) = id_variable {
+        shell.require_writable(name)?;
+        shell.variables.unset(name);
+    }
     let mut children: Vec<Job> =
         shell.jobs.iter().filter(|job| is_child(shell, job)).cloned().collect();
     if options.has(b'n') {

@@ -7,7 +7,7 @@ use belay_syntax::{KEYWORDS, print};
 use super::call::{for_each, print_lines};
 use super::{Call, is_part_of_shell};
 use crate::interpreter::{Flow, Shell};
-use crate::state::{Flag, Value};
+use crate::state::{Flag, Hashed, Value};
 
 enum Meaning {
     Alias(Vec<u8>),
@@ -16,6 +16,8 @@ enum Meaning {
     Function(Vec<u8>),
     Builtin,
     File(Vec<u8>),
+    /// A file that the shell remembers.
+    Hashed(Vec<u8>),
 }
 
 impl Meaning {
@@ -25,7 +27,7 @@ impl Meaning {
             Meaning::Keyword => "keyword",
             Meaning::Function(_) => "function",
             Meaning::Builtin => "builtin",
-            Meaning::File(_) => "file",
+            Meaning::File(_) | Meaning::Hashed(_) => "file",
         }
     }
 
@@ -36,6 +38,7 @@ impl Meaning {
             Meaning::Function(definition) => [b"a function\n", definition.as_slice()].concat(),
             Meaning::Builtin => b"a shell builtin".into(),
             Meaning::File(path) => path.clone(),
+            Meaning::Hashed(path) => [b"hashed (", path.as_slice(), b")"].concat(),
         };
         [name, b" is ", &complement].concat()
     }
@@ -43,10 +46,9 @@ impl Meaning {
 
 /// The executable files that `name` stands for.
 fn files(shell: &Shell, name: &[u8]) -> Vec<Vec<u8>> {
-    let mut paths: Vec<_> = match shell.hashed.get(name) {
-        Some(path) => return vec![path.clone()],
-        None if !name.contains(&b'/') => shell.search_path(name).collect(),
-        None => shell
+    let mut paths: Vec<_> = match name.contains(&b'/') {
+        false => shell.search_path(name).collect(),
+        true => shell
             .probe(name, true)
             .filter(|file| !file.is_folder())
             .map(|_| name.to_vec())
@@ -58,12 +60,13 @@ fn files(shell: &Shell, name: &[u8]) -> Vec<Vec<u8>> {
 }
 
 /// Everything that `name` stands for, in the order in which it is tried.
-fn meanings(shell: &Shell, name: &[u8]) -> Vec<Meaning> {
+/// Unless `all` is set, the only file is the one that running it would try.
+fn meanings(shell: &Shell, name: &[u8], all: bool) -> Vec<Meaning> {
     let alias = shell.aliases.get(name).filter(|_| shell.options.has(Flag::ExpandAliases));
     let is_custom = shell.custom_command(name).is_some();
     let files = files(shell, name);
     // A utility is shown as the file that it stands in for. With no such file it is still there.
-    let is_in_process = super::find(name).is_some() || belay_utilities::find(name).is_some();
+    let is_in_process = super::find(name).is_some() || shell.utility(name).is_some();
     let inside = [
         alias.cloned().map(Meaning::Alias),
         KEYWORDS.iter().any(|keyword| keyword.as_bytes() == name).then_some(Meaning::Keyword),
@@ -71,16 +74,21 @@ fn meanings(shell: &Shell, name: &[u8]) -> Vec<Meaning> {
         (is_part_of_shell(name) || is_custom || (is_in_process && files.is_empty()))
             .then_some(Meaning::Builtin),
     ];
-    inside.into_iter().flatten().chain(files.into_iter().map(Meaning::File)).collect()
+    let hashed = shell.hashed_file(name).filter(|_| !all).map(Meaning::Hashed);
+    // As in bash, one that is not executable will do if there is no other.
+    let is_searched = !all && files.is_empty() && !name.contains(&b'/');
+    let last_resort = is_searched.then(|| shell.search_path(name).next()).flatten();
+    let files = files.into_iter().chain(last_resort).map(Meaning::File);
+    inside.into_iter().flatten().chain(hashed).chain(files).collect()
 }
 
 pub(super) fn type_of(shell: &mut Shell, call: &Call) -> Flow {
     let options = call.parse(shell, "afptP")?;
     let form = options.last_of(b"ptP");
     for_each(shell, options.operands, |shell, name| {
-        let mut found = meanings(shell, name);
+        let mut found = meanings(shell, name, options.has(b'a'));
         found.retain(|meaning| match meaning {
-            Meaning::File(_) => true,
+            Meaning::File(_) | Meaning::Hashed(_) => true,
             Meaning::Function(_) if options.has(b'f') => false,
             _ => !options.has(b'P'),
         });
@@ -93,7 +101,7 @@ pub(super) fn type_of(shell: &mut Shell, call: &Call) -> Flow {
             found.into_iter().filter_map(|meaning| match (form, meaning) {
                 (None, meaning) => Some(meaning.sentence(name)),
                 (Some(b't'), meaning) => Some(meaning.kind().into()),
-                (_, Meaning::File(path)) => Some(path),
+                (_, Meaning::File(path) | Meaning::Hashed(path)) => Some(path),
                 _ => None,
             }),
         )
@@ -116,7 +124,7 @@ pub(super) fn command(shell: &mut Shell, call: &Call) -> Flow {
 fn describe(shell: &Shell, call: &Call, names: &[Vec<u8>], in_words: bool) -> Flow {
     let mut status = u8::from(!names.is_empty());
     for name in names {
-        let line = match meanings(shell, name).into_iter().next() {
+        let line = match meanings(shell, name, false).into_iter().next() {
             None if in_words => {
                 shell.warn(format_args!("{}: {}: not found", call.name(), bstr::BStr::new(name)));
                 continue;
@@ -124,7 +132,7 @@ fn describe(shell: &Shell, call: &Call, names: &[Vec<u8>], in_words: bool) -> Fl
             None => continue,
             Some(meaning) if in_words => meaning.sentence(name),
             Some(Meaning::Alias(text)) => super::alias::definition(name, &text),
-            Some(Meaning::File(path)) => path,
+            Some(Meaning::File(path) | Meaning::Hashed(path)) => path,
             Some(_) => name.clone(),
         };
         status = print_lines(shell, [line])?;
@@ -139,40 +147,57 @@ pub(super) fn builtin(shell: &mut Shell, call: &Call) -> Flow {
     }
 }
 
-/// Commands are looked up afresh each time, so the table holds only what `hash` itself put there.
 pub(super) fn hash(shell: &mut Shell, call: &Call) -> Flow {
+    if !shell.options.has(Flag::HashAll) {
+        return call.fail(shell, "hashing disabled");
+    }
     let options = call.parse(shell, "dlp:rt")?;
+    if let (Some(letter), []) = (options.last_of(b"dt"), options.operands) {
+        return call
+            .fail(shell, format_args!("-{}: option requires an argument", char::from(letter)));
+    }
     if options.has(b'r') {
-        shell.hashed = Arc::default();
+        shell.hashed = Hashed::default();
     } else if options.operands.is_empty() {
         return list_hashed(shell, options.has(b'l'));
     }
     for_each(shell, options.operands, |shell, name| {
-        let known = shell.hashed.get(name).cloned();
-        let path = match (options.last_of(b"dt"), known) {
-            (Some(b't'), Some(path)) => return print_lines(shell, [path]),
-            (Some(_), Some(_)) => None,
-            (Some(_), None) => return call.reject(shell, name, "not found"),
-            (None, _) if let Some(path) = options.value(b'p') => Some(path.to_vec()),
-            (None, _) => match meanings(shell, name).into_iter().next() {
-                Some(Meaning::File(path)) if !name.contains(&b'/') => Some(path),
-                Some(_) => None,
+        let file = match (options.last_of(b"dt"), shell.hashed_file(name)) {
+            (Some(b't'), Some(file)) if options.has(b'l') => {
+                return print_lines(shell, [hash_command(name, &file)]);
+            }
+            (Some(b't'), Some(file)) if options.operands.len() > 1 => {
+                return print_lines(shell, [[&name[..], &file].join(&b'\t')]);
+            }
+            (Some(b't'), Some(file)) => return print_lines(shell, [file]),
+            (Some(b'd'), _) if shell.hashed.remove(name) => return Ok(0),
+            (Some(_), _) => return call.reject(shell, name, "not found"),
+            (None, _) if name.contains(&b'/') => return Ok(0),
+            (None, _) if let Some(file) = options.value(b'p') => file.to_vec(),
+            (None, _) => match meanings(shell, name, true).into_iter().next() {
+                Some(Meaning::File(file)) => file,
+                Some(_) => return Ok(0),
                 None => return call.reject(shell, name, "not found"),
             },
         };
-        shell.make_room_in_tables(name.len() + path.as_ref().map_or(0, Vec::len))?;
-        let table = Arc::make_mut(&mut shell.hashed);
-        table.remove(name);
-        table.extend(path.map(|path| (name.clone(), path)));
-        Ok(0)
+        shell.hash_as(name, Some(&file)).map(|()| 0)
     })
 }
 
+fn hash_command(name: &[u8], file: &[u8]) -> Vec<u8> {
+    [b"builtin hash -p ", file, b" ", name].concat()
+}
+
 fn list_hashed(shell: &Shell, as_commands: bool) -> Flow {
-    let entries = shell.hashed.iter().map(|(name, path)| match as_commands {
-        true => [b"builtin hash -p ", path.as_slice(), b" ", name].concat(),
-        false => [b"   0\t", path.as_slice()].concat(),
-    });
-    let heading = if shell.hashed.is_empty() { "hash: hash table empty" } else { "hits\tcommand" };
-    print_lines(shell, (!as_commands).then(|| heading.into()).into_iter().chain(entries))
+    let line = |(name, hits): (&[u8], u32)| {
+        let file = shell.hashed_file(name)?;
+        Some(if as_commands {
+            hash_command(name, &file)
+        } else {
+            [format!("{hits:4}\t").into(), file].concat()
+        })
+    };
+    let lines: Vec<_> = shell.hashed.listed().into_iter().filter_map(line).collect();
+    let heading = if lines.is_empty() { "hash: hash table empty" } else { "hits\tcommand" };
+    print_lines(shell, (!as_commands).then(|| heading.into()).into_iter().chain(lines))
 }

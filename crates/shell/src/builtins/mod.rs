@@ -3,6 +3,7 @@
 mod alias;
 pub(crate) mod bash;
 mod call;
+mod compgen;
 mod control;
 mod declare;
 mod folder;
@@ -64,6 +65,11 @@ const fn left_out(name: &'static str) -> Builtin {
     .home(Home::LeftOut)
 }
 
+/// It fails as it does in any bash that runs a script.
+const fn without_job_control(name: &'static str) -> Builtin {
+    Builtin { run: |shell, call| call.fail(shell, "no job control"), ..left_out(name) }
+}
+
 impl Builtin {
     const fn home(self, home: Home) -> Self {
         Builtin { home, ..self }
@@ -89,14 +95,14 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin("[", test::bracket, "test files, texts and numbers, up to a closing ]").home(ShellAndProgram),
     builtin("alias", alias::alias, "define or show aliases"),
     builtin("bash", bash::bash, "run a script in a fresh shell").home(Program),
-    left_out("bg"),
+    without_job_control("bg"),
     left_out("bind"),
     builtin("break", control::break_loop, "leave a loop").home(Special),
     builtin("builtin", lookup::builtin, "run a builtin, even if a function hides it"),
     builtin("caller", information::caller, "show where the running function was called"),
     builtin("cd", folder::cd, "change the working folder"),
     builtin("command", lookup::command, "run a command that is not a function, or describe one"),
-    builtin("compgen", information::compgen, "list names, words or files with a prefix"),
+    builtin("compgen", compgen::compgen, "list names, words or files with a prefix"),
     builtin("complete", |_, _| Ok(0), "do nothing: there is no completion to set up"),
     left_out("compopt"),
     builtin("continue", control::continue_loop, "start a loop's next round").home(Special),
@@ -111,16 +117,16 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin("export", declare::export, "pass variables or functions on to commands").home(Special),
     builtin("false", |_, _| Ok(1), "fail").home(ShellAndProgram),
     left_out("fc"),
-    left_out("fg"),
+    without_job_control("fg"),
     builtin("getopts", getopts::getopts, "read the next option of a script"),
     builtin("hash", lookup::hash, "remember or forget where programs are"),
     builtin("help", information::help, "list the allowed commands, or describe one"),
-    left_out("history"),
+    builtin("history", information::history, "show the history, which a script does not have"),
     builtin("jobs", jobs::jobs, "list background jobs"),
     builtin("kill", signal::kill, "send a signal to this session's jobs").home(ShellAndProgram).acting(),
     builtin("let", variables::evaluate, "evaluate arithmetic"),
     builtin("local", declare::local, "declare variables inside a function"),
-    left_out("logout"),
+    builtin("logout", control::logout, "end a login shell"),
     builtin("mapfile", read::mapfile, "read lines into an array"),
     builtin("nohup", wrappers::nohup, "run a command apart from the terminal").home(Program),
     builtin("popd", folder::popd, "go back to a saved folder"),
@@ -136,7 +142,7 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin("shift", variables::shift, "drop the first positional parameters").home(Special),
     builtin("shopt", options::shopt, "set or show further options"),
     builtin("source", control::source, "run a file's commands in this shell").home(Special),
-    left_out("suspend"),
+    without_job_control("suspend"),
     builtin("test", test::test, "test files, texts and numbers").home(ShellAndProgram),
     builtin("timeout", wrappers::timeout, "run a command with a time limit").home(Program),
     builtin("times", information::times, "show the processor time used").home(Special),

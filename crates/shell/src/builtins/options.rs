@@ -14,6 +14,7 @@ pub(super) fn set(shell: &mut Shell, call: &Call) -> Flow {
     if rest.is_empty() {
         return list_variables(shell);
     }
+    check_letters(shell, call)?;
     let mut clears = false;
     while let Some([sign @ (b'-' | b'+'), letters @ ..]) = rest.first().map(Vec::as_slice) {
         rest = &rest[1..];
@@ -31,8 +32,21 @@ pub(super) fn set(shell: &mut Shell, call: &Call) -> Flow {
     }
     if clears || !rest.is_empty() {
         shell.arguments = Arguments::new(rest, shell.caller.task())?;
+        shell.arguments.are_from_set = true;
     }
     Ok(0)
+}
+
+/// A letter that is no option keeps all the others from taking effect.
+fn check_letters(shell: &Shell, call: &Call) -> Flow<()> {
+    let is_cluster =
+        |word: &&Vec<u8>| matches!(word[..], [b'-' | b'+', letter, ..] if letter != b'-');
+    for word in call.arguments().iter().take_while(is_cluster) {
+        for &letter in word[1..].iter().filter(|letter| **letter != b'o') {
+            find_letter(shell, call, letter, word[0] == b'-')?;
+        }
+    }
+    Ok(())
 }
 
 /// Acts on one option letter of `set` or `bash`. An `o` takes its name from `rest`.
@@ -51,8 +65,13 @@ pub(super) fn switch_letter(
         *rest = &rest[1..];
         return switch_name(shell, call, Family::Set, name, on);
     }
+    let entry = find_letter(shell, call, letter, on)?;
+    switch(shell, call, entry, on)
+}
+
+fn find_letter(shell: &Shell, call: &Call, letter: u8, on: bool) -> Flow<&'static OptionEntry> {
     match Family::Set.entries().iter().find(|entry| entry.letter == Some(letter)) {
-        Some(entry) => switch(shell, call, entry, on),
+        Some(entry) => Ok(entry),
         None => call.misuse(
             shell,
             format_args!("{}{}: invalid option", if on { '-' } else { '+' }, [letter].as_bstr()),
@@ -84,7 +103,10 @@ fn find(shell: &Shell, call: &Call, family: Family, name: &[u8]) -> Flow<&'stati
 
 fn switch(shell: &mut Shell, call: &Call, entry: &OptionEntry, on: bool) -> Flow {
     match shell.options.switch(entry, on) {
-        true => Ok(0),
+        true => {
+            shell.update_option_lists();
+            Ok(0)
+        }
         false => call
             .misuse(shell, format_args!("{}: changing this option is not supported", entry.name)),
     }
@@ -136,7 +158,7 @@ pub(super) fn shopt(shell: &mut Shell, call: &Call) -> Flow {
 pub(super) fn list_variables(shell: &Shell) -> Flow {
     let utf8 = shell.is_utf8();
     let listed =
-        shell.variables.sorted().into_iter().filter(|(name, each)| is_name(name) && each.is_set());
+        shell.all_variables().into_iter().filter(|(name, each)| is_name(name) && each.is_set());
     print_lines(
         shell,
         listed.map(|(name, variable)| {

@@ -1,15 +1,18 @@
 //! `read` and `mapfile`. Neither consumes more input than it uses.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use belay_gate::{Errno, Error, Lease, Limit, Stop, Stream, Task};
 use belay_utilities::support::count::parse_duration;
+
+use bstr::BStr;
 
 use super::Call;
 use super::call::Parsed;
 use crate::expand::text::{characters, decimal};
 use crate::expand::{Separators, quote};
-use crate::interpreter::{Flow, Item, Shell, recover};
+use crate::interpreter::{Flow, Item, Shell, recover, split_subscript};
 use crate::state::Key;
 
 /// What a timeout counts as, as in bash.
@@ -24,6 +27,11 @@ fn input_of(shell: &Shell, call: &Call, options: &Parsed) -> Flow<Stream> {
         )
     };
     shell.caller.descriptor(number).cloned().map_or_else(refuse, Ok)
+}
+
+/// A duration with no unit.
+fn seconds(text: &[u8]) -> Option<Duration> {
+    parse_duration(text).filter(|_| !text.iter().any(u8::is_ascii_alphabetic))
 }
 
 fn delimiter_of(options: &Parsed) -> u8 {
@@ -151,7 +159,14 @@ pub(super) fn read(shell: &mut Shell, call: &Call) -> Flow {
     let input = input_of(shell, call, &options)?;
     let count = call.number(shell, options.value(b'N').or(options.value(b'n')))?;
     let mut task = shell.caller.task().clone();
-    match options.value(b't').map(|text| (text, parse_duration(text))) {
+    if let Some(first) = options.operands.first().filter(|name| split_subscript(name).is_none()) {
+        return shell.refuse_name(first);
+    }
+    let standing = shell
+        .variables
+        .text(b"TMOUT")
+        .filter(|text| seconds(text).is_some_and(|time| !time.is_zero()));
+    match options.value(b't').or(standing).map(|text| (text, seconds(text))) {
         Some((text, None)) => return call.reject(shell, text, "invalid timeout specification"),
         Some((_, Some(timeout))) if timeout.is_zero() => return Ok(u8::from(!input.is_ready())),
         Some((_, timeout)) => task = task.child_with_timeout(timeout, ALARM),
@@ -185,6 +200,9 @@ fn distribute(shell: &mut Shell, options: &Parsed, line: Line) -> Flow<()> {
     let mut splitter = Splitter { line: &line, separators, position: 0 };
     splitter.skip_blanks();
     if let Some(array) = options.value(b'a') {
+        if shell.is_associative(array) {
+            return shell.fail(format_args!("read: {}: not an indexed array", BStr::new(array)));
+        }
         let fields =
             std::iter::from_fn(|| (!splitter.is_finished()).then(|| Item::from(splitter.field())));
         let items = fields.take(shell.limit(Limit::Words).saturating_add(1)).collect();
@@ -205,6 +223,9 @@ pub(super) fn mapfile(shell: &mut Shell, call: &Call) -> Flow {
     let number = |letter| call.number::<usize>(shell, options.value(letter));
     let (skipped, most) = (number(b's')?.unwrap_or(0), number(b'n')?.filter(|most| *most > 0));
     let quantum = number(b'c')?.unwrap_or(DEFAULT_QUANTUM);
+    if quantum == 0 {
+        return call.fail(shell, "0: invalid callback quantum");
+    }
     let origin = call.number::<u32>(shell, options.value(b'O'))?;
     let name = options.operands.first().map_or(b"MAPFILE".as_slice(), Vec::as_slice);
     if shell.is_associative(name) {

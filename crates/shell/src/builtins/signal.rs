@@ -18,7 +18,7 @@ fn signal_named(shell: &Shell, call: &Call, text: &[u8]) -> Flow {
         .map_or_else(|| call.reject(shell, text, "invalid signal specification"), Ok)
 }
 
-fn full_name(signal: u8) -> String {
+pub(super) fn full_name(signal: u8) -> String {
     match signals::name(signal) {
         Some(name) if (1..=signals::LAST).contains(&signal) => format!("SIG{name}"),
         name => name.unwrap_or_else(|| signal.to_string()),
@@ -84,6 +84,12 @@ pub(super) fn kill(shell: &mut Shell, call: &Call) -> Flow {
         }
         [option, name, rest @ ..] if option == b"-s" || option == b"-n" => {
             (signal_named(shell, call, name)?, rest)
+        }
+        [option, rest @ ..]
+            if let [b'-', b's' | b'n', name @ ..] = &option[..]
+                && let Some(signal) = signals::parse(name) =>
+        {
+            (signal, rest)
         }
         [option, rest @ ..]
             if option != b"--"

@@ -8,7 +8,7 @@ use super::Call;
 use super::call::for_each;
 use super::control::count_operand;
 use crate::interpreter::{Flow, Shell, split_subscript};
-use crate::state::{Flag, Key, Value};
+use crate::state::{Attributes, Flag, Key, Value, Variable};
 
 pub(super) fn unset(shell: &mut Shell, call: &Call) -> Flow {
     let options = call.parse(shell, "fnv")?;
@@ -21,6 +21,10 @@ pub(super) fn unset(shell: &mut Shell, call: &Call) -> Flow {
         if options.has(b'f') || !(is_variable || options.has(b'v')) {
             return unset_function(shell, call, word);
         }
+        let is_nameref = |variable: &Variable| variable.attributes.has(Attributes::NAMEREF);
+        if options.has(b'n') && !shell.variables.get(word).is_some_and(is_nameref) {
+            return Ok(0);
+        }
         let target = if options.has(b'n') { None } else { shell.follow(word) };
         unset_variable(shell, call, target.as_deref().unwrap_or(word)).map(|()| 0)
     })
@@ -28,7 +32,7 @@ pub(super) fn unset(shell: &mut Shell, call: &Call) -> Flow {
 
 fn unset_function(shell: &mut Shell, call: &Call, name: &[u8]) -> Flow {
     match shell.functions.get(name) {
-        Some(definition) if definition.readonly => {
+        Some(definition) if definition.attributes.has(Attributes::READONLY) => {
             return call.reject(shell, name, "cannot unset: readonly function");
         }
         Some(_) => drop(Arc::make_mut(&mut shell.functions).remove(name)),
@@ -45,10 +49,23 @@ fn unset_variable(shell: &mut Shell, call: &Call, text: &[u8]) -> Flow<()> {
     }
     let Some(is_array) = shell.variables.get(&name).map(|variable| variable.value.is_array())
     else {
+        if subscript.is_none() && !shell.unset_dynamic(&name) {
+            return call.reject(shell, &name, "cannot unset");
+        }
         return Ok(());
     };
     match subscript {
-        None => shell.variables.unset(&name),
+        None => {
+            let scope = shell.variables.get(&name).map_or(0, Variable::scope);
+            match shell.options.has(Flag::LocalVarUnset)
+                && scope > 0
+                && !shell.variables.is_temporary(scope)
+            {
+                true => shell.variables.unset_in_place(&name),
+                false => shell.variables.unset(&name),
+            }
+            shell.after_change_of(&name);
+        }
         Some(b"@" | b"*") if is_array && !shell.is_associative(&name) => {
             shell.variables.entry(&name).replace(Value::list([]));
             shell.account_for(&name)?;
@@ -76,7 +93,7 @@ pub(super) fn shift(shell: &mut Shell, call: &Call) -> Flow {
             shell.arguments.shift(count);
             Ok(0)
         }
-        Ok(_) if !shell.options.has(Flag::ShiftVerbose) => Ok(1),
+        Ok(_) if !shell.options.has(Flag::ShiftVerbose) && !shell.options.has(Flag::Posix) => Ok(1),
         _ => call.fail(shell, format_args!("{count}: shift count out of range")),
     }
 }

@@ -30,6 +30,15 @@ pub(super) struct Marked {
 }
 
 impl Marked {
+    /// Removes the first byte, and returns it, if it is unquoted and one of `signs`.
+    pub fn take_sign(&mut self, signs: &[u8]) -> Option<u8> {
+        let is_quoted = self.quoted.first().is_some_and(|range| range.start == 0);
+        let sign = *self.text.first().filter(|first| !is_quoted && signs.contains(first))?;
+        self.text.remove(0);
+        self.quoted.iter_mut().for_each(|range| *range = range.start - 1..range.end - 1);
+        Some(sign)
+    }
+
     /// The text with its quoted stretches passed through `escape`.
     pub fn escaped(&self, escape: impl Fn(&[u8], &mut Vec<u8>)) -> Vec<u8> {
         let mut escaped = Vec::with_capacity(self.text.len());

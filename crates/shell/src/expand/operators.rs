@@ -60,7 +60,14 @@ impl Shell {
         pattern: &Word,
         with: &Word,
     ) -> Flow<Values> {
-        let pattern = self.expand_pattern(pattern)?;
+        let mut pattern = self.expand_joined(pattern, Mode::Marked)?;
+        // An anchor counts even if it comes from a variable.
+        let place = match (place == Place::First).then(|| pattern.take_sign(b"#%")).flatten() {
+            Some(b'#') => Place::Anchored(Side::Start),
+            Some(_) => Place::Anchored(Side::End),
+            None => place,
+        };
+        let pattern = pattern.escaped(Wildcard::escape_into);
         let pieces = self.replacement_pieces(with)?;
         if pattern.is_empty() && !matches!(place, Place::Anchored(_)) {
             return Ok(values);
@@ -123,6 +130,11 @@ impl Shell {
         offset: &Arithmetic,
         length: Option<&Arithmetic>,
     ) -> Flow<Values> {
+        if let Subject::Variable(Location { name, .. }) = subject
+            && self.lookup(name).is_none()
+        {
+            return self.required_values(subject);
+        }
         let offset = self.evaluate_arithmetic(offset)?;
         let length = length.map(|length| self.evaluate_arithmetic(length)).transpose()?;
         match subject {

@@ -13,7 +13,7 @@ use super::Quoting;
 use super::fields::{Fields, Mode};
 use super::text::{characters, decimal};
 use crate::interpreter::{Flow, Location, Shell, Unwind};
-use crate::state::{Flag, size_of_words};
+use crate::state::{Flag, Key, size_of_words};
 
 /// What a reference comes to once indirection, namerefs and subscripts are dealt with.
 pub(super) enum Subject<'a> {
@@ -129,9 +129,11 @@ impl Shell {
         self.push_values(values, quoting, fields)
     }
 
-    fn names_with_prefix(&self, prefix: &[u8]) -> Vec<Vec<u8>> {
-        let all = self.variables.sorted().into_iter();
-        let matching = all.filter(|(name, variable)| name.starts_with(prefix) && variable.is_set());
+    pub(crate) fn names_with_prefix(&self, prefix: &[u8]) -> Vec<Vec<u8>> {
+        let all = self.all_variables().into_iter();
+        let matching = all.filter(|(name, variable)| {
+            name.starts_with(prefix) && (variable.is_set() || self.is_dynamic(name))
+        });
         matching.map(|(name, _)| name.to_vec()).collect()
     }
 
@@ -195,7 +197,15 @@ impl Shell {
     /// Whether `text` names something that is set, for `test -v`.
     pub(crate) fn is_set(&mut self, text: &[u8]) -> Flow<bool> {
         let Some(reference) = parse_reference(text) else { return Ok(false) };
-        let subject = self.subject(&reference)?;
+        let subject = match (self.subject(&reference)?, &reference.name) {
+            (_, ParameterName::Special(_)) => return Ok(false),
+            // For an associative array, `@` and `*` are keys like any other.
+            (Subject::Array(name, spread), _) if self.is_associative(&name) => {
+                let key = if spread == Spread::Separate { "@" } else { "*" };
+                Subject::Variable(Location { name, key: Some(Key::Text(key.into())) })
+            }
+            (subject, _) => subject,
+        };
         Ok(match self.values(&subject) {
             Values::Unset => false,
             Values::One(_) => true,
@@ -246,13 +256,27 @@ impl Shell {
 
     pub(super) fn length(&self, subject: &Subject) -> Flow<usize> {
         Ok(match subject {
-            Subject::Array(name, _) => self.lookup(name).map_or(0, |array| array.value.len()),
+            Subject::Array(name, _) => match self.lookup(name) {
+                Some(array) if array.is_set() && array.value.is_array() => array.value.len(),
+                _ if self.options.has(Flag::NoUnset) && !self.is_dynamic(name) => {
+                    return self.fail(format_args!("{}: unbound variable", name.as_bstr()));
+                }
+                other => other.map_or(0, |variable| variable.value.len()),
+            },
             Subject::Arguments(_) => self.arguments.len(),
             // An element that is missing from an existing array has length 0, even under `set -u`.
             Subject::Variable(location @ Location { name, key: Some(_) })
-                if self.lookup(name).is_some() && self.fetch(location).is_none() =>
+                if let Some(array) = self.lookup(name)
+                    && self.fetch(location).is_none() =>
             {
-                0
+                match location.key {
+                    // The fetch has reported it.
+                    Some(Key::Index(..0)) => return Err(Unwind::Abort(1)),
+                    _ if !array.is_set() && self.options.has(Flag::NoUnset) => {
+                        return self.fail(format_args!("{}: unbound variable", name.as_bstr()));
+                    }
+                    _ => 0,
+                }
             }
             _ => match self.required_values(subject)? {
                 Values::One(text) if text.is_ascii() => text.len(),
@@ -283,8 +307,13 @@ impl Shell {
         match (kind, is_missing) {
             (Fallback::Default, true) | (Fallback::Alternative, false) => {
                 drop(values);
-                let inner = if quoting == Quoting::Quoted { quoting } else { Quoting::Operand };
-                return self.expand_parts(&word.parts, inner, fields);
+                if quoting != Quoting::Quoted {
+                    return self.expand_parts(&word.parts, Quoting::Operand, fields);
+                }
+                // The word makes a field even if it is a list with nothing in it.
+                self.expand_parts(&word.parts, quoting, fields)?;
+                fields.push_quoted(b"");
+                return Ok(());
             }
             (Fallback::Assign, true) => values = self.assign_default(subject, word)?,
             (Fallback::Fail, true) => {

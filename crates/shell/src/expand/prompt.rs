@@ -3,6 +3,10 @@
 use belay_gate::{Limit, path, system};
 use belay_syntax::{decode_ansi_c, parse_template};
 
+use belay_utilities::format::{TimeDialect, strftime, zoned};
+use belay_utilities::time_zone;
+use bstr::ByteSlice;
+
 use super::text::decimal;
 use crate::interpreter::{Flow, Shell};
 
@@ -48,12 +52,35 @@ impl Shell {
             b'V' => b"5.2.15".into(),
             b'W' if folder != b"/" => path::file_name(&folder).to_vec(),
             b'w' | b'W' => folder,
-            b'd' | b'D' | b't' | b'T' | b'@' | b'A' | b'l' | b'!' | b'#' => {
+            b'd' => self.current_time(b"%a %b %d"),
+            b't' => self.current_time(b"%H:%M:%S"),
+            b'T' => self.current_time(b"%I:%M:%S"),
+            b'@' => self.current_time(b"%I:%M %p"),
+            b'A' => self.current_time(b"%H:%M"),
+            b'D' if let Some(braced) = rest.strip_prefix(b"{") => {
+                let layout;
+                (layout, *rest) = braced.split_once_str("}").unwrap_or((braced, b""));
+                self.current_time(if layout.is_empty() { b"%X" } else { layout })
+            }
+            // There is no history, so the next entry is always its first.
+            b'!' => b"1".into(),
+            b'l' if self.caller.descriptor(0).is_none_or(|input| !input.is_terminal()) => {
+                b"tty".into()
+            }
+            b'l' | b'#' => {
                 return self
                     .fail(format_args!("\\{}: prompt escape not supported", char::from(letter)));
             }
             _ => vec![b'\\', letter],
         })
+    }
+
+    fn current_time(&self, layout: &[u8]) -> Vec<u8> {
+        let mut text = Vec::new();
+        let now = zoned(system::now(), &time_zone(self.variable(b"TZ").as_deref()));
+        let fits =
+            now.is_some_and(|now| strftime(layout, &now, TimeDialect::Library, &mut text).is_ok());
+        if fits { text } else { Vec::new() }
     }
 
     /// `folder` with `~` for the home folder.

@@ -6,8 +6,9 @@ use belay_gate::{Lease, Limit};
 use belay_syntax::tree::{AssignedValue, Assignment, Element};
 use bstr::ByteSlice;
 
-use super::{Flow, Location, Shell, recover};
-use crate::state::{Attributes, Key, ScopeKind, Value, Variable};
+use super::{Flow, Location, Shell, Unwind, recover};
+use crate::expand::text::decimal;
+use crate::state::{Attributes, Flag, Key, ScopeKind, Value, Variable};
 
 /// An element of an array literal, expanded.
 #[derive(Clone)]
@@ -44,7 +45,9 @@ impl Shell {
             }
             AssignedValue::Array(elements) => {
                 self.trace(|| text.clone())?;
-                let items = self.expand_elements(elements, !self.is_associative(name))?;
+                let is_associative =
+                    self.follow(name).is_some_and(|name| self.is_associative(&name));
+                let items = self.expand_elements(elements, !is_associative)?;
                 self.assign_array(name, items, *append)
             }
         }
@@ -63,19 +66,28 @@ impl Shell {
             }
         };
         self.trace_assignment(target, &value)?;
+        let name = &*self.follow(name).unwrap_or(name.into());
         // The command runs even if the assignment is refused.
         let refusal = match index {
             Some(_) => self.refuse_name(&target[..target.len() - 1]),
             None => self.require_writable(name),
         };
         if recover(refusal.map(|()| 0))? != 0 {
-            return Ok(());
+            return if self.options.has(Flag::Posix) { Err(Unwind::Abort(1)) } else { Ok(()) };
         }
-        let old = if *append { self.variable(name).unwrap_or_default() } else { Vec::new() };
-        let variable = Variable::new(Value::Text([old, value].concat()), Attributes::EXPORT);
+        let is_integer = |old: &Variable| old.attributes.has(Attributes::INTEGER);
+        let value = match *append {
+            false => value,
+            true if self.variables.get(name).is_some_and(is_integer) => decimal(
+                self.number_at(&Location::whole(name))?.wrapping_add(self.evaluate_text(&value)?),
+            ),
+            true => [self.variable(name).unwrap_or_default(), value].concat(),
+        };
+        let variable = Variable::new(Value::Text(value), Attributes::EXPORT);
         let scope = self.variables.innermost_scope();
         self.variables.lift(name, scope - 1);
         self.variables.bind(name, scope, variable);
+        self.after_change_of(name);
         self.account_for(name)
     }
 
@@ -133,9 +145,11 @@ impl Shell {
             self.caller.task().check()?;
             if let Some(subscript) = subscript {
                 let index = self.evaluate_text(&subscript)?;
-                if let Key::Index(index) = self.index_key(&name, index) {
-                    next = index;
-                }
+                let Key::Index(index @ 0..) = self.index_key(&name, index) else {
+                    self.warn(format_args!("[{}]: bad array subscript", subscript.as_bstr()));
+                    continue;
+                };
+                next = index;
             }
             self.store_element(&name, Key::Index(next), value, append)?;
             next = next.wrapping_add(1);
@@ -149,6 +163,7 @@ impl Shell {
         let mut items = items.into_iter();
         while let Some(Item { subscript, append, value }) = items.next() {
             match subscript {
+                Some(key) if key.is_empty() => self.warn("[]: bad array subscript"),
                 Some(key) => self.store_element(name, Key::Text(key), value, append)?,
                 None if alternates => {
                     let partner = items.next().map(|item| item.value).unwrap_or_default();

@@ -14,6 +14,15 @@ use super::{Flow, Location, Shell, Unwind, recover};
 use crate::expand::text::parse_number;
 use crate::state::{Attributes, Flag, signals, size_of_words};
 
+/// The first line of a `for` or `select` loop, as traces show it.
+fn heading(keyword: &str, each: &For) -> Vec<u8> {
+    let words = each.words.as_ref().map_or_else(
+        || br#""$@""#.into(),
+        |words| bstr::join(" ", words.iter().map(|word| &word.text)),
+    );
+    [keyword.as_bytes(), b" ", each.variable.as_slice(), b" in ", &words].concat()
+}
+
 impl Shell {
     pub(super) fn run_command(&mut self, command: &Command) -> Flow {
         let outer_substitutions = self.substitution_descriptors.len();
@@ -144,11 +153,8 @@ impl Shell {
         let (mut words, line, name) = (words.into_iter(), self.line, each.variable.as_slice());
         self.repeat(&each.body, |shell| {
             let Some(word) = words.next() else { return Ok(false) };
-            shell.before_command(line)?;
-            shell.trace(|| {
-                let texts = each.words.iter().flatten().map(|word| word.text.as_slice());
-                [b"for", name, b"in"].into_iter().chain(texts).collect::<Vec<_>>().join(&b' ')
-            })?;
+            shell.before_part(line, || heading("for", each))?;
+            shell.trace(|| heading("for", each))?;
             // A nameref is itself pointed at each word in turn.
             let is_nameref =
                 shell.variables.get(name).is_some_and(|v| v.attributes.has(Attributes::NAMEREF));
@@ -161,6 +167,8 @@ impl Shell {
     fn run_select(&mut self, menu: &For) -> Flow {
         let Some(words) = self.loop_words(menu)? else { return Ok(1) };
         let _words = self.hold(size_of_words(&words))?;
+        self.before_part(self.line, || heading("select", menu))?;
+        self.trace(|| heading("select", menu))?;
         let (mut shows_menu, mut input_ended) = (true, false);
         let status = self.repeat(&menu.body, |shell| {
             while !words.is_empty() {
@@ -183,9 +191,9 @@ impl Shell {
     }
 
     fn ask_selection(&self, choices: &[Vec<u8>]) -> Flow<Option<Vec<u8>>> {
-        for (number, choice) in (1..).zip(choices) {
-            self.write_error(&[format!("{number}) ").as_bytes(), choice, b"\n"].concat());
-        }
+        let width =
+            self.variables.text(b"COLUMNS").and_then(parse_number).filter(|width| *width > 0);
+        super::menu::rows(choices, width.unwrap_or(80)).for_each(|row| self.write_error(&row));
         self.write_error(self.variables.text(b"PS3").unwrap_or(b"#? "));
         let mut reply = Vec::new();
         if let Some(input) = self.caller.descriptor(0)
@@ -223,7 +231,7 @@ impl Shell {
 
     /// Evaluates an expression that counts as a command for traps and traces.
     fn evaluate_command(&mut self, arithmetic: &Arithmetic) -> Flow<i64> {
-        self.before_command(self.line)?;
+        self.before_part(self.line, || [b"((", arithmetic.word.text.as_slice(), b"))"].concat())?;
         if !self.options.has(Flag::XTrace) {
             return self.evaluate_arithmetic(arithmetic);
         }
@@ -233,7 +241,7 @@ impl Shell {
     }
 
     fn run_case(&mut self, case: &Case) -> Flow {
-        self.before_command(self.line)?;
+        self.before_part(self.line, || [b"case ", case.subject.text.as_slice(), b" in "].concat())?;
         self.trace(|| [b"case ", case.subject.text.as_slice(), b" in"].concat())?;
         let subject = self.expand_text(&case.subject)?;
         let _subject = self.hold(subject.len())?;

@@ -3,14 +3,18 @@
 use belay_gate::{FileKind, Metadata, Permission, Stream, system};
 use belay_syntax::tree::{Comparison, Condition, Word};
 use belay_utilities::matching::{Captures, Dialect, Regex, RegexOptions};
-use bstr::ByteSlice;
 
-use super::{Flow, Shell, recover};
+use super::{Flow, Shell, Unwind, recover};
 use crate::expand::text::parse_number;
 use crate::state::{Family, Flag, Value, Variable};
 
 impl Shell {
     pub(super) fn run_condition(&mut self, condition: &Condition) -> Flow {
+        self.run_operand(condition, false)
+    }
+
+    /// `negated` is only for the trace, which shows a `!` with its test.
+    fn run_operand(&mut self, condition: &Condition, negated: bool) -> Flow {
         match condition {
             Condition::Any(operands) | Condition::All(operands) => {
                 let mut status = 0;
@@ -22,7 +26,7 @@ impl Shell {
                 }
                 Ok(status)
             }
-            Condition::Not(inner) => Ok(u8::from(self.run_condition(inner)? == 0)),
+            Condition::Not(inner) => Ok(u8::from(self.run_operand(inner, !negated)? == 0)),
             Condition::Group(inner) => self.run_condition(inner),
             Condition::Unary(letter, word) => {
                 let operand = if *letter == b'v' {
@@ -30,23 +34,30 @@ impl Shell {
                 } else {
                     self.expand_text(word)
                 }?;
-                self.trace_test(&[&[b'-', *letter], &operand])?;
+                self.trace_test(negated, &[&[b'-', *letter], &operand])?;
                 Ok(u8::from(!self.test_unary(*letter, &operand)?))
             }
             Condition::Binary(left, comparison, right) => {
-                self.run_comparison(left, *comparison, right)
+                self.run_comparison(left, *comparison, right, negated)
             }
         }
     }
 
-    fn trace_test(&mut self, words: &[&[u8]]) -> Flow<()> {
+    fn trace_test(&mut self, negated: bool, words: &[&[u8]]) -> Flow<()> {
         self.trace(|| {
             let shown = words.iter().map(|word| if word.is_empty() { b"''" } else { *word });
-            [b"[[ ", &*bstr::join(" ", shown), b" ]]"].concat()
+            let opening: &[u8] = if negated { b"[[ ! " } else { b"[[ " };
+            [opening, &*bstr::join(" ", shown), b" ]]"].concat()
         })
     }
 
-    fn run_comparison(&mut self, left: &Word, comparison: Comparison, right: &Word) -> Flow {
+    fn run_comparison(
+        &mut self,
+        left: &Word,
+        comparison: Comparison,
+        right: &Word,
+        negated: bool,
+    ) -> Flow {
         let left = self.expand_text(left)?;
         let _left = self.hold(left.len())?;
         let right = match comparison {
@@ -55,7 +66,7 @@ impl Shell {
             _ => self.expand_text(right)?,
         };
         if self.options.has(Flag::XTrace) {
-            self.trace_test(&[&left, comparison.operator().as_bytes(), &right])?;
+            self.trace_test(negated, &[&left, comparison.operator().as_bytes(), &right])?;
         }
         let holds = match comparison {
             Comparison::Same => self.matches(&left, &right, true),
@@ -78,8 +89,8 @@ impl Shell {
             })
         });
         self.caller.task().check()?;
-        let groups = groups
-            .or_else(|error| self.fail_with(2, format_args!("{}: {error}", pattern.as_bstr())))?;
+        // bash has only the status to say that a pattern is malformed.
+        let groups = groups.map_err(|_| Unwind::Abort(2))?;
         let group =
             |number| captures.get(number).map_or_else(Vec::new, |range| text[range].to_vec());
         let spans = (0..groups).filter_map(|number| captures.get(number));

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use belay_gate::{CommandKind, Permission, Stop, path};
+use belay_gate::{CommandKind, Errno, Error, Permission, Stop, path};
 use belay_utilities::{Finished, Launch, Launched, Parent, Utility};
 use bstr::ByteSlice;
 
-use super::program::Declined;
+use super::program::{CANNOT_EXECUTE, Declined};
 use super::{Environment, Flow, Shell, Unwind, recover};
 use crate::builtins::{self, ArrayOperand, Builtin, Call};
-use crate::state::{Variables, size_of_words};
+use crate::state::{Hashed, Variables, signals, size_of_words};
 
 /// The status of a command that is not found or not allowed.
 const NOT_RUN: u8 = 127;
@@ -25,6 +25,22 @@ impl Shell {
         }
     }
 
+    /// Runs a special builtin under `set -o posix`, where no function hides it and its misuse ends
+    /// the shell.
+    pub(super) fn run_special(&mut self, call: &Call) -> Flow {
+        let Some(builtin) = builtins::find(&call.words[0]) else { return Ok(NOT_RUN) };
+        if !self.is_authorized(call.words, builtin.kind)? {
+            return Ok(NOT_RUN);
+        }
+        match (builtin.run)(self, call) {
+            Err(Unwind::Abort(status)) if matches!(builtin.name, "." | "source") => {
+                Err(Unwind::Exit(status))
+            }
+            Err(Unwind::Abort(status @ 2)) if !self.testing => Err(Unwind::Exit(status)),
+            flow => recover(flow),
+        }
+    }
+
     pub(crate) fn run_without_functions(
         &mut self,
         words: &[Vec<u8>],
@@ -33,7 +49,14 @@ impl Shell {
         let Some(name) = words.first() else { return Ok(0) };
         let launched = match builtins::find(name) {
             Some(builtin) => self.run_builtin(builtin, &Call { words, arrays })?,
-            None => self.run_outside(words)?,
+            None => {
+                self.hash_command(name)?;
+                let launched = self.run_outside(words, true)?;
+                if matches!(launched, Launched::Exited(_)) && self.traps.is_armed(signals::CHILD) {
+                    self.run_trap(signals::CHILD)?;
+                }
+                launched
+            }
         };
         match launched {
             Launched::Exited(status) => Ok(status),
@@ -45,13 +68,18 @@ impl Shell {
     fn report_not_found(&mut self, words: &[Vec<u8>]) -> Flow {
         const HANDLER: &[u8] = b"command_not_found_handle";
         let name = words[0].as_bstr();
-        if name.contains(&b'/') {
-            self.warn(format_args!("{name}: No such file or directory"));
-        } else if let Some(handler) = self.functions.get(HANDLER).cloned() {
-            return Ok(self.fork().run_to_exit(|child| child.call_function(handler, words))?);
-        } else {
-            self.warn(format_args!("{name}: command not found"));
+        if let Some(file) = name.contains(&b'/').then_some(&**name).or(self.remembered_file(name)) {
+            let errno = match self.caller.quietly().metadata_of(file, true) {
+                Err(Error::Os(errno)) => errno,
+                _ => Errno::NOENT,
+            };
+            self.warn(format_args!("{}: {}", file.as_bstr(), Error::Os(errno)));
+            return Ok(if errno == Errno::NOENT { NOT_RUN } else { CANNOT_EXECUTE });
         }
+        if let Some(handler) = self.functions.get(HANDLER).cloned() {
+            return Ok(self.fork().run_to_exit(|child| child.call_function(handler, words))?);
+        }
+        self.warn(format_args!("{name}: command not found"));
         Ok(NOT_RUN)
     }
 
@@ -70,18 +98,17 @@ impl Shell {
         recover((builtin.run)(self, call)).map(Launched::Exited)
     }
 
-    /// Runs a custom command, a utility or a program.
-    fn run_outside(&self, words: &[Vec<u8>]) -> Result<Launched, Stop> {
+    /// Runs a custom command, a utility or a program. Only the shell itself `recalls` where one was.
+    fn run_outside(&self, words: &[Vec<u8>], recalls: bool) -> Result<Launched, Stop> {
         if let Some(command) = self.custom_command(&words[0]) {
             return Ok(match self.is_authorized(words, CommandKind::InProcess)? {
                 true => Launched::Exited(self.run_custom(command, words)?),
                 false => Launched::Refused,
             });
         }
-        let Some(utility) =
-            belay_utilities::find(&words[0]).filter(|_| !self.is_overridden(&words[0]))
-        else {
-            return self.run_program(words, None);
+        let Some(utility) = self.utility(&words[0]) else {
+            let file = self.remembered_file(&words[0]).filter(|_| recalls).map(<[u8]>::to_vec);
+            return self.start_program(words, file.or_else(|| self.find_program(&words[0])), None);
         };
         if !self.is_authorized(words, CommandKind::InProcess)? {
             return Ok(Launched::Refused);
@@ -92,16 +119,25 @@ impl Shell {
         }
     }
 
-    /// Whether the script has put a program of this name ahead on `PATH`, as tests do with a mock.
+    /// The in-process utility that `name` runs.
+    pub(crate) fn utility(&self, name: &[u8]) -> Option<&'static Utility> {
+        belay_utilities::find(name).filter(|_| !self.is_overridden(name))
+    }
+
+    /// Whether the script has put a program of this name ahead on `PATH`, as tests do with a mock, or
+    /// has taken the system's folders off it.
     fn is_overridden(&self, name: &[u8]) -> bool {
         let path = self.variables.text(b"PATH").filter(|path| **path != *self.first_path);
         let Some(path) = path.filter(|_| self.caller.gate().policy().programs()) else {
             return false;
         };
-        let ahead =
-            path.split_str(":").take_while(|folder| !matches!(*folder, b"/bin" | b"/usr/bin"));
-        let mut added =
-            ahead.filter(|folder| self.first_path.split_str(":").all(|given| given != *folder));
+        let is_system = |folder: &[u8]| matches!(folder, b"/bin" | b"/usr/bin");
+        let is_given = |folder: &[u8]| self.first_path.split_str(":").any(|given| given == folder);
+        if !path.split_str(":").any(|folder| is_system(folder) || is_given(folder)) {
+            return true;
+        }
+        let ahead = path.split_str(":").take_while(|folder| !is_system(folder));
+        let mut added = ahead.filter(|folder| !is_given(folder));
         added.any(|folder| {
             self.is_executable(&path::join(if folder.is_empty() { b"." } else { folder }, name))
         })
@@ -115,15 +151,12 @@ impl Shell {
     ) -> Result<Launched, Stop> {
         match utility.run(words, &self.caller, self)? {
             Finished::Status(status) => Ok(Launched::Exited(status)),
-            Finished::Declined { message, status } => {
-                self.run_program(words, Some(Declined { message, status }))
-            }
+            Finished::Declined { message, status } => self.start_program(
+                words,
+                self.find_program(&words[0]),
+                Some(Declined { message, status }),
+            ),
         }
-    }
-
-    fn run_program(&self, words: &[Vec<u8>], declined: Option<Declined>) -> Result<Launched, Stop> {
-        let file = self.hashed.get(&words[0]).cloned().or_else(|| self.find_program(&words[0]));
-        self.start_program(words, file, declined)
     }
 
     /// Runs a command as `execvp` would find it, so no function and no builtin that is only that.
@@ -137,7 +170,7 @@ impl Shell {
                     }
                     other => other,
                 },
-                None => Ok(shell.run_outside(words)?),
+                None => Ok(shell.run_outside(words, false)?),
             }
         })
     }
@@ -145,7 +178,7 @@ impl Shell {
     /// Replaces the variables and functions by those of `environment`.
     pub(crate) fn replace_environment(&mut self, environment: &Environment) {
         (self.variables, self.functions, self.hashed) =
-            (Variables::default(), Arc::default(), Arc::default());
+            (Variables::default(), Arc::default(), Hashed::default());
         self.import(environment);
     }
 
@@ -164,7 +197,7 @@ impl Shell {
     }
 
     /// The file that running `name` would try: as in bash, one that is not executable will do.
-    fn find_program(&self, name: &[u8]) -> Option<Vec<u8>> {
+    pub(super) fn find_program(&self, name: &[u8]) -> Option<Vec<u8>> {
         if name.contains(&b'/') {
             return Some(name.to_vec());
         }

@@ -1,16 +1,39 @@
 //! Variables whose values are worked out when they are read.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use belay_gate::system;
-use belay_syntax::print;
 
-use super::{Flow, Frame, Shell};
+use super::trap::Running;
+use super::{Flow, Frame, Location, Shell};
 use crate::expand::text::decimal;
-use crate::state::{Attributes, Family, Value, Variable};
+use crate::state::{Attributes, Family, Key, Value, Variable};
 
 const NANOSECONDS: u64 = 1_000_000_000;
+
+/// Each with its attributes, in the letters of `declare`. A `?` marks one that is listed with no value.
+#[rustfmt::skip]
+const DYNAMICS: [(&str, &str); 29] = [
+    ("_", ""), ("BASHOPTS", "r"), ("BASHPID", "i?"), ("BASH_ALIASES", ""), ("BASH_ARGV0", "?"),
+    ("BASH_CMDS", ""), ("BASH_COMMAND", "?"), ("BASH_LINENO", ""), ("BASH_SOURCE", ""),
+    ("BASH_SUBSHELL", "?"), ("BASH_VERSINFO", "r"), ("DIRSTACK", ""), ("EPOCHREALTIME", "?"),
+    ("EPOCHSECONDS", "?"), ("EUID", "ir"), ("FUNCNAME", ""), ("GROUPS", ""), ("HOSTNAME", ""),
+    ("HOSTTYPE", ""), ("LINENO", "?"), ("MACHTYPE", ""), ("OSTYPE", ""), ("PIPESTATUS", ""),
+    ("PPID", "ir"), ("RANDOM", "i?"), ("SECONDS", "i?"), ("SHELLOPTS", "r"), ("SRANDOM", "i?"),
+    ("UID", "ir"),
+];
+
+/// Whether `name` is one of the associative arrays among these.
+pub(super) fn is_table(name: &[u8]) -> bool {
+    matches!(name, b"BASH_ALIASES" | b"BASH_CMDS")
+}
+
+fn attributes_in(letters: &str) -> Attributes {
+    Attributes::matching(|letter| letters.as_bytes().contains(&letter))
+}
 
 /// What `RANDOM` and `SECONDS` count from.
 pub(super) struct Generators {
@@ -62,12 +85,73 @@ fn system_type() -> Vec<u8> {
 impl Shell {
     /// The variable `name`, if it is one of these. An ordinary variable of the name hides it.
     pub(super) fn dynamic_variable(&self, name: &[u8]) -> Option<Variable> {
-        if let Some(text) = self.fixed_text(name) {
-            return Some(Variable::new(Value::Text(text), Attributes::READONLY));
+        let letters = DYNAMICS[self.dynamic_position(name)?].1;
+        let text = self.fixed_text(name).or_else(|| self.changing_text(name));
+        Some(Variable::new(
+            text.map(Value::Text).or_else(|| self.dynamic_array(name))?,
+            attributes_in(letters),
+        ))
+    }
+
+    fn dynamic_position(&self, name: &[u8]) -> Option<usize> {
+        // Every variable that is not set comes this way, and most start with a small letter.
+        if name.first()?.is_ascii_lowercase() {
+            return None;
         }
-        let value =
-            self.changing_text(name).map(Value::Text).or_else(|| self.dynamic_array(name))?;
-        Some(Variable::new(value, Attributes::NONE))
+        let position = DYNAMICS.iter().position(|(known, _)| known.as_bytes() == name)?;
+        (self.unset_dynamics & (1 << position) == 0).then_some(position)
+    }
+
+    pub(crate) fn is_dynamic(&self, name: &[u8]) -> bool {
+        self.variables.get(name).is_none() && self.dynamic_position(name).is_some()
+    }
+
+    /// Makes `name` an ordinary variable with no value, and says whether it may be.
+    pub(crate) fn unset_dynamic(&mut self, name: &[u8]) -> bool {
+        match (name, self.dynamic_position(name)) {
+            (b"BASH_SOURCE" | b"BASH_LINENO", _) => return false,
+            (b"_" | b"PIPESTATUS", _) | (_, None) => {}
+            (_, Some(position)) => self.unset_dynamics |= 1 << position,
+        }
+        true
+    }
+
+    /// Every visible variable, these included, by name.
+    pub(crate) fn all_variables(&self) -> Vec<(&[u8], Cow<'_, Variable>)> {
+        let dynamic = DYNAMICS.iter().filter(|(name, _)| self.is_dynamic(name.as_bytes()));
+        let dynamic = dynamic.filter_map(|(name, letters)| {
+            let variable = match letters.contains('?') {
+                true => Variable::new(Value::Unset, attributes_in(letters)),
+                false => self.dynamic_variable(name.as_bytes())?,
+            };
+            Some((name.as_bytes(), Cow::Owned(variable)))
+        });
+        let stored =
+            self.variables.sorted().into_iter().map(|(name, each)| (name, Cow::Borrowed(each)));
+        let mut all: Vec<_> = stored.chain(dynamic).collect();
+        all.sort_by_key(|(name, _)| *name);
+        all
+    }
+
+    /// Turns on the options that an exported `SHELLOPTS` or `BASHOPTS` names.
+    pub(super) fn import_option_lists(&mut self) {
+        for family in [Family::Set, Family::Shopt] {
+            let names = self.variables.text(family.variable()).unwrap_or_default();
+            for entry in names.split(|byte| *byte == b':').filter_map(|name| family.find(name)) {
+                self.options.switch(entry, true);
+            }
+        }
+        self.update_option_lists();
+    }
+
+    /// Once exported, those two are stored, and have to follow the options.
+    pub(crate) fn update_option_lists(&mut self) {
+        for family in [Family::Set, Family::Shopt] {
+            if self.variables.get(family.variable()).is_some() {
+                let list = self.variables.set(family.variable(), self.options.names(family));
+                list.attributes = list.attributes | Attributes::READONLY;
+            }
+        }
     }
 
     fn fixed_text(&self, name: &[u8]) -> Option<Vec<u8>> {
@@ -98,9 +182,7 @@ impl Shell {
             b"BASHPID" => decimal(self.process.id),
             b"BASH_ARGV0" => self.name.to_vec(),
             b"BASH_SUBSHELL" => decimal(self.subshell_depth),
-            b"BASH_COMMAND" => {
-                self.traced_command.as_deref().map(print::command).unwrap_or_default()
-            }
+            b"BASH_COMMAND" => self.traced_command.as_ref().map(Running::text).unwrap_or_default(),
             b"HOSTNAME" => system::uname().node,
             b"HOSTTYPE" => system::uname().machine,
             b"MACHTYPE" => machine_type(),
@@ -119,6 +201,15 @@ impl Shell {
             b"BASH_SOURCE" => stack(|frame| frame.file.to_vec()),
             b"BASH_LINENO" => stack(|frame| decimal(frame.called_at)),
             b"DIRSTACK" => Value::list(self.folders()),
+            b"BASH_ALIASES" => {
+                Value::table(self.aliases.iter().map(|(name, text)| (name.clone(), text.clone())))
+            }
+            b"BASH_CMDS" => Value::table(
+                self.hashed
+                    .listed()
+                    .into_iter()
+                    .filter_map(|(name, _)| Some((name.to_vec(), self.hashed_file(name)?))),
+            ),
             b"GROUPS" => Value::list([decimal(system::group_id())]),
             b"BASH_VERSINFO" => {
                 let numbers = ["5", "2", "15", "1", "release"].map(Vec::from);
@@ -129,22 +220,45 @@ impl Shell {
     }
 
     /// Says whether the assignment was to one of these, and so has been dealt with.
-    pub(super) fn assign_dynamic(&mut self, name: &[u8], value: &[u8]) -> Flow<bool> {
+    pub(super) fn assign_dynamic(
+        &mut self,
+        location: &Location,
+        value: &[u8],
+        append: bool,
+    ) -> Flow<bool> {
+        let name = &*location.name;
+        let Some(position) = self.dynamic_position(name) else { return Ok(false) };
         match name {
+            b"BASH_ALIASES" if let Some(Key::Text(alias)) = &location.key => {
+                self.make_room_in_tables(alias.len() + value.len())?;
+                Arc::make_mut(&mut self.aliases).insert(alias.clone(), value.to_vec());
+            }
+            b"BASH_CMDS" if let Some(Key::Text(command)) = &location.key => {
+                self.hash_as(command, Some(value))?
+            }
+            b"DIRSTACK" => {
+                if let Some(Key::Index(index @ 1..)) = location.key
+                    && index as usize <= self.saved_folders.len()
+                {
+                    self.make_room_in_tables(value.len())?;
+                    self.saved_folders[index as usize - 1] = value.to_vec();
+                }
+            }
             b"RANDOM" => {
                 const SEED_FOR_ZERO: u32 = 123_459_876;
                 let seed = self.evaluate_text(value)? as u32;
                 self.generators.seed.store(if seed == 0 { SEED_FOR_ZERO } else { seed }, Relaxed);
             }
             b"SECONDS" => {
-                self.generators.seconds_at_start = self.evaluate_text(value)?;
+                let old = if append { self.number_at(location)? } else { 0 };
+                self.generators.seconds_at_start = old.wrapping_add(self.evaluate_text(value)?);
                 self.generators.started = system::ticks();
             }
             b"BASH_ARGV0" => self.name = value.into(),
             b"_" => self.last_argument = value.to_vec(),
             b"LINENO" | b"SRANDOM" | b"EPOCHSECONDS" | b"EPOCHREALTIME" | b"BASHPID" => {}
             b"PIPESTATUS" | b"FUNCNAME" | b"BASH_SOURCE" | b"BASH_LINENO" | b"GROUPS" => {}
-            _ if self.fixed_text(name).is_some() => return self.refuse_readonly(name),
+            _ if DYNAMICS[position].1.contains('r') => return self.refuse_readonly(name),
             _ => return Ok(false),
         }
         Ok(true)

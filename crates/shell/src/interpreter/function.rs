@@ -8,14 +8,17 @@ use bstr::ByteSlice;
 
 use super::{Flow, Shell, Unwind};
 use crate::expand::text::parse_number;
-use crate::state::{Arguments, Options, ScopeKind, signals};
+use crate::state::{Arguments, Attributes, Flag, Options, ScopeKind, signals};
+
+/// What bash calls the source of a function that was defined by `-c`.
+pub(super) const NO_FILE: &[u8] = b"environment";
 
 #[derive(Clone)]
 pub(crate) struct Definition {
     pub function: Arc<Function>,
     pub file: Arc<[u8]>,
-    pub exported: bool,
-    pub readonly: bool,
+    /// Exported, read-only, or traced, which is to inherit the `DEBUG` and `RETURN` traps.
+    pub attributes: Attributes,
     pub lease: Arc<Lease>,
 }
 
@@ -61,29 +64,33 @@ impl Frame {
 
 impl Shell {
     pub(super) fn definition_of(&self, function: &Arc<Function>) -> Flow<Definition> {
-        let file = self.frames.last().map_or_else(Arc::default, |frame| Arc::clone(&frame.file));
+        let no_file = || if self.input_letter == b"c" { NO_FILE } else { b"main" }.into();
+        let file = self.frames.last().map_or_else(no_file, |frame| Arc::clone(&frame.file));
         let mut lease = Lease::default();
         lease.cover_exactly(function.size, self.caller.task())?;
         let (function, lease) = (Arc::clone(function), Arc::new(lease));
-        Ok(Definition { function, file, exported: false, readonly: false, lease })
+        Ok(Definition { function, file, attributes: Attributes::NONE, lease })
     }
 
     pub(super) fn define_function(&mut self, function: &Arc<Function>) -> Flow {
         let Some(name) = function.name.as_literal() else {
             return self.refuse_name(&function.name.text);
         };
-        let old = self.functions.get(name);
-        if old.is_some_and(|old| old.readonly) {
+        let mut attributes =
+            self.functions.get(name).map_or(Attributes::NONE, |old| old.attributes);
+        if attributes.has(Attributes::READONLY) {
             return self.fail(format_args!("{}: readonly function", name.as_bstr()));
         }
-        let exported = old.is_some_and(|old| old.exported);
-        let definition = Definition { exported, ..self.definition_of(function)? };
+        if self.options.has(Flag::AllExport) {
+            attributes = attributes | Attributes::EXPORT;
+        }
+        let definition = Definition { attributes, ..self.definition_of(function)? };
         Arc::make_mut(&mut self.functions).insert(name.to_vec(), definition);
         Ok(0)
     }
 
     pub(super) fn call_function(&mut self, definition: Definition, arguments: &[Vec<u8>]) -> Flow {
-        let Definition { function, file, lease: _lease, .. } = definition;
+        let Definition { function, file, attributes, lease: _lease } = definition;
         if let Some(most @ 1..) = self.variables.text(b"FUNCNEST").and_then(parse_number::<usize>)
             && self
                 .frames
@@ -104,11 +111,22 @@ impl Shell {
             std::mem::take(&mut self.loop_depth),
         );
         let suspended = [signals::DEBUG, signals::ERR, signals::RETURN].map(|signal| {
-            (!self.passes_on_trap(signal) && self.traps.disarm(signal).is_some()).then_some(signal)
+            let is_traced = attributes.has(Attributes::TRACE) && signal != signals::ERR;
+            (!is_traced && !self.passes_on_trap(signal) && self.traps.disarm(signal).is_some())
+                .then_some(signal)
         });
+        let option_offset = self.option_offset;
         self.variables.push_scope(ScopeKind::Function);
-        let flow = self
-            .in_frame(frame, |shell| shell.until_return(|shell| shell.run_command(&function.body)));
+        let flow = self.in_frame(frame, |shell| {
+            shell.until_return(|shell| {
+                shell.before_command(function.body.line)?;
+                shell.run_command(&function.body)
+            })
+        });
+        // A function with an `OPTIND` of its own leaves its caller's `getopts` where it was.
+        if self.option_offset != option_offset && self.variables.is_local(b"OPTIND") {
+            self.option_offset = option_offset;
+        }
         self.variables.pop_scope();
         suspended.into_iter().flatten().for_each(|signal| self.traps.rearm(signal));
         (self.arguments, self.loop_depth) = outer;

@@ -57,9 +57,13 @@ impl Shell {
 
     /// Comes before `bytes` are added to the aliases, the traps, the folder stack or the hash table.
     pub(crate) fn make_room_in_tables(&mut self, bytes: usize) -> Flow<()> {
-        let entries = self.aliases.iter().chain(self.hashed.iter());
+        let entries = self.aliases.iter();
         let size: usize = entries.map(|(name, text)| ENTRY_SIZE + name.len() + text.len()).sum();
-        let size = size + self.traps.size() + size_of_words(&self.saved_folders) + bytes;
+        let size = size
+            + self.traps.size()
+            + self.hashed.size()
+            + size_of_words(&self.saved_folders)
+            + bytes;
         let lease = Arc::make_mut(self.table_lease.get_or_insert_default());
         Ok(lease.cover(size, self.caller.task())?)
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use belay_gate::{Limit, Stage, Stream, system};
 use belay_syntax::tree::{AndOr, Command, CommandKind, Connector, Item, List, Pipeline, Timing};
 
+use super::trap::Running;
 use super::{Flow, Shell, Unwind};
 use crate::state::{Flag, signals};
 
@@ -90,14 +91,17 @@ impl Shell {
         if has_trap {
             self.run_trap(signals::ERR)?;
         }
-        if self.options.has(Flag::ErrExit) { Err(Unwind::Exit(self.status)) } else { Ok(()) }
+        match (self.options.has(Flag::ErrExit), self.subshell_depth) {
+            (false, _) => Ok(()),
+            // As in bash, only in a subshell does the `EXIT` trap then see a function's locals.
+            (true, 0) => Err(Unwind::Exit(self.status)),
+            (true, _) => self.exit_here(self.status),
+        }
     }
 
     fn run_commands(&mut self, commands: &[Arc<Command>]) -> Flow {
         let Some(last) = commands.last() else { return Ok(0) };
-        if self.traps.any_armed() && self.status_before_trap.is_none() {
-            self.traced_command = Some(Arc::clone(last));
-        }
+        self.note_running(|| Running::Command(Arc::clone(last)));
         if commands.len() > 1 {
             self.line = last.line;
             self.pipe_status = self.run_stages(commands)?;
@@ -120,6 +124,7 @@ impl Shell {
         let mut input = None;
         for (number, command) in commands[..forked].iter().enumerate() {
             if matches!(command.kind, CommandKind::Simple(_)) {
+                self.note_running(|| Running::Command(Arc::clone(command)));
                 self.before_command(command.line)?;
             }
             let mut child = self.fork();

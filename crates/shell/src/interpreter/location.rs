@@ -1,7 +1,6 @@
 //! Reading and writing variables, through namerefs and subscripts and according to attributes.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use belay_syntax::is_name;
 use belay_syntax::tree::{CaseChange, Index};
@@ -9,7 +8,7 @@ use bstr::ByteSlice;
 
 use super::{Flow, Shell};
 use crate::expand::text::{change_case, decimal};
-use crate::state::{Attributes, Flag, Key, Value, Variable};
+use crate::state::{Attributes, Flag, Hashed, Key, Value, Variable};
 
 /// A longer chain of namerefs is taken to be a circle, as in bash.
 const MAX_NAMEREFS: usize = 8;
@@ -101,7 +100,10 @@ impl Shell {
     }
 
     pub(crate) fn is_associative(&self, name: &[u8]) -> bool {
-        self.variables.get(name).is_some_and(|variable| variable.value.is_associative())
+        self.variables.get(name).map_or_else(
+            || super::dynamic::is_table(name),
+            |variable| variable.value.is_associative(),
+        )
     }
 
     /// Evaluates a subscript of the array `name`.
@@ -149,7 +151,7 @@ impl Shell {
         let name = &*location.name;
         let mut attributes = match self.variables.get(name).map(|variable| variable.attributes) {
             Some(attributes) => attributes,
-            None if self.assign_dynamic(name, &value)? => return Ok(()),
+            None if self.assign_dynamic(location, &value, append)? => return Ok(()),
             None => Attributes::NONE,
         };
         self.check_assignable(location, attributes)?;
@@ -163,26 +165,52 @@ impl Shell {
                 0
             };
             (value, append) = (decimal(old.wrapping_add(self.evaluate_text(&value)?)), false);
-        } else if attributes.has(Attributes::LOWER | Attributes::UPPER) {
-            let change = if attributes.has(Attributes::LOWER) {
-                CaseChange::Lower
-            } else {
+        } else if attributes.has(Attributes::ANY_CASE) {
+            let change = if attributes.has(Attributes::UPPER) {
                 CaseChange::Upper
+            } else {
+                CaseChange::Lower
             };
             value = change_case(&value, change, self.is_utf8(), |_, _| true);
+            if attributes.has(Attributes::CAPITAL)
+                && (!append || self.fetch(location).is_none_or(|old| old.is_empty()))
+            {
+                value = change_case(&value, CaseChange::Upper, self.is_utf8(), |position, _| {
+                    position == 0
+                });
+            }
         }
-        match name {
-            b"OPTIND" => self.option_offset = 0,
-            b"PATH" => self.hashed = Arc::default(),
-            _ => {}
-        }
+
         if self.options.has(Flag::AllExport) && location.key.is_none() {
             attributes = attributes | Attributes::EXPORT;
         }
         let variable = self.variables.entry(name);
         variable.attributes = attributes.without(Attributes::UNASSIGNED);
         variable.write(location.key.as_ref(), value, append, self.caller.task())?;
-        Ok(variable.account(name, self.caller.task())?)
+        variable.account(name, self.caller.task())?;
+        self.after_change_of(name);
+        Ok(())
+    }
+
+    /// Updates what the shell has worked out from a variable.
+    #[inline]
+    pub(crate) fn after_change_of(&mut self, name: &[u8]) {
+        match name {
+            b"OPTIND" => self.option_offset = 0,
+            b"PATH" => self.hashed = Hashed::default(),
+            // One that is local or temporary shows hidden files only while it lasts.
+            b"GLOBIGNORE" => match self.variables.get(name) {
+                None => self.options.set(Flag::DotGlob, false),
+                Some(list)
+                    if list.scope() == 0
+                        && list.value.get(None).is_some_and(|it| !it.is_empty()) =>
+                {
+                    self.options.set(Flag::DotGlob, true)
+                }
+                Some(_) => {}
+            },
+            _ => {}
+        }
     }
 
     fn check_assignable(&self, location: &Location, attributes: Attributes) -> Flow<()> {

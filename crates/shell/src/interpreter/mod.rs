@@ -11,10 +11,12 @@ mod custom;
 mod dispatch;
 mod dynamic;
 mod function;
+mod hashing;
 mod job;
 mod limits;
 mod list;
 mod location;
+mod menu;
 mod program;
 mod redirection;
 mod script;
@@ -24,7 +26,6 @@ mod subshell;
 mod trace;
 mod trap;
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -34,6 +35,7 @@ use belay_gate::resources::{Limit, Resource};
 use belay_gate::{Caller, Errno, Error, Lease, Stop};
 use belay_syntax::Aliases;
 use belay_syntax::tree::Command;
+
 pub(crate) use custom::CustomCommand;
 pub use custom::{CommandCall, File};
 pub(crate) use function::{Definition, Frame};
@@ -44,7 +46,7 @@ pub(crate) use startup::{Environment, Setup, VERSION};
 pub(crate) use trace::format_times;
 
 use crate::state::{
-    Arguments, Job, Options, Outlet, Process, Processes, Spool, Traps, Variables, signals,
+    Arguments, Hashed, Job, Options, Outlet, Process, Processes, Spool, Traps, Variables, signals,
 };
 
 /// Why commands stop being run in order.
@@ -99,8 +101,7 @@ pub(crate) struct Shell {
     pub(crate) folder: Arc<[u8]>,
     /// What `pushd` has saved, newest first.
     pub(crate) saved_folders: Vec<Vec<u8>>,
-    /// What `hash` has been told.
-    pub(crate) hashed: Arc<BTreeMap<Vec<u8>, Vec<u8>>>,
+    pub(crate) hashed: Hashed,
     /// For the aliases, the traps, `saved_folders` and `hashed`.
     table_lease: Option<Arc<Lease>>,
     /// For what a subshell has copied, or will once it changes anything.
@@ -118,9 +119,11 @@ pub(crate) struct Shell {
     /// `$_`
     last_argument: Vec<u8>,
     pub(crate) line: u32,
-    /// `BASH_COMMAND`, which is kept only while a trap could ask for it.
-    traced_command: Option<Arc<Command>>,
+    /// `BASH_COMMAND`
+    traced_command: Option<trap::Running>,
     generators: dynamic::Generators,
+    /// One bit for each dynamic variable that `unset` has made ordinary.
+    unset_dynamics: u32,
 
     /// Running functions and sourced files, outermost first.
     pub(crate) frames: Arc<Vec<Frame>>,

@@ -12,7 +12,7 @@ use super::Shell;
 use crate::state::signals;
 
 /// The status of a file that is there but cannot be run.
-const CANNOT_EXECUTE: u8 = 126;
+pub(super) const CANNOT_EXECUTE: u8 = 126;
 const NOT_RUN: u8 = 127;
 
 /// Why an in-process utility would not run a call, and how to fail if no program will.

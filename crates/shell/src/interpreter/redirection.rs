@@ -162,7 +162,7 @@ impl Shell {
         let number = match descriptor {
             Descriptor::Default => default,
             Descriptor::Number(number) => *number,
-            Descriptor::Variable(name) => return self.install_named(name, stream),
+            Descriptor::Variable(name) => return self.install_named(name, stream, saved),
         };
         if number >= DESCRIPTOR_LIMIT {
             return self.fail_on(number, Errno::BADF.into());
@@ -171,14 +171,20 @@ impl Shell {
         Ok(())
     }
 
-    /// A descriptor named by a variable outlasts its command.
-    fn install_named(&mut self, name: &[u8], stream: Option<Stream>) -> Flow<()> {
+    /// A descriptor named by a variable outlasts its command, unless `varredir_close` is on.
+    fn install_named(
+        &mut self,
+        name: &[u8],
+        stream: Option<Stream>,
+        saved: &mut Saved,
+    ) -> Flow<()> {
         let number = if stream.is_some() {
             let number = self.caller.free_descriptor(FIRST_SPARE_DESCRIPTOR);
             if number >= DESCRIPTOR_LIMIT {
                 return self.fail_on(name.as_bstr(), Errno::MFILE.into());
             }
             self.assign(name, decimal(number))?;
+            saved.extend(self.options.has(Flag::VarRedirClose).then_some((number, None)));
             number
         } else {
             let location = self.locate_text(name)?;

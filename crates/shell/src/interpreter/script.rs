@@ -8,6 +8,7 @@ use belay_syntax::tree::List;
 use belay_syntax::{Dialect, ErrorKind, Parser, SyntaxError};
 use bstr::ByteSlice;
 
+use super::function::NO_FILE;
 use super::{Flow, Frame, Shell, Unwind};
 use crate::state::{Flag, signals};
 
@@ -156,7 +157,7 @@ impl Shell {
     }
 
     pub(crate) fn report_syntax_error(&self, error: &SyntaxError) {
-        let file = self.frames.last().map(|frame| &frame.file).filter(|file| !file.is_empty());
+        let file = self.frames.last().map(|frame| &frame.file).filter(|file| ***file != *NO_FILE);
         let file = file.map(|file| format!("{}: ", file.as_bstr())).unwrap_or_default();
         self.warn(format_args!("{file}{error}\n{}", error.excerpt()));
     }

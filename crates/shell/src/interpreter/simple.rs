@@ -40,7 +40,13 @@ impl Shell {
                 &command.redirections,
             )
         };
-        self.last_argument = words.pop().unwrap_or_default();
+        if let Err(Unwind::Exit(_)) = flow {
+            return flow;
+        }
+        self.last_argument = match arrays.last().filter(|array| array.position + 1 == words.len()) {
+            Some(array) => array.name(&words).to_vec(),
+            None => words.pop().unwrap_or_default(),
+        };
         flow
     }
 
@@ -60,18 +66,30 @@ impl Shell {
             bindings = self.variables.take_scope();
             bound?;
         }
-        self.trace_words(call.words)?;
-        let flow = self.redirected(redirections, |shell| match assignments {
-            [] => shell.run_expanded(call.words, call.arrays),
-            _ => shell.with_bindings(bindings, |shell| {
-                let flow = shell.run_expanded(call.words, call.arrays);
-                if shell.options.has(Flag::Posix) && builtins::is_special(name) {
-                    assignments.iter().for_each(|each| shell.variables.make_lasting(&each.name));
-                }
-                flow
-            }),
+        self.trace_call(call)?;
+        let is_strict = self.options.has(Flag::Posix) && builtins::is_special(name);
+        let mut has_run = false;
+        let flow = self.redirected(redirections, |shell| {
+            has_run = true;
+            let run = |shell: &mut Self| match is_strict {
+                true => shell.run_special(call),
+                false => shell.run_expanded(call.words, call.arrays),
+            };
+            match assignments {
+                [] => run(shell),
+                _ => shell.with_bindings(bindings, |shell| {
+                    let flow = run(shell);
+                    if is_strict {
+                        assignments
+                            .iter()
+                            .for_each(|each| shell.variables.make_lasting(&each.name));
+                    }
+                    flow
+                }),
+            }
         });
         match flow {
+            Ok(status) if is_strict && !has_run => Err(Unwind::Exit(status)),
             // A program's redirections are expanded in its own process, so only that ends.
             Err(Unwind::Fatal)
                 if !self.functions.contains_key(name) && !builtins::is_part_of_shell(name) =>

@@ -8,7 +8,9 @@ use belay_syntax::{parse_script, print};
 
 use super::{CustomCommand, Definition, Shell};
 use crate::expand::text::{decimal, parse_number};
-use crate::state::{Arguments, Attributes, Options, Process, Processes, Traps, Value, Variables};
+use crate::state::{
+    Arguments, Attributes, Hashed, Options, Process, Processes, Traps, Value, Variables, signals,
+};
 
 /// The version of bash whose language this is.
 pub(crate) const VERSION: &str = "5.2.15(1)-release";
@@ -57,6 +59,9 @@ impl Shell {
     pub(super) fn nested_shell(&self, name: &[u8], process: Arc<Process>) -> Shell {
         let mut shell = Shell::blank(self.caller.clone(), process, Arc::clone(&self.processes));
         shell.nesting = self.nesting;
+        for signal in (1..=signals::LAST).filter(|signal| self.traps.action(*signal) == Some(b"")) {
+            shell.traps.set(signal, Some(b""));
+        }
         shell.custom_commands = Arc::clone(&self.custom_commands);
         shell.first_path = Arc::clone(&self.first_path);
         (shell.outlet, shell.spool) = (self.outlet.clone(), self.spool.clone());
@@ -88,11 +93,12 @@ impl Shell {
             arguments: Arguments::default(),
             input_letter: b"c",
             saved_folders: Vec::new(),
-            hashed: Arc::default(),
+            hashed: Hashed::default(),
             table_lease: None,
             fork_lease: None,
             first_path: Arc::default(),
             option_offset: 0,
+            unset_dynamics: 0,
             status: 0,
             pipe_status: Vec::new(),
             substitution_status: None,
@@ -128,6 +134,7 @@ impl Shell {
         self.last_argument = name.to_vec();
         self.arguments = Arguments::given(arguments);
         self.import(environment);
+        self.import_option_lists();
         if let Some(inherited) = self.variables.text(b"PWD").filter(|pwd| self.is_here(pwd)) {
             self.folder = inherited.into();
         }
@@ -179,7 +186,8 @@ impl Shell {
         let List { items } = parse_script(&[name, b" ", text].concat()).ok()?;
         let command = items.first()?.and_or().first.commands.first()?;
         let CommandKind::Function(function) = &command.kind else { return None };
-        let definition = Definition { exported: true, ..self.definition_of(function).ok()? };
+        let definition =
+            Definition { attributes: Attributes::EXPORT, ..self.definition_of(function).ok()? };
         Arc::make_mut(&mut self.functions).insert(name.to_vec(), definition);
         Some(())
     }
@@ -190,7 +198,10 @@ impl Shell {
         let variables = self.variables.sorted().into_iter();
         let variables =
             variables.filter_map(|(name, each)| Some((name.to_vec(), each.exported()?.clone())));
-        let functions = self.functions.iter().filter(|(_, definition)| definition.exported);
+        let functions = self
+            .functions
+            .iter()
+            .filter(|(_, definition)| definition.attributes.has(Attributes::EXPORT));
         let functions = functions.map(|(name, definition)| {
             let body = print::function_body(&definition.function);
             ([prefix, name, suffix].concat(), [b"() ", body.as_slice()].concat())

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Flow, Shell, Unwind};
+use bstr::ByteSlice;
+
+use super::{Flow, Item, Shell, Unwind};
+use crate::builtins::Call;
 use crate::expand::quote;
 use crate::expand::text::{characters, parse_number};
 use crate::state::Flag;
@@ -38,15 +41,30 @@ impl Shell {
         }
     }
 
-    pub(super) fn trace_words(&mut self, words: &[Vec<u8>]) -> Flow<()> {
-        let utf8 = self.options.has(Flag::XTrace) && self.is_utf8();
-        self.trace(|| {
-            words.iter().map(|word| quote::for_trace(word, utf8)).collect::<Vec<_>>().join(&b' ')
-        })
+    /// An array among the words is shown apart, and then by its name alone.
+    pub(super) fn trace_call(&mut self, call: &Call) -> Flow<()> {
+        if !self.options.has(Flag::XTrace) {
+            return Ok(());
+        }
+        let utf8 = self.is_utf8();
+        let mut words: Vec<_> =
+            call.words.iter().map(|word| quote::for_trace(word, utf8)).collect();
+        for array in call.arrays {
+            let item = |Item { subscript, value, .. }: &Item| match subscript {
+                Some(key) => [b"[", &*quote::single(key), b"]=", &quote::single(value)].concat(),
+                None => quote::single(value),
+            };
+            let target = call.words[array.position].split_str("(").next().unwrap_or_default();
+            self.trace(|| {
+                [target, b"(", &bstr::join(" ", array.items.iter().map(item)), b")"].concat()
+            })?;
+            words[array.position] = array.name(call.words).to_vec();
+        }
+        self.trace(|| words.join(&b' '))
     }
 
     /// `target` ends with the operator.
-    pub(super) fn trace_assignment(&mut self, target: &[u8], value: &[u8]) -> Flow<()> {
+    pub(crate) fn trace_assignment(&mut self, target: &[u8], value: &[u8]) -> Flow<()> {
         let utf8 = self.options.has(Flag::XTrace) && self.is_utf8();
         self.trace(|| match value {
             [] => target.to_vec(),

@@ -1,9 +1,29 @@
 //! Running traps.
 
+use std::sync::Arc;
+
 use belay_gate::Stop;
+use belay_syntax::print;
+use belay_syntax::tree::Command;
 
 use super::{Flow, Shell, Unwind, recover};
-use crate::state::signals;
+use crate::state::{Flag, signals};
+
+/// What `BASH_COMMAND` shows.
+#[derive(Clone)]
+pub(super) enum Running {
+    Command(Arc<Command>),
+    Part(Arc<[u8]>),
+}
+
+impl Running {
+    pub fn text(&self) -> Vec<u8> {
+        match self {
+            Running::Command(command) => print::command(command),
+            Running::Part(text) => text.to_vec(),
+        }
+    }
+}
 
 impl Shell {
     /// Runs the trap for `signal` if it is armed. It cannot trigger itself, or change `$?`.
@@ -26,6 +46,21 @@ impl Shell {
         if self.traps.is_armed(signals::DEBUG) { self.run_trap(signals::DEBUG) } else { Ok(()) }
     }
 
+    /// The same for a part of a compound command, which `BASH_COMMAND` shows as `text`.
+    pub(super) fn before_part(&mut self, line: u32, text: impl FnOnce() -> Vec<u8>) -> Flow<()> {
+        self.note_running(|| Running::Part(text().into()));
+        self.before_command(line)
+    }
+
+    /// Keeps `BASH_COMMAND`, but only while a trap or `PS4` could ask for it.
+    pub(super) fn note_running(&mut self, running: impl FnOnce() -> Running) {
+        if (self.traps.any_armed() || self.options.has(Flag::XTrace))
+            && self.status_before_trap.is_none()
+        {
+            self.traced_command = Some(running());
+        }
+    }
+
     /// Acts on the signals that `kill` has sent to this shell.
     pub(super) fn handle_signals(&mut self) -> Flow<()> {
         while let Some(signal) = self.process.pending_signal() {
@@ -36,6 +71,14 @@ impl Shell {
             self.run_trap(signal)?;
         }
         Ok(self.caller.task().check()?)
+    }
+
+    /// Ends the shell. The `EXIT` trap runs inside the running function, and sees its locals.
+    pub(crate) fn exit_here<T>(&mut self, mut status: u8) -> Flow<T> {
+        if self.variables.function_scope() > 0 {
+            status = self.run_exit_trap(status)?;
+        }
+        Err(Unwind::Exit(status))
     }
 
     /// Runs the `EXIT` trap, and returns the status to exit with.

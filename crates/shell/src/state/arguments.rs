@@ -14,21 +14,29 @@ pub(crate) fn size_of_words(words: &[Vec<u8>]) -> usize {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Arguments(Arc<(VecDeque<Vec<u8>>, Lease)>);
+pub(crate) struct Arguments {
+    words: Arc<(VecDeque<Vec<u8>>, Lease)>,
+    /// Such arguments outlast the sourced file that set them.
+    pub are_from_set: bool,
+}
 
 impl Arguments {
     pub fn new(words: &[Vec<u8>], task: &Task) -> Result<Self, Stop> {
         let lease = task.hold(size_of_words(words))?;
-        Ok(Self(Arc::new((words.iter().cloned().collect(), lease))))
+        Ok(Self::holding(words, lease))
     }
 
     /// Those that the embedding code gave, which do not count as the script's memory.
     pub fn given(words: &[Vec<u8>]) -> Self {
-        Self(Arc::new((words.iter().cloned().collect(), Lease::default())))
+        Self::holding(words, Lease::default())
+    }
+
+    fn holding(words: &[Vec<u8>], lease: Lease) -> Self {
+        Self { words: Arc::new((words.iter().cloned().collect(), lease)), are_from_set: false }
     }
 
     pub fn shift(&mut self, count: usize) {
-        Arc::make_mut(&mut self.0).0.drain(..count);
+        Arc::make_mut(&mut self.words).0.drain(..count);
     }
 }
 
@@ -36,6 +44,6 @@ impl Deref for Arguments {
     type Target = VecDeque<Vec<u8>>;
 
     fn deref(&self) -> &Self::Target {
-        &self.0.0
+        &self.words.0
     }
 }

@@ -46,7 +46,7 @@ impl Associative {
 }
 
 /// FNV-1 over signed characters.
-fn fnv(key: &[u8]) -> u32 {
+pub(super) fn fnv(key: &[u8]) -> u32 {
     key.iter().fold(2_166_136_261, |hash: u32, byte| {
         hash.wrapping_mul(16_777_619) ^ i32::from(byte.cast_signed()).cast_unsigned()
     })

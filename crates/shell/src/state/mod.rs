@@ -3,6 +3,7 @@
 mod arguments;
 mod associative;
 mod excerpt;
+mod hashed;
 mod options;
 mod outlet;
 mod processes;
@@ -13,6 +14,7 @@ mod variables;
 
 pub(crate) use arguments::{Arguments, WORD_SIZE, size_of_words};
 pub(crate) use associative::Associative;
+pub(crate) use hashed::Hashed;
 pub(crate) use options::{Family, Flag, OptionEntry, Options};
 pub(crate) use outlet::Outlet;
 pub(crate) use processes::{Job, Process, Processes, Role};

@@ -8,6 +8,7 @@ pub(crate) enum Flag {
     ErrExit,
     ErrTrace,
     FuncTrace,
+    HashAll,
     NoClobber,
     NoExec,
     NoGlob,
@@ -17,6 +18,8 @@ pub(crate) enum Flag {
     Posix,
     Verbose,
     XTrace,
+    CdableVars,
+    CheckHash,
     DotGlob,
     ExecFail,
     ExpandAliases,
@@ -26,6 +29,8 @@ pub(crate) enum Flag {
     GlobStar,
     InheritErrExit,
     LastPipe,
+    LocalVarInherit,
+    LocalVarUnset,
     LoginShell,
     NoCaseGlob,
     NoCaseMatch,
@@ -33,6 +38,7 @@ pub(crate) enum Flag {
     PatSubReplacement,
     ShiftVerbose,
     SourcePath,
+    VarRedirClose,
     XpgEcho,
 }
 
@@ -92,7 +98,7 @@ const SET: &[OptionEntry] = &[
     acts("errexit", Flag::ErrExit).letter(b'e'),
     acts("errtrace", Flag::ErrTrace).letter(b'E'),
     acts("functrace", Flag::FuncTrace).letter(b'T'),
-    inert("hashall").letter(b'h').on(),
+    acts("hashall", Flag::HashAll).letter(b'h').on(),
     inert("histexpand").letter(b'H'),
     inert("history"),
     inert("ignoreeof"),
@@ -118,9 +124,9 @@ const SET: &[OptionEntry] = &[
 const SHOPT: &[OptionEntry] = &[
     inert("autocd"),
     fixed("assoc_expand_once"),
-    fixed("cdable_vars"),
+    acts("cdable_vars", Flag::CdableVars),
     inert("cdspell"),
-    inert("checkhash"),
+    acts("checkhash", Flag::CheckHash),
     inert("checkjobs"),
     inert("checkwinsize").on(),
     inert("cmdhist").on(),
@@ -155,8 +161,8 @@ const SHOPT: &[OptionEntry] = &[
     inert("interactive_comments").on(),
     acts("lastpipe", Flag::LastPipe),
     inert("lithist"),
-    fixed("localvar_inherit"),
-    fixed("localvar_unset"),
+    acts("localvar_inherit", Flag::LocalVarInherit),
+    acts("localvar_unset", Flag::LocalVarUnset),
     acts("login_shell", Flag::LoginShell),
     inert("mailwarn"),
     inert("no_empty_cmd_completion"),
@@ -171,11 +177,16 @@ const SHOPT: &[OptionEntry] = &[
     fixed("restricted_shell"),
     acts("shift_verbose", Flag::ShiftVerbose),
     acts("sourcepath", Flag::SourcePath).on(),
-    fixed("varredir_close"),
+    acts("varredir_close", Flag::VarRedirClose),
     acts("xpg_echo", Flag::XpgEcho),
 ];
 
 impl Family {
+    /// The variable that lists the options that are on.
+    pub fn variable(self) -> &'static [u8] {
+        if self == Family::Set { b"SHELLOPTS" } else { b"BASHOPTS" }
+    }
+
     pub fn entries(self) -> &'static [OptionEntry] {
         if self == Family::Set { SET } else { SHOPT }
     }
@@ -188,7 +199,7 @@ impl Family {
 /// One bit for each [`Flag`], and one for each inert option that is not at its default.
 #[derive(Clone, Copy)]
 pub(crate) struct Options {
-    flags: u32,
+    flags: u64,
     changed: u128,
 }
 
@@ -210,7 +221,7 @@ impl Options {
     }
 
     pub fn set(&mut self, flag: Flag, on: bool) {
-        self.flags = self.flags & !(1 << flag as u32) | (u32::from(on) << flag as u32);
+        self.flags = self.flags & !(1 << flag as u32) | (u64::from(on) << flag as u32);
     }
 
     fn bit_of(entry: &OptionEntry) -> u128 {
@@ -228,6 +239,8 @@ impl Options {
     /// Says whether the setting is supported.
     pub fn switch(&mut self, entry: &OptionEntry, on: bool) -> bool {
         match entry.effect {
+            // It only tells how the shell was started.
+            Effect::Acts(Flag::LoginShell) => {}
             Effect::Acts(flag) => self.set(flag, on),
             Effect::Inert if on == entry.default => self.changed &= !Self::bit_of(entry),
             Effect::Inert => self.changed |= Self::bit_of(entry),

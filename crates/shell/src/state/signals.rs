@@ -5,6 +5,7 @@ pub(crate) const HANGUP: u8 = 1;
 pub(crate) const KILL: u8 = 9;
 pub(crate) const PIPE: u8 = 13;
 pub(crate) const TERMINATE: u8 = 15;
+pub(crate) const CHILD: u8 = 17;
 pub(crate) const CONTINUE: u8 = 18;
 pub(crate) const LAST: u8 = 64;
 pub(crate) const DEBUG: u8 = 65;
@@ -38,13 +39,14 @@ pub(crate) fn parse(text: &[u8]) -> Option<u8> {
     if let Ok(number) = text.trim().parse() {
         return (number <= LAST).then_some(number);
     }
-    let bare = text.strip_prefix("SIG").unwrap_or(&text);
-    (0..=RETURN).find(|number| name(*number).is_some_and(|name| name == bare))
+    let (bare, mut numbers) =
+        text.strip_prefix("SIG").map_or((&*text, 0..=RETURN), |bare| (bare, 1..=LAST));
+    numbers.find(|number| name(*number).is_some_and(|name| name == bare))
 }
 
 /// Whether the signal does nothing to a process that has no trap for it.
 pub(crate) fn is_harmless(number: u8) -> bool {
-    matches!(number, EXIT | 17 | CONTINUE | 23 | 28)
+    matches!(number, EXIT | CHILD | CONTINUE | 23 | 28)
 }
 
 /// Whether the signal would suspend a process.

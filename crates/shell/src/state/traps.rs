@@ -9,6 +9,8 @@ use std::sync::Arc;
 pub(crate) struct Traps {
     actions: Arc<BTreeMap<u8, Arc<[u8]>>>,
     armed: u128,
+    /// The traps that a subshell only lists, until it sets one of its own.
+    inherited: u128,
 }
 
 impl Traps {
@@ -34,13 +36,16 @@ impl Traps {
 
     pub fn keep_armed(&mut self, keep: impl Fn(u8) -> bool) {
         let dropped = self.actions.keys().filter(|signal| !keep(**signal));
-        self.armed &= !dropped.fold(0, |mask, signal| mask | (1 << signal));
+        self.inherited = dropped.fold(0, |mask, signal| mask | (1 << signal));
+        self.armed &= !self.inherited;
     }
 
     /// An empty action ignores the signal, and none restores its default.
     pub fn set(&mut self, signal: u8, action: Option<&[u8]>) {
         self.disarm(signal);
         let actions = Arc::make_mut(&mut self.actions);
+        let inherited = std::mem::take(&mut self.inherited);
+        actions.retain(|other, action| action.is_empty() || inherited & (1 << other) == 0);
         match action {
             Some(action) => actions.insert(signal, action.into()),
             None => actions.remove(&signal),

@@ -17,7 +17,7 @@ const VARIABLE_SIZE: usize = 256;
 const ELEMENT_SIZE: usize = 80;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Attributes(u8);
+pub(crate) struct Attributes(u16);
 
 impl Attributes {
     pub const NONE: Self = Self(0);
@@ -28,19 +28,28 @@ impl Attributes {
     pub const EXPORT: Self = Self(1 << 4);
     pub const LOWER: Self = Self(1 << 5);
     pub const UPPER: Self = Self(1 << 6);
+    pub const CAPITAL: Self = Self(1 << 7);
+    pub const ANY_CASE: Self = Self(Self::LOWER.0 | Self::UPPER.0 | Self::CAPITAL.0);
     /// An array that was declared but never assigned.
-    pub const UNASSIGNED: Self = Self(1 << 7);
+    pub const UNASSIGNED: Self = Self(1 << 8);
 
     /// The letters of `declare`, in the order in which it prints them.
-    pub const LETTERS: [(u8, Self); 7] = [
+    pub const LETTERS: [(u8, Self); 8] = [
         (b'i', Self::INTEGER),
         (b'n', Self::NAMEREF),
         (b'r', Self::READONLY),
         (b't', Self::TRACE),
         (b'x', Self::EXPORT),
+        (b'c', Self::CAPITAL),
         (b'l', Self::LOWER),
         (b'u', Self::UPPER),
     ];
+
+    /// Those whose letters pass `is_given`.
+    pub fn matching(is_given: impl Fn(u8) -> bool) -> Self {
+        let given = Self::LETTERS.into_iter().filter(|(letter, _)| is_given(*letter));
+        given.fold(Self::NONE, |all, (_, attribute)| all | attribute)
+    }
 
     /// Whether any of `others` is set.
     pub fn has(self, others: Self) -> bool {
@@ -89,6 +98,12 @@ pub(crate) enum Value {
 impl Value {
     pub fn list(items: impl IntoIterator<Item = Vec<u8>>) -> Self {
         Value::Indexed((0..).zip(items).collect())
+    }
+
+    pub fn table(items: impl IntoIterator<Item = (Vec<u8>, Vec<u8>)>) -> Self {
+        let mut table = Box::<Associative>::default();
+        items.into_iter().for_each(|(key, text)| *table.entry(key) = text);
+        Value::Associative(table)
     }
 
     pub fn is_array(&self) -> bool {
@@ -357,6 +372,12 @@ impl Variables {
         self.scopes.iter().rposition(|scope| scope.kind == ScopeKind::Function).map_or(0, |i| i + 1)
     }
 
+    /// Whether the running function has a local of this name.
+    pub fn is_local(&self, name: &[u8]) -> bool {
+        self.get(name)
+            .is_some_and(|variable| variable.scope > 0 && variable.scope == self.function_scope())
+    }
+
     pub fn is_temporary(&self, scope: usize) -> bool {
         scope > 0 && self.scopes[scope - 1].kind == ScopeKind::Temporary
     }
@@ -413,22 +434,23 @@ impl Variables {
 
     /// A local of the running function stays local. Any other binding goes.
     pub fn unset(&mut self, name: &[u8]) {
-        let scope = self.function_scope();
-        if scope > 0 && self.get(name).is_some_and(|variable| variable.scope == scope) {
-            let variable = self.entry(name);
-            variable.empty();
-            variable.attributes = Attributes::NONE;
+        if self.is_local(name) {
+            self.unset_in_place(name);
         } else {
             self.unbind(name);
         }
     }
 
+    /// Takes the value and the attributes, but leaves the binding to hide the others.
+    pub fn unset_in_place(&mut self, name: &[u8]) {
+        let variable = self.entry(name);
+        variable.empty();
+        variable.attributes = Attributes::NONE;
+    }
+
     /// Lets a binding made for one command outlast it, as `name=value export name` does.
     pub fn make_lasting(&mut self, name: &[u8]) {
-        let scope = self.innermost_scope();
-        let Some(variable) =
-            self.get(name).filter(|each| each.scope == scope && self.is_temporary(scope))
-        else {
+        let Some(variable) = self.get(name).filter(|each| self.is_temporary(each.scope)) else {
             return;
         };
         let Variable { value, attributes, size, lease, .. } = variable.clone();

@@ -126,7 +126,8 @@ struct ExpressionParser<'a> {
 impl<'a> ExpressionParser<'a> {
     /// Skips blanks, and returns what follows.
     fn rest(&mut self) -> &'a [u8] {
-        let rest = self.text[self.position..].trim_ascii_start();
+        let rest = &self.text[self.position..];
+        let rest = &rest[rest.iter().take_while(|byte| b" \t\n".contains(byte)).count()..];
         self.position = self.text.len() - rest.len();
         rest
     }

@@ -1,6 +1,6 @@
 //! Finding the tildes that will be expanded.
 
-use crate::tree::Part;
+use crate::tree::{Operation, Part};
 
 /// The length of the tilde prefix that `text` starts with. It must be wholly unquoted.
 fn prefix_length(text: &[u8], ends_word: bool) -> Option<usize> {
@@ -23,6 +23,14 @@ pub(super) fn mark_leading_tilde(parts: &mut Vec<Part>) {
 
 /// Marks a tilde at the start of an assigned value, which is at offset `start`, or after a colon.
 pub(super) fn mark_tildes_in_value(parts: &mut Vec<Part>, start: usize) {
+    for part in parts.iter_mut() {
+        if let Part::Parameter(parameter) = part
+            && let Operation::Fallback { word, .. } = &mut parameter.operation
+        {
+            // Its leading tilde has been marked already.
+            mark_tildes_in_value(&mut word.parts, usize::MAX);
+        }
+    }
     if !parts.iter().any(|part| matches!(part, Part::Literal(text) if text.contains(&b'~'))) {
         return;
     }
