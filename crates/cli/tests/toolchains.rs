@@ -133,11 +133,7 @@ fn an_npm_script() {
                reply.on('data', data => { console.log(`${data}`); process.exit(); })));",
         );
     };
-    works(
-        prepare,
-        "npm install -s --offline --no-audit; npm test -s",
-        "served\n",
-    );
+    works(prepare, "npm install -s --offline --no-audit; npm test -s", "served\n");
 }
 
 #[test]
