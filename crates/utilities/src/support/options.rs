@@ -104,8 +104,15 @@ impl OptionRow {
 
 /// Parses as `getopt_long` does. An option that is not in the table is declined.
 pub fn parse<'a, T: Table>(arguments: &'a [Vec<u8>], order: Order) -> Result<Parsed<'a, T>> {
+    let Parsed { options, operands, wants_help } = parse_rows(T::ROWS, arguments, order)?;
+    let options = options.into_iter().map(|(row, value)| (T::VARIANTS[row], value)).collect();
+    Ok(Parsed { options, operands, wants_help })
+}
+
+/// Each option is the number of its row, so that all the tables share one copy of this code.
+fn parse_rows<'a>(rows: Rows, arguments: &'a [Vec<u8>], order: Order) -> Result<Parsed<'a, usize>> {
     let parsed = Parsed { options: Vec::new(), operands: Vec::new(), wants_help: false };
-    let mut parser = Parser { rest: arguments.iter(), parsed };
+    let mut parser = Parser { rows, rest: arguments.iter(), parsed };
     while let Some(argument) = parser.rest.next() {
         match &argument[..] {
             b"--" => break,
@@ -124,28 +131,31 @@ pub fn parse<'a, T: Table>(arguments: &'a [Vec<u8>], order: Order) -> Result<Par
     Ok(parser.parsed)
 }
 
-struct Parser<'a, T> {
+type Rows = &'static [OptionRow];
+
+struct Parser<'a> {
+    rows: Rows,
     rest: std::slice::Iter<'a, Vec<u8>>,
-    parsed: Parsed<'a, T>,
+    parsed: Parsed<'a, usize>,
 }
 
-impl<'a, T: Table> Parser<'a, T> {
+impl<'a> Parser<'a> {
     fn long(&mut self, argument: &'a [u8]) -> Result {
         let (name, attached) = match argument.split_once_str("=") {
             Some((name, value)) => (name, Some(value)),
             None => (argument, None),
         };
-        let row = find::<T>(name).or_else(|| find_abbreviated::<T>(name));
+        let row = find(self.rows, name).or_else(|| find_abbreviated(self.rows, name));
         let row = row.ok_or_else(|| unknown(name))?;
         let complaint = |what| Failure::usage(format_args!("option '{}' {what}", name.as_bstr()));
-        let value = match (T::ROWS[row].takes(), attached) {
+        let value = match (self.rows[row].takes(), attached) {
             (Takes::Nothing, Some(_)) => return Err(complaint("doesn't allow an argument")),
             (Takes::Value, None) => {
                 Some(&self.rest.next().ok_or_else(|| complaint("requires an argument"))?[..])
             }
             _ => attached,
         };
-        self.parsed.options.push((T::VARIANTS[row], value));
+        self.parsed.options.push((row, value));
         Ok(())
     }
 
@@ -153,21 +163,21 @@ impl<'a, T: Table> Parser<'a, T> {
         while let [letter, rest @ ..] = letters {
             let digits = letters.iter().take_while(|byte| byte.is_ascii_digit()).count();
             if digits > 0
-                && let Some(row) = find::<T>(b"-NUM")
+                && let Some(row) = find(self.rows, b"-NUM")
             {
-                self.parsed.options.push((T::VARIANTS[row], Some(&letters[..digits])));
+                self.parsed.options.push((row, Some(&letters[..digits])));
                 letters = &letters[digits..];
                 continue;
             }
             let name = [b'-', *letter];
-            let row = find::<T>(&name).ok_or_else(|| unknown(&name))?;
-            let value = match T::ROWS[row].takes() {
+            let row = find(self.rows, &name).ok_or_else(|| unknown(&name))?;
+            let value = match self.rows[row].takes() {
                 Takes::Nothing => None,
                 _ if !rest.is_empty() => Some(rest),
                 Takes::AttachedValue => None,
                 Takes::Value => Some(self.value_of(*letter)?),
             };
-            self.parsed.options.push((T::VARIANTS[row], value));
+            self.parsed.options.push((row, value));
             letters = if value.is_some() { &[] } else { rest };
         }
         Ok(())
@@ -179,15 +189,15 @@ impl<'a, T: Table> Parser<'a, T> {
     }
 }
 
-fn find<T: Table>(name: &[u8]) -> Option<usize> {
-    T::ROWS.iter().position(|row| row.names().any(|known| known == name))
+fn find(rows: Rows, name: &[u8]) -> Option<usize> {
+    rows.iter().position(|row| row.names().any(|known| known == name))
 }
 
 /// A prefix that ends where a word does may be a whole option that the table lacks.
-fn find_abbreviated<T: Table>(prefix: &[u8]) -> Option<usize> {
+fn find_abbreviated(rows: Rows, prefix: &[u8]) -> Option<usize> {
     let extends =
         |name: &[u8]| name.strip_prefix(prefix).is_some_and(|rest| !rest.starts_with(b"-"));
-    let mut rows = T::ROWS.iter().enumerate().filter(|(_, row)| row.names().any(extends));
+    let mut rows = rows.iter().enumerate().filter(|(_, row)| row.names().any(extends));
     let (only, _) = rows.next()?;
     rows.next().is_none().then_some(only)
 }
