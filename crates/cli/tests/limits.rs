@@ -66,3 +66,19 @@ fn memory_that_no_lease_counts_is_caught_by_the_size_of_the_process() {
     assert_eq!(ran.status, 120);
     assert!(ran.stderr.contains("`memory = \"20MB\"`"), "{}", ran.stderr);
 }
+
+#[test]
+fn jobs_cannot_all_copy_a_value_before_any_is_counted() {
+    let scratch = Scratch::new();
+    scratch.file("../policy.toml", "[limits]\nmemory = '200MB'");
+    for copy in ["b+=x", r#": "$b""#, r#": "${b#x}""#, "bash -c :", "awk BEGIN{}"] {
+        let script = format!(
+            "export b=x; for i in {{1..25}}; do b=$b$b; done
+            for i in {{1..30}}; do {{ until [ -e go ]; do sleep .01; done; while :; do ({copy}; {copy}); done; }} & done
+            : > go; wait"
+        );
+        let ran = capped(&scratch, 900, &["--policy", "../policy.toml", "-c", &script]);
+        assert_eq!(ran.status, 120, "{copy}: {}", ran.stderr);
+        std::fs::remove_file(scratch.path("go")).unwrap();
+    }
+}

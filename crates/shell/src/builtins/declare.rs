@@ -244,7 +244,7 @@ impl Request {
         operand: &Operand,
     ) -> Flow<()> {
         let takes_shape = self.reach != Reach::Visible || operand.value.is_some();
-        let variable = shell.variables.entry(name);
+        let variable = shell.variables.edit(name, shell.caller.task())?;
         match (self.shape.filter(|_| takes_shape), &variable.value) {
             (Some(b'A'), Value::Indexed(_)) => {
                 return call.reject(shell, name, "cannot convert indexed to associative array");

@@ -67,7 +67,7 @@ fn unset_variable(shell: &mut Shell, call: &Call, text: &[u8]) -> Flow<()> {
             shell.after_change_of(&name);
         }
         Some(b"@" | b"*") if is_array && !shell.is_associative(&name) => {
-            shell.variables.entry(&name).replace(Value::list([]));
+            shell.variables.edit(&name, shell.caller.task())?.replace(Value::list([]));
             shell.account_for(&name)?;
         }
         Some(source) => match shell.key_from_source(&name, source)? {
@@ -76,7 +76,7 @@ fn unset_variable(shell: &mut Shell, call: &Call, text: &[u8]) -> Flow<()> {
                     .fail(shell, format_args!("[{}]: bad array subscript", source.as_bstr()));
             }
             key if is_array => {
-                shell.variables.entry(&name).remove(&key);
+                shell.variables.edit(&name, shell.caller.task())?.remove(&key);
                 shell.account_for(&name)?;
             }
             Key::Index(0) => shell.variables.unset(&name),

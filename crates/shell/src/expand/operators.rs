@@ -27,19 +27,16 @@ impl Shell {
             (Operation::Transform(letter), _) => self.transform(subject, *letter),
             (Operation::Strip { side, longest, pattern }, _) => {
                 let values = self.required_values(subject)?;
-                let _values = self.hold(values.size())?;
                 let pattern = self.expand_pattern(pattern)?;
                 let wildcard = self.wildcard(&pattern, false)?;
                 values.map(self.caller.task(), |text| Ok(strip(text, &wildcard, *side, *longest)))
             }
             (Operation::Replace { place, pattern, replacement }, _) => {
                 let values = self.required_values(subject)?;
-                let _values = self.hold(values.size())?;
                 self.replace(values, *place, pattern, replacement)
             }
             (Operation::ChangeCase { change, all, pattern }, _) => {
                 let values = self.required_values(subject)?;
-                let _values = self.hold(values.size())?;
                 let pattern = self.expand_pattern(pattern)?;
                 let wildcard =
                     self.wildcard(if pattern.is_empty() { b"?" } else { &pattern }, false)?;

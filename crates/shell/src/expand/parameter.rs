@@ -112,21 +112,43 @@ impl Shell {
                 };
                 match (operation, &subject) {
                     (Operation::Fallback { kind, colon, word }, _) => {
+                        let _copy = self.hold(self.size_of_copy(&subject, operation))?;
                         return self.fall_back(&subject, (*kind, *colon, word), quoting, fields);
                     }
                     // The commonest case needs no copy.
                     (Operation::Value, Subject::Variable(location)) => match self.fetch(location) {
                         Some(text) => {
+                            let _copy = self.hold(text.len())?;
                             self.push_value(&text, quoting, fields);
                             return Ok(());
                         }
                         None => self.missing(&subject)?,
                     },
-                    _ => self.operate(&subject, operation)?,
+                    _ => {
+                        let _copy = self.hold(self.size_of_copy(&subject, operation))?;
+                        self.operate(&subject, operation)?
+                    }
                 }
             }
         };
         self.push_values(values, quoting, fields)
+    }
+
+    /// What `operation` is about to copy. Counting it afterwards would let many jobs copy at once.
+    fn size_of_copy(&self, subject: &Subject, operation: &Operation) -> usize {
+        let size = match (subject, operation) {
+            (Subject::Variable(Location { name, key }), _) => {
+                self.variables.get(name).and_then(|it| it.value.get(key.as_ref())).map(Vec::len)
+            }
+            (_, Operation::Length | Operation::Slice { .. }) => None,
+            (Subject::Array(name, _), _) => self.variables.get(name).map(|array| array.size()),
+            (Subject::Arguments(_), _) => Some(self.arguments.iter().map(Vec::len).sum()),
+            (&Subject::Positional(number), _) => {
+                self.arguments.get(number.wrapping_sub(1)).map(Vec::len)
+            }
+            (Subject::Special(_), _) => None,
+        };
+        size.unwrap_or(0)
     }
 
     pub(crate) fn names_with_prefix(&self, prefix: &[u8]) -> Vec<Vec<u8>> {

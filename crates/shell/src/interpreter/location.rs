@@ -184,7 +184,7 @@ impl Shell {
         if self.options.has(Flag::AllExport) && location.key.is_none() {
             attributes = attributes | Attributes::EXPORT;
         }
-        let variable = self.variables.entry(name);
+        let variable = self.variables.edit(name, self.caller.task())?;
         variable.attributes = attributes.without(Attributes::UNASSIGNED);
         variable.write(location.key.as_ref(), value, append, self.caller.task())?;
         variable.account(name, self.caller.task())?;
@@ -233,7 +233,7 @@ impl Shell {
             return self.refuse_name(&location.spelling());
         }
         self.require_writable(&location.name)?;
-        let variable = self.variables.entry(&location.name);
+        let variable = self.variables.edit(&location.name, self.caller.task())?;
         let associative = variable.value.is_associative();
         if !keep {
             variable.replace(Value::Unset);

@@ -70,7 +70,7 @@ impl Shell {
         // Each copy counts. If it is too much, the run has been stopped.
         let size = environment.iter().map(|(name, value)| 256 + name.len() + value.len()).sum();
         shell.fork_lease = self.hold(size).ok().map(Arc::new);
-        shell.start(&environment, name, &[]);
+        shell.start(&if shell.fork_lease.is_some() { environment } else { Vec::new() }, name, &[]);
         shell.variables.set(b"PPID", decimal(self.process.id)).attributes = Attributes::READONLY;
         if let Some(folders) = self.variables.get(b"ALLOWED_DIRS") {
             shell.variables.entry(b"ALLOWED_DIRS").replace(folders.value.clone());
@@ -196,6 +196,9 @@ impl Shell {
     pub(crate) fn exported_environment(&self) -> Environment {
         let (prefix, suffix) = FUNCTION_AFFIXES;
         let variables = self.variables.sorted().into_iter();
+        let size: usize = variables.clone().filter_map(|(_, it)| it.exported()).map(Vec::len).sum();
+        // Whoever asks makes another copy. If that is too much, the run has been stopped.
+        let Ok(_copies) = self.hold(2 * size) else { return Vec::new() };
         let variables =
             variables.filter_map(|(name, each)| Some((name.to_vec(), each.exported()?.clone())));
         let functions = self

@@ -337,11 +337,22 @@ impl Variables {
 
     /// The innermost binding, or a new global one.
     pub fn entry(&mut self, name: &[u8]) -> &mut Variable {
+        Arc::make_mut(self.slot(name))
+    }
+
+    /// The same for one that may be large. The copy that a subshell needs is counted before it is made.
+    pub fn edit(&mut self, name: &[u8], task: &Task) -> Result<&mut Variable, Stop> {
+        let slot = self.slot(name);
+        let _copy = task.hold(if Arc::strong_count(slot) > 1 { slot.size } else { 0 })?;
+        Ok(Arc::make_mut(slot))
+    }
+
+    fn slot(&mut self, name: &[u8]) -> &mut Arc<Variable> {
         let table = Arc::make_mut(&mut self.table);
         if !table.contains_key(name) {
             table.insert(name.into(), Arc::default());
         }
-        Arc::make_mut(table.get_mut(name).expect("it was inserted above"))
+        table.get_mut(name).expect("it was inserted above")
     }
 
     /// Sets a value that the shell itself keeps, whatever the variable's attributes.

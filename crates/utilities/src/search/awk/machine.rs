@@ -89,6 +89,12 @@ fn array_of<Key: AsRef<[u8]>>(elements: impl Iterator<Item = (Key, Value)>) -> V
 impl<'a> Machine<'a> {
     pub fn new(context: &'a Context, program: &'a Program, operands: &[&[u8]], utf8: bool) -> Self {
         let arguments = std::iter::once(&b"awk"[..]).chain(operands.iter().copied());
+        let (mut environment, mut lease) = (context.parent.environment(), Lease::default());
+        let size = environment.iter().map(|(name, value)| name.len() + value.len()).sum();
+        if lease.cover(size, context.task()).is_err() {
+            // The run has been stopped.
+            environment.clear();
+        }
         let initial = |special| match special {
             Special::FieldSeparator | Special::OutputFieldSeparator => Value::text(b" "),
             Special::RecordSeparator | Special::OutputRecordSeparator => Value::text(b"\n"),
@@ -102,13 +108,9 @@ impl<'a> Machine<'a> {
                     .enumerate()
                     .map(|(index, word)| (index.to_string(), Value::input(word))),
             ),
-            Special::Environment => array_of(
-                context
-                    .parent
-                    .environment()
-                    .iter()
-                    .map(|(name, value)| (name, Value::input(value))),
-            ),
+            Special::Environment => {
+                array_of(environment.iter().map(|(name, value)| (name, Value::input(value))))
+            }
             _ => Value::Number(0.0),
         };
         let mut globals: Vec<Value> =
@@ -133,7 +135,7 @@ impl<'a> Machine<'a> {
             patterns: HashMap::default(),
             spare_buffers: Vec::new(),
             until_census: CENSUS_INTERVAL.0,
-            lease: Lease::default(),
+            lease,
         }
     }
 
