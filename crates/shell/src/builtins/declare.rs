@@ -1,5 +1,6 @@
 //! `declare`, `local`, `export` and `readonly`.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use belay_syntax::{is_name, parse_array, print};
@@ -214,15 +215,14 @@ impl Request {
         if operand.value.is_some() || loses_protection {
             shell.require_writable(&name)?;
         }
-        if shell.variables.get(&name).is_none()
-            && let Some(dynamic) = shell.lookup(&name)
-        {
-            // It stays dynamic unless it is to be exported, which needs a value to hold.
-            if self.add.has(Attributes::EXPORT) {
-                *shell.variables.entry(&name) = dynamic.into_owned();
-            } else if operand.value.is_none() {
-                return Ok(());
+        if shell.keeps_changing(&name) {
+            if (self.add | self.remove).has(Attributes::EXPORT) {
+                shell.export_dynamic(&name, self.add.has(Attributes::EXPORT));
             }
+            return self.assign(shell, &location, &operand);
+        }
+        if let Some(Cow::Owned(constant)) = shell.lookup(&name) {
+            *shell.variables.entry(&name) = constant;
         }
         self.apply_attributes(shell, call, &name, &operand)?;
         if let Some(source) = operand.subscript.filter(|_| operand.value.is_some()) {

@@ -64,6 +64,9 @@ fn unset_variable(shell: &mut Shell, call: &Call, text: &[u8]) -> Flow<()> {
                 true => shell.variables.unset_in_place(&name),
                 false => shell.variables.unset(&name),
             }
+            if scope == 0 {
+                shell.unset_dynamic(&name);
+            }
             shell.after_change_of(&name);
         }
         Some(b"@" | b"*") if is_array && !shell.is_associative(&name) => {

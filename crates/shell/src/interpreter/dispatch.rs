@@ -179,6 +179,7 @@ impl Shell {
     pub(crate) fn replace_environment(&mut self, environment: &Environment) {
         (self.variables, self.functions, self.hashed) =
             (Variables::default(), Arc::default(), Hashed::default());
+        self.exported_dynamics = 0;
         self.import(environment);
     }
 
@@ -209,7 +210,7 @@ impl Shell {
 
 impl Parent for Shell {
     fn variable(&self, name: &[u8]) -> Option<Vec<u8>> {
-        self.variables.get(name)?.exported().cloned()
+        self.lookup(name)?.exported().cloned()
     }
 
     fn environment(&self) -> Environment {

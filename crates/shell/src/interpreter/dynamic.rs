@@ -9,21 +9,53 @@ use belay_gate::system;
 
 use super::trap::Running;
 use super::{Flow, Frame, Location, Shell};
-use crate::expand::text::decimal;
+use crate::expand::text::{decimal, parse_number};
 use crate::state::{Attributes, Family, Key, Value, Variable};
 
 const NANOSECONDS: u64 = 1_000_000_000;
 
-/// Each with its attributes, in the letters of `declare`. A `?` marks one that is listed with no value.
-#[rustfmt::skip]
-const DYNAMICS: [(&str, &str); 29] = [
-    ("_", ""), ("BASHOPTS", "r"), ("BASHPID", "i?"), ("BASH_ALIASES", ""), ("BASH_ARGV0", "?"),
-    ("BASH_CMDS", ""), ("BASH_COMMAND", "?"), ("BASH_LINENO", ""), ("BASH_SOURCE", ""),
-    ("BASH_SUBSHELL", "?"), ("BASH_VERSINFO", "r"), ("DIRSTACK", ""), ("EPOCHREALTIME", "?"),
-    ("EPOCHSECONDS", "?"), ("EUID", "ir"), ("FUNCNAME", ""), ("GROUPS", ""), ("HOSTNAME", ""),
-    ("HOSTTYPE", ""), ("LINENO", "?"), ("MACHTYPE", ""), ("OSTYPE", ""), ("PIPESTATUS", ""),
-    ("PPID", "ir"), ("RANDOM", "i?"), ("SECONDS", "i?"), ("SHELLOPTS", "r"), ("SRANDOM", "i?"),
-    ("UID", "ir"),
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// It never changes by itself, so it can become an ordinary variable.
+    Constant,
+    Changing,
+    /// It changes too, and a listing shows no value for it.
+    Fleeting,
+}
+
+use Kind::{Changing, Constant, Fleeting};
+
+/// Each with its attributes, in the letters of `declare`.
+const DYNAMICS: [(&str, &str, Kind); 29] = [
+    ("BASHOPTS", "r", Constant),
+    ("BASHPID", "i", Fleeting),
+    ("BASH_ALIASES", "", Changing),
+    ("BASH_ARGV0", "", Fleeting),
+    ("BASH_CMDS", "", Changing),
+    ("BASH_COMMAND", "", Fleeting),
+    ("BASH_LINENO", "", Changing),
+    ("BASH_SOURCE", "", Changing),
+    ("BASH_SUBSHELL", "", Fleeting),
+    ("BASH_VERSINFO", "r", Constant),
+    ("DIRSTACK", "", Changing),
+    ("EPOCHREALTIME", "", Fleeting),
+    ("EPOCHSECONDS", "", Fleeting),
+    ("EUID", "ir", Constant),
+    ("FUNCNAME", "", Changing),
+    ("GROUPS", "", Changing),
+    ("HOSTNAME", "", Constant),
+    ("HOSTTYPE", "", Constant),
+    ("LINENO", "", Fleeting),
+    ("MACHTYPE", "", Constant),
+    ("OSTYPE", "", Constant),
+    ("PIPESTATUS", "", Changing),
+    ("PPID", "ir", Constant),
+    ("RANDOM", "i", Fleeting),
+    ("SECONDS", "i", Fleeting),
+    ("SHELLOPTS", "r", Constant),
+    ("SRANDOM", "i", Fleeting),
+    ("UID", "ir", Constant),
+    ("_", "", Changing),
 ];
 
 /// Whether `name` is one of the associative arrays among these.
@@ -85,12 +117,13 @@ fn system_type() -> Vec<u8> {
 impl Shell {
     /// The variable `name`, if it is one of these. An ordinary variable of the name hides it.
     pub(super) fn dynamic_variable(&self, name: &[u8]) -> Option<Variable> {
-        let letters = DYNAMICS[self.dynamic_position(name)?].1;
+        let position = self.dynamic_position(name)?;
+        let mut attributes = attributes_in(DYNAMICS[position].1);
+        if self.exported_dynamics & (1 << position) != 0 {
+            attributes = attributes | Attributes::EXPORT;
+        }
         let text = self.fixed_text(name).or_else(|| self.changing_text(name));
-        Some(Variable::new(
-            text.map(Value::Text).or_else(|| self.dynamic_array(name))?,
-            attributes_in(letters),
-        ))
+        Some(Variable::new(text.map(Value::Text).or_else(|| self.dynamic_array(name))?, attributes))
     }
 
     fn dynamic_position(&self, name: &[u8]) -> Option<usize> {
@@ -98,12 +131,53 @@ impl Shell {
         if name.first()?.is_ascii_lowercase() {
             return None;
         }
-        let position = DYNAMICS.iter().position(|(known, _)| known.as_bytes() == name)?;
+        let position = DYNAMICS.iter().position(|(known, ..)| known.as_bytes() == name)?;
         (self.unset_dynamics & (1 << position) == 0).then_some(position)
     }
 
     pub(crate) fn is_dynamic(&self, name: &[u8]) -> bool {
         self.variables.get(name).is_none() && self.dynamic_position(name).is_some()
+    }
+
+    /// Whether `name` is one that changes by itself, which storing a value would put a stop to.
+    pub(crate) fn keeps_changing(&self, name: &[u8]) -> bool {
+        self.dynamic_position(name).is_some_and(|position| DYNAMICS[position].2 != Constant)
+            && self.variables.get(name).is_none()
+    }
+
+    pub(crate) fn export_dynamic(&mut self, name: &[u8], on: bool) {
+        let bit = self.dynamic_position(name).map_or(0, |position| 1 << position);
+        self.exported_dynamics =
+            if on { self.exported_dynamics | bit } else { self.exported_dynamics & !bit };
+    }
+
+    /// The present values of those that have been exported.
+    pub(super) fn dynamic_environment(&self) -> impl Iterator<Item = (Vec<u8>, Vec<u8>)> {
+        let exported = (0..)
+            .zip(&DYNAMICS)
+            .filter(|(position, _)| self.exported_dynamics & (1 << position) != 0);
+        let names =
+            exported.map(|(_, (name, ..))| name.as_bytes()).filter(|name| self.is_dynamic(name));
+        names.filter_map(|name| Some((name.to_vec(), self.changing_text(name)?)))
+    }
+
+    /// Keeps what the environment had under these names from hiding them.
+    pub(super) fn import_dynamics(&mut self) {
+        if let Some(seconds) = self.variables.text(b"SECONDS").and_then(parse_number) {
+            self.generators.seconds_at_start = seconds;
+        }
+        for (name, ..) in DYNAMICS.iter().filter(|(.., kind)| *kind == Fleeting) {
+            if self.variables.get(name.as_bytes()).is_some() {
+                self.variables.unset(name.as_bytes());
+            }
+        }
+        for family in [Family::Set, Family::Shopt] {
+            let Some(names) = self.variables.text(family.variable()) else { continue };
+            for entry in names.split(|byte| *byte == b':').filter_map(|name| family.find(name)) {
+                self.options.switch(entry, true);
+            }
+        }
+        self.update_option_lists();
     }
 
     /// Makes `name` an ordinary variable with no value, and says whether it may be.
@@ -118,9 +192,9 @@ impl Shell {
 
     /// Every visible variable, these included, by name.
     pub(crate) fn all_variables(&self) -> Vec<(&[u8], Cow<'_, Variable>)> {
-        let dynamic = DYNAMICS.iter().filter(|(name, _)| self.is_dynamic(name.as_bytes()));
-        let dynamic = dynamic.filter_map(|(name, letters)| {
-            let variable = match letters.contains('?') {
+        let dynamic = DYNAMICS.iter().filter(|(name, ..)| self.is_dynamic(name.as_bytes()));
+        let dynamic = dynamic.filter_map(|(name, letters, kind)| {
+            let variable = match *kind == Fleeting {
                 true => Variable::new(Value::Unset, attributes_in(letters)),
                 false => self.dynamic_variable(name.as_bytes())?,
             };
@@ -133,18 +207,7 @@ impl Shell {
         all
     }
 
-    /// Turns on the options that an exported `SHELLOPTS` or `BASHOPTS` names.
-    pub(super) fn import_option_lists(&mut self) {
-        for family in [Family::Set, Family::Shopt] {
-            let names = self.variables.text(family.variable()).unwrap_or_default();
-            for entry in names.split(|byte| *byte == b':').filter_map(|name| family.find(name)) {
-                self.options.switch(entry, true);
-            }
-        }
-        self.update_option_lists();
-    }
-
-    /// Once exported, those two are stored, and have to follow the options.
+    /// Once exported, `SHELLOPTS` and `BASHOPTS` are stored, and have to follow the options.
     pub(crate) fn update_option_lists(&mut self) {
         for family in [Family::Set, Family::Shopt] {
             if self.variables.get(family.variable()).is_some() {
@@ -256,8 +319,7 @@ impl Shell {
             }
             b"BASH_ARGV0" => self.name = value.into(),
             b"_" => self.last_argument = value.to_vec(),
-            b"LINENO" | b"SRANDOM" | b"EPOCHSECONDS" | b"EPOCHREALTIME" | b"BASHPID" => {}
-            b"PIPESTATUS" | b"FUNCNAME" | b"BASH_SOURCE" | b"BASH_LINENO" | b"GROUPS" => {}
+            _ if DYNAMICS[position].2 != Constant => {}
             _ if DYNAMICS[position].1.contains('r') => return self.refuse_readonly(name),
             _ => return Ok(false),
         }

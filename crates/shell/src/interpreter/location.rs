@@ -233,6 +233,9 @@ impl Shell {
             return self.refuse_name(&location.spelling());
         }
         self.require_writable(&location.name)?;
+        if self.keeps_changing(&location.name) {
+            return Ok(location.name.into_owned());
+        }
         let variable = self.variables.edit(&location.name, self.caller.task())?;
         let associative = variable.value.is_associative();
         if !keep {

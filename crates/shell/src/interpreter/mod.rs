@@ -124,6 +124,8 @@ pub(crate) struct Shell {
     generators: dynamic::Generators,
     /// One bit for each dynamic variable that `unset` has made ordinary.
     unset_dynamics: u32,
+    /// The same for those that have been exported.
+    exported_dynamics: u32,
 
     /// Running functions and sourced files, outermost first.
     pub(crate) frames: Arc<Vec<Frame>>,

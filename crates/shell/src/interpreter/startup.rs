@@ -99,6 +99,7 @@ impl Shell {
             first_path: Arc::default(),
             option_offset: 0,
             unset_dynamics: 0,
+            exported_dynamics: 0,
             status: 0,
             pipe_status: Vec::new(),
             substitution_status: None,
@@ -134,7 +135,7 @@ impl Shell {
         self.last_argument = name.to_vec();
         self.arguments = Arguments::given(arguments);
         self.import(environment);
-        self.import_option_lists();
+        self.import_dynamics();
         if let Some(inherited) = self.variables.text(b"PWD").filter(|pwd| self.is_here(pwd)) {
             self.folder = inherited.into();
         }
@@ -209,6 +210,6 @@ impl Shell {
             let body = print::function_body(&definition.function);
             ([prefix, name, suffix].concat(), [b"() ", body.as_slice()].concat())
         });
-        variables.chain(functions).collect()
+        variables.chain(self.dynamic_environment()).chain(functions).collect()
     }
 }
