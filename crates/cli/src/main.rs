@@ -1,6 +1,7 @@
 //! The `belay` command.
 
 #![forbid(unsafe_code)]
+#![cfg_attr(not(test), no_main)]
 
 mod agents;
 mod approver;
@@ -16,8 +17,8 @@ mod prompt;
 mod signals;
 mod style;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use agents::stand_in;
 use arguments::Arguments;
@@ -27,19 +28,20 @@ const USAGE_STATUS: u8 = 2;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-fn main() -> ExitCode {
-    let words: Vec<_> = std::env::args_os().collect();
+belay_host::entry_point!(run);
+
+fn run(words: Vec<OsString>) -> u8 {
     let outcome = match words.first().and_then(|name| stand_in::shell_name(name)) {
         Some(shell) => stand_in::run(shell, words),
         None => Arguments::parse(words.into_iter().skip(1)).and_then(|it| commands::run(&it)),
     };
-    ExitCode::from(outcome.unwrap_or_else(|error| {
+    outcome.unwrap_or_else(|error| {
         match error.downcast_ref::<io::Error>().map(io::Error::kind) {
             Some(io::ErrorKind::BrokenPipe) => return belay_gate::Stop::BrokenPipe.status(),
             _ => warn(error),
         }
         USAGE_STATUS
-    }))
+    })
 }
 
 /// Unlike `eprintln!`, this does not panic when stderr is closed.

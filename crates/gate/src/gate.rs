@@ -3,6 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use belay_host::{Folder, path};
 use belay_policy::{Access, Effect, Policy};
 
@@ -98,15 +101,15 @@ impl Gate {
 
     /// The existing folders that the user granted, with patterns expanded and links as spelled.
     pub fn roots(&self, access: Access) -> Vec<Vec<u8>> {
-        let list = |folder: &[u8]| {
-            let entries = std::fs::read_dir(as_path(folder)).into_iter().flatten().flatten();
-            let mut names: Vec<_> =
-                entries.map(|entry| entry.file_name().into_encoded_bytes()).collect();
-            names.sort();
-            names
+        let mut listings: HashMap<Vec<u8>, Rc<[Vec<u8>]>> = HashMap::new();
+        let mut list = |folder: &[u8]| {
+            Rc::clone(listings.entry(folder.into()).or_insert_with(|| {
+                let entries = std::fs::read_dir(as_path(folder)).into_iter().flatten().flatten();
+                entries.map(|entry| entry.file_name().into_encoded_bytes()).collect()
+            }))
         };
         let mut roots: Vec<Vec<u8>> = Vec::new();
-        for root in self.policy.roots(access).iter().flat_map(|root| root.expand(&list)) {
+        for root in self.policy.roots(access).iter().flat_map(|root| root.expand(&mut list)) {
             let root = path::tidy(b"/", &root);
             if as_path(&root).is_dir() && !roots.contains(&root) {
                 roots.push(root);

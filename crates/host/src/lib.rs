@@ -4,6 +4,7 @@
 //! call on a folder takes one name and never follows a link, so what was resolved is what is used.
 
 mod descriptors;
+pub mod entry;
 mod file;
 mod folder;
 pub mod icmp;

@@ -74,6 +74,7 @@ pub fn ticks() -> u64 {
 }
 
 /// [`ticks`], up to a few milliseconds late, and cheap enough to read in every loop.
+#[inline]
 pub fn coarse_ticks() -> u64 {
     #[cfg(target_os = "linux")]
     return nanoseconds(ClockId::MonotonicCoarse);
@@ -91,6 +92,7 @@ pub fn resident_memory() -> Option<usize> {
     platform::resident_memory()
 }
 
+#[inline]
 fn nanoseconds(clock: ClockId) -> u64 {
     let time = clock_gettime(clock);
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64

@@ -16,8 +16,8 @@ use belay_policy::Limit;
 use super::{Monitor, Task};
 use crate::Stop;
 
-/// How long a stage may keep the later ones waiting, in nanoseconds.
-const TURN: u64 = 300_000;
+/// How long a stage may keep the later ones waiting, in nanoseconds. A cold start needs most of it.
+const TURN: u64 = 1_000_000;
 
 /// One of several things to run side by side. It must use the task that it is given.
 pub type Stage<'a, T> = Box<dyn FnOnce(Task) -> T + Send + 'a>;
@@ -87,7 +87,7 @@ impl Task {
 
     /// The same task, which calls `start` before it first blocks, or once it has had its turn.
     pub fn once_slow(&self, start: impl Fn() + Send + Sync + 'static) -> Self {
-        self.holding_back(Box::new(start), ticks() + 3 * TURN)
+        self.holding_back(Box::new(start), ticks() + 2 * TURN)
     }
 
     fn holding_back(&self, start: Box<dyn Fn() + Send + Sync>, due: u64) -> Self {

@@ -1,5 +1,7 @@
 //! Path patterns: checking them, tying them to a folder, and matching.
 
+use std::rc::Rc;
+
 use bstr::ByteSlice;
 
 use super::names;
@@ -110,14 +112,15 @@ pub struct Root(pub(super) PathGlob);
 impl Root {
     /// The paths that this stands for, sorted. Some may be missing or not be folders.
     /// `list_folder` gives the names in a folder. A `**` is taken to match no folder.
-    pub fn expand(&self, list_folder: &dyn Fn(&[u8]) -> Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+    pub fn expand(&self, mut list_folder: impl FnMut(&[u8]) -> Rc<[Vec<u8>]>) -> Vec<Vec<u8>> {
         let mut paths = vec![self.0.prefix.clone()];
         for pattern in self.0.rest.split_str("/").filter(|name| !matches!(*name, b"" | b"**")) {
             let children = |folder: &Vec<u8>| -> Vec<Vec<u8>> {
-                let mut found = match glob::has_wildcard(pattern) {
+                let all = match glob::has_wildcard(pattern) {
                     true => list_folder(folder),
-                    false => vec![glob::literal_start(pattern).collect()],
+                    false => [glob::literal_start(pattern).collect()].into(),
                 };
+                let mut found: Vec<_> = all.iter().collect();
                 found.retain(|name| {
                     !matches!(&name[..], b"." | b"..") && glob::matches(pattern, name, Mode::Path)
                 });

@@ -235,7 +235,7 @@ fn roots_are_the_workspace_then_the_users_grants() {
     );
     let list = |_: &[u8]| ["s-b", "other", "s-a"].map(Vec::from).into();
     let expanded =
-        |access| rules.roots(access).iter().flat_map(|root| root.expand(&list)).collect::<Vec<_>>();
+        |access| rules.roots(access).iter().flat_map(|root| root.expand(list)).collect::<Vec<_>>();
     let mut readable = [".", "../s-a", "../s-b", "~/out"].map(absolute).to_vec();
     readable.push(b"/tmp/[x]\xff".into());
     assert_eq!(expanded(Access::Read), readable);

@@ -77,10 +77,12 @@ impl<'a> Separators<'a> {
         characters(text, self.multibyte)
     }
 
+    #[inline]
+    #[expect(clippy::manual_contains, reason = "a call of `memchr` costs more than three bytes do")]
     pub fn contains(&self, character: &[u8]) -> bool {
         match character {
             _ if let Some(many) = &self.many => many.contains(character),
-            [byte] if !self.multibyte => self.text.contains(byte),
+            [byte] if !self.multibyte => self.text.iter().any(|separator| separator == byte),
             _ => self.characters(self.text).any(|separator| separator == character),
         }
     }

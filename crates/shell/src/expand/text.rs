@@ -50,7 +50,11 @@ pub(crate) fn decimal(number: impl itoa::Integer) -> Vec<u8> {
 
 /// Reads a decimal number, which blanks may surround. A line ending after it is not a blank.
 pub(crate) fn parse_number<T: std::str::FromStr>(text: &[u8]) -> Option<T> {
-    str::from_utf8(text.trim_ascii_start()).ok()?.trim_end_matches([' ', '\t']).parse().ok()
+    let mut text = text.trim_ascii_start();
+    while let [rest @ .., b' ' | b'\t'] = text {
+        text = rest;
+    }
+    str::from_utf8(text).ok()?.parse().ok()
 }
 
 /// The position that `N`, `+N` or `-N` names in a folder stack of `length` entries.

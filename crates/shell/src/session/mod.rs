@@ -133,7 +133,7 @@ impl Session {
         self.lingering.retain(Task::is_in_use);
     }
 
-    /// For belay's own command line: `start` is called if the next run waits, or lasts a millisecond.
+    /// For belay's own command line: `start` is called if the next run waits, or lasts for long.
     #[doc(hidden)]
     pub fn once_slow(&mut self, start: impl FnOnce() + Send + 'static) {
         self.once_slow = Some(Deferred::new(Some(Box::new(start))));

@@ -326,6 +326,7 @@ pub(crate) struct Variables {
 }
 
 impl Variables {
+    #[inline]
     pub fn get(&self, name: &[u8]) -> Option<&Variable> {
         self.table.get(name).map(Arc::as_ref)
     }

@@ -159,13 +159,21 @@ impl Spec {
             (false, true) => (0, padding, 0),
             (false, false) => (padding, 0, 0),
         };
-        sink.repeat(b' ', before)?;
-        sink.put(sign)?;
-        sink.put(radix_prefix)?;
-        sink.repeat(b'0', leading_zeros + within)?;
-        sink.put(digits)?;
-        sink.repeat(b'0', trailing_zeros)?;
-        sink.put(exponent)?;
-        sink.repeat(b' ', after)
+        let runs_and_texts = [
+            (b' ', before, sign),
+            (b' ', 0, radix_prefix),
+            (b'0', leading_zeros + within, digits),
+            (b'0', trailing_zeros, exponent),
+            (b' ', after, b""),
+        ];
+        for (filler, count, text) in runs_and_texts {
+            if count > 0 {
+                sink.repeat(filler, count)?;
+            }
+            if !text.is_empty() {
+                sink.put(text)?;
+            }
+        }
+        Ok(())
     }
 }
