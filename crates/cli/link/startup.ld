@@ -1,5 +1,6 @@
 /* Made by ./renew. What a short run calls lies together, so that it touches few pages. */
 SECTIONS { .text.short_run : {
+*crt1.o(.text) *(.text.main .text*._ZN6rustix*vdso* .text*._ZN4sha2*sha256*)
 *(
   .text*._ZN10belay_gate4gate4Gate11environment17h*
   .text*._ZN10belay_gate4gate4Gate4task17h*
@@ -16,16 +17,16 @@ SECTIONS { .text.short_run : {
   .text*._ZN10belay_gate4task4Task8own_stop17h*
   .text*._ZN10belay_gate4task4Task9is_in_use17h*
   .text*._ZN10belay_gate4task4wait8Sleepers8wake_all17h*
-  .text*._ZN10belay_gate4task5clock5Clock8deadline17h*
   .text*._ZN10belay_gate4task7monitor16Monitor$LT$T$GT$4read17h*
   .text*._ZN10belay_gate4task7monitor16Monitor$LT$T$GT$4wait17h*
   .text*._ZN10belay_gate4task7monitor4wake17h*
   .text*._ZN10belay_gate4task8resident12ProcessWatch4look17h*
   .text*._ZN10belay_gate4task8schedule40_$LT$impl$u20$belay_gate..task..Task$GT$12holding_back17h*
-  .text*._ZN10belay_gate4task8schedule40_$LT$impl$u20$belay_gate..task..Task$GT$9once_slow17h*
   .text*._ZN10belay_gate4task8schedule8HeldBack7release17h*
   .text*._ZN10belay_gate5files7inspect44_$LT$impl$u20$belay_gate..caller..Caller$GT$14working_folder17h*
   .text*._ZN10belay_gate5files7inspect44_$LT$impl$u20$belay_gate..caller..Caller$GT$21way_to_working_folder17h*
+  .text*._ZN10belay_gate5judge3ask9Approvals7end_run17h*
+  .text*._ZN10belay_gate5judge7refusal8Refusals4take17h*
   .text*._ZN10belay_gate5setup10repository7pointer17h*
   .text*._ZN10belay_gate5setup40_$LT$impl$u20$belay_gate..gate..Gate$GT$3new17h*
   .text*._ZN10belay_gate5setup5links9HostLinks3new17h*
@@ -41,6 +42,7 @@ SECTIONS { .text.short_run : {
   .text*._ZN10belay_gate6stream4file9write_all17h*
   .text*._ZN10belay_gate6stream6Stream8standard17h*
   .text*._ZN10belay_gate6stream6Stream9write_all17h*
+  .text*._ZN10belay_gate7journal11Journalling3new17h*
   .text*._ZN10belay_gate7journal40_$LT$impl$u20$belay_gate..gate..Gate$GT$8end_step17h*
   .text*._ZN10belay_gate7network40_$LT$impl$u20$belay_gate..gate..Gate$GT$9has_proxy17h*
   .text*._ZN10belay_gate7network8announce13maven_options17h*
@@ -56,6 +58,7 @@ SECTIONS { .text.short_run : {
   .text*._ZN10belay_host4path6parent17h*
   .text*._ZN10belay_host4path7beneath17h*
   .text*._ZN10belay_host4path9file_name17h*
+  .text*._ZN10belay_host5entry5enter17h*
   .text*._ZN10belay_host5stack13with_new_mark17h*
   .text*._ZN10belay_host6folder11open_folder17h*
   .text*._ZN10belay_host6folder6Folder14is_at_its_path17h*
@@ -65,7 +68,6 @@ SECTIONS { .text.short_run : {
   .text*._ZN10belay_host6folder6Folder8metadata17h*
   .text*._ZN10belay_host6folder6Folder9refreshed17h*
   .text*._ZN10belay_host6system10process_id17h*
-  .text*._ZN10belay_host6system12coarse_ticks17h*
   .text*._ZN10belay_host6system15resident_memory17h*
   .text*._ZN10belay_host6system17parent_process_id17h*
   .text*._ZN10belay_host6system5ticks17h*
@@ -85,7 +87,6 @@ SECTIONS { .text.short_run : {
   .text*._ZN11belay_shell11interpreter4list49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$12run_pipeline17h*
   .text*._ZN11belay_shell11interpreter4list49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$8run_list17h*
   .text*._ZN11belay_shell11interpreter4trap49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$8run_trap17h*
-  .text*._ZN11belay_shell11interpreter5Shell11after_write17h*
   .text*._ZN11belay_shell11interpreter6script49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$10run_script17h*
   .text*._ZN11belay_shell11interpreter6script49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$8run_text17h*
   .text*._ZN11belay_shell11interpreter6simple49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$8run_call28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -96,25 +97,21 @@ SECTIONS { .text.short_run : {
   .text*._ZN11belay_shell11interpreter7startup49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$6import17h*
   .text*._ZN11belay_shell11interpreter7startup49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$7is_here17h*
   .text*._ZN11belay_shell11interpreter8compound49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$11run_command17h*
-  .text*._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$11run_builtin17h*
   .text*._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$12run_expanded17h*
+  .text*._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$13is_authorized17h*
   .text*._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$21run_without_functions17h*
   .text*._ZN11belay_shell5state5spool5Spool16dismiss_listener17h*
   .text*._ZN11belay_shell5state5spool5Spool3new17h*
   .text*._ZN11belay_shell5state5spool5Spool4take17h*
-  .text*._ZN11belay_shell5state7excerpt7Excerpt4take17h*
   .text*._ZN11belay_shell5state9arguments9Arguments7holding17h*
   .text*._ZN11belay_shell5state9processes7Process3new17h*
   .text*._ZN11belay_shell5state9processes7Process9run_under17h*
   .text*._ZN11belay_shell5state9processes9Processes7lasting17h*
-  .text*._ZN11belay_shell5state9variables5Value3get17h*
   .text*._ZN11belay_shell5state9variables5Value4size17h*
-  .text*._ZN11belay_shell5state9variables8Variable7replace17h*
-  .text*._ZN11belay_shell5state9variables9Variables3get17h*
+  .text*._ZN11belay_shell5state9variables9Variables3set17h*
   .text*._ZN11belay_shell5state9variables9Variables4slot17h*
-  .text*._ZN11belay_shell5state9variables9Variables4text17h*
+  .text*._ZN11belay_shell5state9variables9Variables5unset17h*
   .text*._ZN11belay_shell5state9variables9Variables6unbind17h*
-  .text*._ZN11belay_shell5state9variables9Variables8is_local17h*
   .text*._ZN11belay_shell6expand49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$11expand_word17h*
   .text*._ZN11belay_shell6expand49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$13expand_fields17h*
   .text*._ZN11belay_shell7session3run47_$LT$impl$u20$belay_shell..session..Session$GT$6detach17h*
@@ -123,15 +120,12 @@ SECTIONS { .text.short_run : {
   .text*._ZN11belay_shell7session4Seed5setup17h*
   .text*._ZN11belay_shell7session4jobs4Jobs7refresh17h*
   .text*._ZN11belay_shell7session7Session13leave_running17h*
-  .text*._ZN11belay_shell7session7Session3new17h*
   .text*._ZN11belay_shell7session7Session8end_jobs17h*
   .text*._ZN11belay_shell7session7Session8run_with17h*
-  .text*._ZN11belay_shell7session7Session9once_slow17h*
   .text*._ZN11belay_shell7session7builder7Builder5build17h*
   .text*._ZN11belay_shell7session7builder7Builder8approver17h*
   .text*._ZN11belay_shell7session7options10RunOptions13inherit_input17h*
   .text*._ZN11belay_shell7session7options5Input6stream17h*
-  .text*._ZN11belay_shell7session8boundary10guarded_or17h*
   .text*._ZN11belay_shell7session8boundary7guarded28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text*._ZN11belay_shell8builtins4find17h*
   .text*._ZN11belay_shell8builtins6output4echo17h*
@@ -150,6 +144,7 @@ SECTIONS { .text.short_run : {
   .text*._ZN12belay_policy5paths7pattern11split_start17h*
   .text*._ZN12belay_policy5paths7pattern4Root6expand17h*
   .text*._ZN12belay_policy5paths7pattern8PathGlob3new17h*
+  .text*._ZN12belay_policy5paths7pattern8PathGlob6sketch17h*
   .text*._ZN12belay_policy5paths9PathRules10is_scratch17h*
   .text*._ZN12belay_policy5paths9PathRules5roots17h*
   .text*._ZN12belay_policy5units14parse_duration17h*
@@ -157,7 +152,7 @@ SECTIONS { .text.short_run : {
   .text*._ZN12belay_policy5units6scaled17h*
   .text*._ZN12belay_policy6policy6Policy10is_scratch17h*
   .text*._ZN12belay_policy6policy6Policy14decide_address17h*
-  .text*._ZN12belay_policy6policy6Policy14decide_command17h*
+  .text*._ZN12belay_policy6policy6Policy14decide_command28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text*._ZN12belay_policy6policy6Policy3new17h*
   .text*._ZN12belay_policy6policy6Policy5roots17h*
   .text*._ZN12belay_policy6policy6append17h*
@@ -172,7 +167,6 @@ SECTIONS { .text.short_run : {
   .text*._ZN12belay_policy7network12NetworkRules6decide17h*
   .text*._ZN12belay_policy8commands12CommandRules3new17h*
   .text*._ZN12belay_policy8commands12CommandRules5named17h*
-  .text*._ZN12belay_policy8commands12CommandRules6decide17h*
   .text*._ZN12belay_policy8commands7pattern11split_words17h*
   .text*._ZN12belay_policy8commands7pattern14CommandPattern10name_start17h*
   .text*._ZN12belay_policy8commands7pattern14CommandPattern3new17h*
@@ -208,22 +202,22 @@ SECTIONS { .text.short_run : {
   .text*._ZN13belay_journal5write8Recorder4seal17h*
   .text*._ZN13belay_journal5write8Recorder7end_run17h*
   .text*._ZN13belay_journal5write8Recorder9begin_run17h*
-  .text*._ZN5belay4main17h*
+  .text*._ZN5belay3run17h*
   .text*._ZN5belay7keeping7prepare17h*
   .text*._ZN5belay7signals7Signals8receiver17h*
+  .text*._ZN5belay8commands3run17h*
   .text*._ZN5belay8commands3run3run17h*
   .text*._ZN5belay8commands3run6report17h*
   .text*._ZN5belay9arguments5start17h*
-  .text*._ZN5belay9arguments9Arguments5parse17h*
   .text*._ZN5belay9arguments9Arguments7builder17h*
   .text*._ZN63_$LT$belay_policy..rule..Rule$u20$as$u20$core..clone..Clone$GT$5clone17h*
   .text*._ZN70_$LT$belay_host..stack..OuterMark$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
   .text*._ZN71_$LT$belay_policy..limits..Limits$u20$as$u20$core..default..Default$GT$7default17h*
+  .text*._ZN83_$LT$belay_shell..state..variables..Variables$u20$as$u20$core..default..Default$GT$7default17h*
 )
-*(EXCLUDE_FILE(*libaho* *libbelay_confine* *libbelay_journal* *libfancy* *libfutures* *libglobset* *libignore*
-  *libjiff* *libjsonc* *libregex* *librmcp* *librustyline* *libschemars* *libserde* *libtokio* *libtoml_edit* *libbelay_utilities* *libtoml*)
-  .text*._RINvMNtNtCs*_3std4sync9once_lockINtB3_8OnceLockINtNtB5_14reentrant_lock13ReentrantLockINtNtCs*_4core4cell7RefCellINtNtNtNtB7_2io8buffered10linewriter10LineWriterNtNtB2e_5stdio9StdoutRawEEEE10initializeNCINvB2_11get_or_initNCNvB2V_7cleanup0E0zEB7_
-  .text*._RINvMs_NtNtNtCs*_5alloc11collections5btree6removeINtNtB7_4node6HandleINtBY_7NodeRefNtNtBY_6marker3MutjNtNtNtNtNtNtCs*_3std3sys3pal4unix14stack_overflow11thread_info10ThreadInfoNtB1v_4LeafENtB1v_2KVE14remove_leaf_kvNCNvMs7_NtNtB7_3map5entryINtB3S_13OccupiedEntryjB1M_E9remove_kv0NtNtBb_5alloc6GlobalEB1Y_
+*(EXCLUDE_FILE(*libaho* *libfancy* *libfutures* *libglobset* *libignore*
+  *libjiff* *libjsonc* *libregex* *librmcp* *librustyline* *libschemars* *libserde* *libtokio* *libtoml_edit* *libtoml*)
+  .text*._RINvMNtNtCs*_3std4sync9once_lockINtB3_8OnceLockINtNtB5_14reentrant_lock13ReentrantLockINtNtCs*_4core4cell7RefCellINtNtNtNtB7_2io8buffered10linewriter10LineWriterNtNtB2e_5stdio9StdoutRawEEEE10initializeNCINvB2_11get_or_initNCNvB2V_6stdout0E0zEB7_
   .text*._RINvNtCs*_3std2io19default_read_to_endNtNtB4_2fs4FileEB4_
   .text*._RINvNtCs*_4core3ptr13drop_in_placeNtNtNtCs*_3std2io5error5ErrorEBM_
   .text*._RINvNtCs*_4core3ptr13drop_in_placeSINtNtCs*_5alloc5boxed3BoxDINtNtNtB4_3ops8function6FnOnceuEp6OutputuNtNtB4_6marker4SendEL_EECs*_3std
@@ -231,8 +225,7 @@ SECTIONS { .text.short_run : {
   .text*._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalEBa_
   .text*._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalECs*_3std
   .text*._RINvNvNtCs*_3std2io19default_read_to_end16small_probe_readNtNtB6_2fs4FileEB6_
-  .text*._RNCINvMs0_NtNtCs*_3std4sync4onceNtB8_4Once15call_once_forceNCINvMNtBa_9once_lockINtB1b_8OnceLockINtNtBa_14reentrant_lock13ReentrantLockINtNtCs*_4core4cell7RefCellINtNtNtNtBc_2io8buffered10linewriter10LineWriterNtNtB31_5stdio9StdoutRawEEEE10initializeNCINvB1a_11get_or_initNCNvB3I_7cleanup0E0zE0E0Bc_
-  .text*._RNCINvMs0_NtNtCs*_3std4sync4onceNtB8_4Once9call_onceNCNvNtBc_2rt7cleanup0E0Bc_
+  .text*._RNCINvMs0_NtNtCs*_3std4sync4onceNtB8_4Once15call_once_forceNCINvMNtBa_9once_lockINtB1b_8OnceLockINtNtBa_14reentrant_lock13ReentrantLockINtNtCs*_4core4cell7RefCellINtNtNtNtBc_2io8buffered10linewriter10LineWriterNtNtB31_5stdio9StdoutRawEEEE10initializeNCINvB1a_11get_or_initNCNvB3I_6stdout0E0zE0E0Bc_
   .text*._RNCNvNtNtNtCs*_3std3sys3env4unix6getenv0B9_
   .text*._RNvCs*_7___rustc11___rdl_alloc
   .text*._RNvCs*_7___rustc12___rust_alloc
@@ -251,6 +244,13 @@ SECTIONS { .text.short_run : {
   .text*._RNvMs16_NtCs*_3std4pathNtB6_4Path7is_file
   .text*._RNvMs2_NtCs*_5alloc7raw_vecNtB5_11RawVecInner10deallocateCs*_5gimli
   .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtB7_3vec3VechEE8grow_oneCs*_3std
+  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtCs*_9addr2line8function15InlinedFunctionINtNtNtCs*_5gimli4read12endian_slice11EndianSliceNtNtB1M_9endianity12LittleEndianEEE8grow_oneCs*_3std
+  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtNtCs*_5gimli4read4unit14AttributeValueINtNtBR_12endian_slice11EndianSliceNtNtBT_9endianity12LittleEndianEjEE8grow_oneCs*_3std
+  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtB7_6string6StringE8grow_oneCs*_3std
+  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtCs*_9addr2line4line7LineRowE8grow_oneCs*_3std
+  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtCs*_9addr2line8function15FunctionAddressE8grow_oneCs*_3std
+  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtNtCs*_3std3ffi6os_str8OsStringE8grow_oneBS_
+  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtNtNtNtCs*_3std12backtrace_rs9symbolize5gimli19parse_running_mmaps9MapsEntryE8grow_oneBW_
   .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecTNtNtNtCs*_3std3ffi6os_str8OsStringBN_EE8grow_oneBT_
   .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVechE8grow_oneB7_
   .text*._RNvMs3_NtNtCs*_4core3ffi5c_strNtB5_4CStr19from_bytes_with_nul
@@ -264,13 +264,12 @@ SECTIONS { .text.short_run : {
   .text*._RNvMs_NtNtCs*_5alloc3ffi5c_strNtB4_7CString10into_bytes
   .text*._RNvMs_NtNtCs*_5alloc3ffi5c_strNtB4_7CString19__from_vec_unchecked
   .text*._RNvMs_NtNtCs*_5alloc3ffi5c_strNtB4_7CString27from_vec_with_nul_unchecked
+  .text*._RNvMs_NtNtNtCs*_3std2io8buffered9bufwriterINtB4_9BufWriterNtNtB8_5stdio9StdoutRawE9flush_bufBa_
   .text*._RNvMsa_NtCs*_4core3fmtNtB5_9Formatter12pad_integral
   .text*._RNvMsa_NtCs*_4core3fmtNtB5_9Formatter3pad
   .text*._RNvMsi_NtNtNtCs*_3std3sys2fs4unixNtB5_4File4read
   .text*._RNvMsi_NtNtNtCs*_3std3sys2fs4unixNtB5_4File6open_c
-  .text*._RNvNtCs*_3std2rt19lang_start_internal
   .text*._RNvNtCs*_3std3env7__var_os
-  .text*._RNvNtCs*_3std3env7args_os
   .text*._RNvNtCs*_3std3env7vars_os
   .text*._RNvNtCs*_3std3env8home_dir
   .text*._RNvNtCs*_3std3env8temp_dir
@@ -278,6 +277,7 @@ SECTIONS { .text.short_run : {
   .text*._RNvNtCs*_4core3fmt5write
   .text*._RNvNtCs*_5alloc4sync32arcinner_layout_for_value_layout
   .text*._RNvNtNtCs*_10std_detect6detect5cache21detect_and_initialize
+  .text*._RNvNtNtCs*_3std2io5stdio6stdout
   .text*._RNvNtNtCs*_3std3sys2fs16symlink_metadata
   .text*._RNvNtNtCs*_3std3sys2fs8metadata
   .text*._RNvNtNtCs*_3std3sys2fs9read_link
@@ -293,8 +293,6 @@ SECTIONS { .text.short_run : {
   .text*._RNvNtNtNtCs*_4core9core_arch3x865xsave7__xgetbv
   .text*._RNvNtNtNtNtCs*_3std3sys12thread_local11destructors10linux_like8register
   .text*._RNvNtNtNtNtCs*_3std3sys12thread_local5guard3key6enable
-  .text*._RNvNtNtNtNtNtCs*_3std3sys3pal4unix14stack_overflow11thread_info16set_current_info
-  .text*._RNvNtNtNtNtNtCs*_3std3sys3pal4unix14stack_overflow3imp12drop_handler
   .text*._RNvNtNtNtNtNtCs*_3std3sys3pal4unix14stack_overflow3imp12make_handler
   .text*._RNvNvMs0_NtNtNtCs*_3std3sys6thread4unixNtB7_6Thread3new12thread_start
   .text*._RNvNvMsa_NtCs*_4core3fmtNtB7_9Formatter12pad_integral12write_prefix
@@ -311,43 +309,51 @@ SECTIONS { .text.short_run : {
   .text*._RNvXs2_NtNtCs*_4core3net7ip_addrNtB5_6IpAddrNtNtB9_3fmt7Display3fmt
   .text*._RNvXs3_NtNtNtCs*_4core3fmt3num3imptNtB9_7Display3fmt
   .text*._RNvXs4_NtNtCs*_4core3net11socket_addrNtB5_10SocketAddrNtNtB9_3fmt7Display3fmt
+  .text*._RNvXs5_NtNtCs*_3std2io4pipeNtB5_10PipeReaderNtB7_4Read4read
   .text*._RNvXs6_NtNtCs*_4core3net11socket_addrNtB5_12SocketAddrV4NtNtB9_3fmt7Display3fmt
   .text*._RNvXs6_NtNtCs*_4core3net7ip_addrNtB5_8Ipv4AddrNtNtB9_3fmt7Display3fmt
   .text*._RNvXs8_NtNtNtCs*_4core3fmt3num3impmNtB9_7Display3fmt
+  .text*._RNvXs9_NtCs*_3std7processNtB5_11ChildStdoutNtNtB7_2io4Read4read
   .text*._RNvXs9_NtNtNtCs*_4core3fmt3num3implNtB9_7Display3fmt
   .text*._RNvXsD_NtCs*_5alloc3vecINtB5_3VechEINtNtCs*_4core7convert4FromReE4from
   .text*._RNvXsK_NtNtCs*_4core3fmt3numoNtB7_8LowerHex3fmt
   .text*._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char
   .text*._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str
   .text*._RNvXs_NtNtCs*_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match
+  .text*._RNvXse_NtCs*_3std7processNtB5_11ChildStderrNtNtB7_2io4Read4read
+  .text*._RNvXse_NtNtCs*_3std2io5stdioNtB5_6StdoutNtB7_5Write5flush
+  .text*._RNvXsf_NtNtCs*_3std2io5stdioRNtB5_6StdoutNtB7_5Write5flush
   .text*._RNvXsi_NtCs*_4core3fmteNtB5_7Display3fmt
   .text*._RNvXsk_NtCs*_4core3fmtcNtB5_7Display3fmt
+  .text*._RNvXso_NtCs*_5alloc3vecINtB5_3VecNtNtNtCs*_5gimli4read6abbrev22AttributeSpecificationENtNtNtCs*_4core3ops4drop4Drop4dropBL_
   .text*._RNvXso_NtCs*_5alloc3vecINtB5_3VechENtNtNtCs*_4core3ops4drop4Drop4dropCs*_5gimli
   .text*._RNvXsq_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt7Display3fmt*
   .text*._ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3nth17h*
+  .text*._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
   .text*._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
   .text*._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
+  .text*._ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+  .text*._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
   .text*._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
   .text*._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9size_hint17h*
-  .text*._ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
   .text*._ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h*
   .text*._ZN114_$LT$core..iter..adapters..flatten..FlatMap$LT$I$C$U$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-  .text*._ZN136_$LT$alloc..collections..btree..map..BTreeMap$LT$K$C$V$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$LP$K$C$V$RP$$GT$$GT$9from_iter17h*
   .text*._ZN137_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$alloc..vec..into_iter..IntoIter$LT$T$GT$$GT$$GT$9from_iter17h*
   .text*._ZN38_$LT$u32$u20$as$u20$itoa..Unsigned$GT$3fmt17h*
-  .text*._ZN3std2io4Read10read_exact17h*
-  .text*._ZN3std2rt10lang_start28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text*._ZN3std2io18default_read_exact17h*
   .text*._ZN3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h*
   .text*._ZN3std3sys9backtrace28__rust_begin_short_backtrace17h*
   .text*._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text*._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
-  .text*._ZN3std6thread5local17LocalKey$LT$T$GT$15initialize_with17h*
   .text*._ZN3std6thread9lifecycle15spawn_unchecked17h*
   .text*._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*
   .text*._ZN4bstr9ext_slice5Split3new17h*
   .text*._ZN4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17h*
-  .text*._ZN4core3ops8function6FnOnce9call_once17h*
   .text*._ZN4core3ptr105drop_in_place$LT$alloc..vec..Vec$LT$$LP$alloc..vec..Vec$LT$u8$GT$$C$alloc..vec..Vec$LT$u8$GT$$RP$$GT$$GT$17h*
+  .text*._ZN4core3ptr109drop_in_place$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$belay_syntax..tree..command..HereDocument$GT$$GT$$GT$17h*
+  .text*._ZN4core3ptr114drop_in_place$LT$$u5b$$LP$alloc..sync..Arc$LT$$u5b$u8$u5d$$GT$$C$belay_shell..state..variables..Value$RP$$u5d$$GT$17h*
+  .text*._ZN4core3ptr128drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$$LP$u32$C$core..option..Option$LT$belay_gate..stream..Stream$GT$$RP$$GT$$GT$17h*
+  .text*._ZN4core3ptr130drop_in_place$LT$alloc..vec..Vec$LT$$LP$belay_syntax..tree..command..Connector$C$belay_syntax..tree..command..Pipeline$RP$$GT$$GT$17h*
   .text*._ZN4core3ptr257drop_in_place$LT$core..option..Option$LT$core..iter..adapters..map..Map$LT$alloc..vec..into_iter..IntoIter$LT$belay_policy..network..Pattern$GT$$C$belay_policy..network..NetworkRules..new..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
   .text*._ZN4core3ptr34drop_in_place$LT$lexopt..State$GT$17h*
   .text*._ZN4core3ptr35drop_in_place$LT$lexopt..Parser$GT$17h*
@@ -364,11 +370,12 @@ SECTIONS { .text.short_run : {
   .text*._ZN4core3ptr49drop_in_place$LT$belay_syntax..parser..Parser$GT$17h*
   .text*._ZN4core3ptr51drop_in_place$LT$belay_syntax..tree..word..Part$GT$17h*
   .text*._ZN4core3ptr51drop_in_place$LT$belay_syntax..tree..word..Word$GT$17h*
-  .text*._ZN4core3ptr56drop_in_place$LT$$u5b$alloc..vec..Vec$LT$u8$GT$$u5d$$GT$17h*
   .text*._ZN4core3ptr57drop_in_place$LT$$u5b$std..ffi..os_str..OsString$u5d$$GT$17h*
   .text*._ZN4core3ptr57drop_in_place$LT$belay_policy..paths..places..Anchors$GT$17h*
   .text*._ZN4core3ptr57drop_in_place$LT$belay_shell..session..output..Output$GT$17h*
+  .text*._ZN4core3ptr57drop_in_place$LT$belay_shell..state..variables..Value$GT$17h*
   .text*._ZN4core3ptr58drop_in_place$LT$belay_policy..formats..document..Node$GT$17h*
+  .text*._ZN4core3ptr58drop_in_place$LT$belay_syntax..tree..command..Pipeline$GT$17h*
   .text*._ZN4core3ptr59drop_in_place$LT$belay_policy..formats..document..Value$GT$17h*
   .text*._ZN4core3ptr59drop_in_place$LT$belay_shell..session..builder..Builder$GT$17h*
   .text*._ZN4core3ptr61drop_in_place$LT$belay_shell..interpreter..startup..Setup$GT$17h*
@@ -384,12 +391,16 @@ SECTIONS { .text.short_run : {
   .text*._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$belay_journal..write..Held$GT$$GT$17h*
   .text*._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$std..ffi..os_str..OsString$GT$$GT$17h*
   .text*._ZN4core3ptr71drop_in_place$LT$alloc..vec..Vec$LT$std..thread..thread..Thread$GT$$GT$17h*
+  .text*._ZN4core3ptr77drop_in_place$LT$alloc..vec..Vec$LT$belay_syntax..tree..command..Item$GT$$GT$17h*
   .text*._ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$belay_gate..judge..refusal..Refusal$GT$$GT$17h*
   .text*._ZN4core3ptr84drop_in_place$LT$core..option..Option$LT$belay_shell..session..cancel..Watch$GT$$GT$17h*
+  .text*._ZN4core3ptr85drop_in_place$LT$alloc..vec..Vec$LT$belay_shell..builtins..call..ArrayOperand$GT$$GT$17h*
   .text*._ZN4core3ptr91drop_in_place$LT$alloc..vec..Vec$LT$belay_shell..interpreter..custom..CustomCommand$GT$$GT$17h*
+  .text*._ZN4core3ptr93drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$alloc..vec..Vec$LT$u8$GT$$GT$$GT$17h*
   .text*._ZN4core3ptr99drop_in_place$LT$alloc..vec..Vec$LT$$LP$belay_policy..rule..Access$C$std..path..PathBuf$RP$$GT$$GT$17h*
   .text*._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches17h*
   .text*._ZN4core4iter6traits12double_ended19DoubleEndedIterator5rfold17h*
+  .text*._ZN4core4iter6traits8iterator8Iterator8try_fold17h*
   .text*._ZN4sha26sha25611compress25617h*
   .text*._ZN4sha26sha2563x8611shani_cpuid8init_get10init_inner11cpuid_count17h*
   .text*._ZN4sha26sha2563x8611shani_cpuid8init_get10init_inner17h*
@@ -401,10 +412,10 @@ SECTIONS { .text.short_run : {
   .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17h*
   .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$6retain17h*
   .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text*._ZN5alloc3vec16in_place_collect18from_iter_in_place17h*
   .text*._ZN5alloc3vec9into_iter21IntoIter$LT$T$C$A$GT$32forget_allocation_drop_remaining17h*
   .text*._ZN5alloc4sync16Arc$LT$T$C$A$GT$8make_mut17h*
   .text*._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
-  .text*._ZN5alloc4sync22Arc$LT$$u5b$T$u5d$$GT$15from_iter_exact17h*
   .text*._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*
   .text*._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*
   .text*._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$15try_allocate_in17h*
@@ -416,7 +427,6 @@ SECTIONS { .text.short_run : {
   .text*._ZN6lexopt6Parser3new17h*
   .text*._ZN6lexopt6Parser4next17h*
   .text*._ZN6lexopt6Parser5value17h*
-  .text*._ZN6lexopt6Parser9from_args17h*
   .text*._ZN6lexopt7RawArgs4peek17h*
   .text*._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl17h*
   .text*._ZN6memchr4arch6x86_644avx26memchr3One13find_raw_avx217h*
@@ -442,9 +452,10 @@ SECTIONS { .text.short_run : {
   .text*._ZN87_$LT$T$u20$as$u20$alloc..slice..$LT$impl$u20$$u5b$T$u5d$$GT$..to_vec_in..ConvertVec$GT$6to_vec17h*
   .text*._ZN90_$LT$alloc..boxed..Box$LT$F$C$A$GT$$u20$as$u20$core..ops..function..FnOnce$LT$Args$GT$$GT$9call_once17h*
   .text*._ZN97_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$I$GT$$GT$11spec_extend17h*
-  .text*._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$GT$9from_iter17h*
+  .text*._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$3get17h*
   .text*._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17h*
   .text*._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6retain17h*
+  .text*._ZN9hashbrown3raw13RawTableInner22fallible_with_capacity17h*
   .text*._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h*
 )
 *(
@@ -452,7 +463,6 @@ SECTIONS { .text.short_run : {
   .text*._ZN10belay_gate4task5clock5Clock9time_left17h*
   .text*._ZN10belay_gate4task6budget40_$LT$impl$u20$belay_gate..task..Task$GT$13claim_threads17h*
   .text*._ZN10belay_gate4task6budget5Lease6resize17h*
-  .text*._ZN10belay_gate4task8schedule40_$LT$impl$u20$belay_gate..task..Task$GT$12run_together17h*
   .text*._ZN10belay_gate4task8schedule40_$LT$impl$u20$belay_gate..task..Task$GT$15before_blocking17h*
   .text*._ZN10belay_gate4task8schedule40_$LT$impl$u20$belay_gate..task..Task$GT$9for_stage17h*
   .text*._ZN10belay_gate4task8schedule40_$LT$impl$u20$belay_gate..task..Task$GT$9for_stage28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -485,37 +495,34 @@ SECTIONS { .text.short_run : {
   .text*._ZN10belay_host7threads5Batch6spread17h*
   .text*._ZN10belay_host7threads5Batch6spread28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text*._ZN10belay_host7threads5serve17h*
-  .text*._ZN11belay_shell11interpreter8compound49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$21run_as_whole_subshell17h*
+  .text*._ZN11belay_shell11interpreter7dynamic49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$16dynamic_variable17h*
   .text*._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$11run_outside17h*
   .text*._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$11run_utility17h*
   .text*._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$7utility17h*
   .text*._ZN11belay_shell11interpreter8dispatch94_$LT$impl$u20$belay_utilities..context..Parent$u20$for$u20$belay_shell..interpreter..Shell$GT$8variable17h*
   .text*._ZN11belay_shell11interpreter8subshell49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$4fork17h*
-  .text*._ZN11belay_shell7session7builder7Builder11policy_file17h*
   .text*._ZN12belay_policy4glob12alternatives17h*
-  .text*._ZN12belay_policy4rule10last_match17h*
   .text*._ZN12belay_policy5layer5Layer5parse17h*
   .text*._ZN12belay_policy5paths5index48_$LT$impl$u20$belay_policy..paths..PathRules$GT$11build_table17h*
   .text*._ZN12belay_policy5paths5index48_$LT$impl$u20$belay_policy..paths..PathRules$GT$6target17h*
   .text*._ZN12belay_policy5paths5index48_$LT$impl$u20$belay_policy..paths..PathRules$GT$8reserved28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text*._ZN12belay_policy5paths6places6Places5globs17h*
   .text*._ZN12belay_policy5paths6places6Places6anchor17h*
-  .text*._ZN12belay_policy5paths7pattern8PathGlob7matches17h*
+  .text*._ZN12belay_policy5paths6places6Places6anchor28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text*._ZN12belay_policy5paths9PathRules5grant17h*
   .text*._ZN12belay_policy5paths9PathRules6decide17h*
   .text*._ZN12belay_policy5paths9PathRules7refusal17h*
   .text*._ZN12belay_policy6policy6Policy11decide_path17h*
   .text*._ZN12belay_policy6policy6Policy7may_see17h*
+  .text*._ZN12belay_policy7formats6native10check_rule17h*
   .text*._ZN12belay_policy7formats6syntax10parse_toml17h*
   .text*._ZN12belay_policy7formats6syntax6decode17h*
   .text*._ZN12belay_policy7formats6syntax9toml_node17h*
-  .text*._ZN12belay_policy7formats8document8Document13check_pattern17h*
   .text*._ZN12belay_policy8commands7pattern13check_pattern17h*
   .text*._ZN12belay_policy8commands7pattern16check_typography17h*
   .text*._ZN15belay_utilities4find17h*
   .text*._ZN15belay_utilities4text2nl4main17h*
   .text*._ZN15belay_utilities4text2nl5Style5parse17h*
-  .text*._ZN15belay_utilities4text2nl8Numberer5print17h*
   .text*._ZN15belay_utilities6format4sink14decimal_digits17h*
   .text*._ZN15belay_utilities6format4spec4Spec6number17h*
   .text*._ZN15belay_utilities6format4spec4Spec6signed17h*
@@ -532,8 +539,6 @@ SECTIONS { .text.short_run : {
   .text*._ZN15belay_utilities6search3sed7execute7Machine3run17h*
   .text*._ZN15belay_utilities6search3sed7execute7Machine4read17h*
   .text*._ZN15belay_utilities6search3sed7execute7Machine9end_cycle17h*
-  .text*._ZN15belay_utilities7context7Context10each_input17h*
-  .text*._ZN15belay_utilities7context7Context10open_input17h*
   .text*._ZN15belay_utilities7context7Context5parse17h*
   .text*._ZN15belay_utilities7context7Context7is_utf817h*
   .text*._ZN15belay_utilities7support5input5Input7through17h*
@@ -548,7 +553,7 @@ SECTIONS { .text.short_run : {
   .text*._ZN70_$LT$belay_shell..interpreter..Shell$u20$as$u20$core..clone..Clone$GT$5clone17h*
   .text*._ZN90_$LT$belay_gate..setup..links..HostLinks$u20$as$u20$belay_policy..paths..places..Links$GT$7resolve17h*
 )
-*(EXCLUDE_FILE(*libaho* *libbelay_confine* *libbelay_journal* *libfancy* *libfutures* *libglobset* *libignore*
+*(EXCLUDE_FILE(*libaho* *libfancy* *libfutures* *libglobset* *libignore*
   *libjiff* *libjsonc* *libregex* *librmcp* *librustyline* *libschemars* *libserde* *libtokio* *libtoml_edit* )
   .text*._RNvMNtCs*_3std4timeNtB2_7Instant11checked_add
   .text*._RNvMNtCs*_3std4timeNtB2_7Instant3now
@@ -556,6 +561,7 @@ SECTIONS { .text.short_run : {
   .text*._RNvMNtNtCs*_3std6thread7builderNtB2_7Builder4name
   .text*._RNvMNtNtNtNtCs*_3std3sys3pal4unix4timeNtB2_8Timespec12sub_timespec
   .text*._RNvMNtNtNtNtCs*_3std3sys3pal4unix4timeNtB2_8Timespec3now
+  .text*._RNvMs5_NtCs*_3std4timeNtB5_10SystemTime11checked_add
   .text*._RNvMsl_NtCs*_3std2fsNtB5_11OpenOptions5__open
   .text*._RNvNtNtCs*_3std6thread7current7current
   .text*._RNvNtNtCs*_3std6thread9functions12park_timeout
@@ -567,7 +573,6 @@ SECTIONS { .text.short_run : {
   .text*._RNvXs_NtCs*_3std4timeNtB4_7InstantINtNtNtCs*_4core3ops5arith3AddNtNtBN_4time8DurationE3add
   .text*._RNvXsa_NtCs*_3std2fsNtB5_4FileNtNtB7_2io4Read4read
   .text*._RNvXsa_NtCs*_3std2fsNtB5_4FileNtNtB7_2io4Read8read_buf
-  .text*._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
   .text*._ZN104_$LT$core..iter..sources..from_fn..FromFn$LT$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
   .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10array_open17h*
   .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10simple_key17h*
@@ -578,7 +583,6 @@ SECTIONS { .text.short_run : {
   .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$7key_sep17h*
   .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$7newline17h*
   .text*._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
-  .text*._ZN108_$LT$alloc..collections..btree..map..Iter$LT$K$C$V$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
   .text*._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10array_open17h*
   .text*._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10simple_key17h*
   .text*._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10whitespace17h*
@@ -615,18 +619,50 @@ SECTIONS { .text.short_run : {
   .text*._ZN16parking_lot_core11parking_lot16create_hashtable17h*
   .text*._ZN16parking_lot_core11parking_lot16lock_bucket_pair17h*
   .text*._ZN16parking_lot_core11parking_lot9HashTable3new17h*
-  .text*._ZN175_$LT$alloc..collections..vec_deque..VecDeque$LT$T$C$A$GT$$u20$as$u20$alloc..collections..vec_deque..spec_extend..SpecExtend$LT$$RF$T$C$core..slice..iter..Iter$LT$T$GT$$GT$$GT$11spec_extend17h*
   .text*._ZN3std2io19default_read_to_end16small_probe_read17h*
   .text*._ZN3std2io19default_read_to_end17h*
   .text*._ZN3std3sys12thread_local6native4lazy7destroy17h*
   .text*._ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..function..FnMut$LT$A$GT$$u20$for$u20$$RF$mut$u20$F$GT$8call_mut17h*
   .text*._ZN4core3ptr101drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..tr..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..du..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..ln..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..mv..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..cat..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..cmp..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..cut..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..tac..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..tee..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr103drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..system..ss..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr103drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..comm..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr103drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..date..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr103drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..head..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr103drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..tail..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr103drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..uniq..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr104drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..stat..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr104drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..search..sed..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr104drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..system..env..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr104drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..paste..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr105drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..chmod..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr105drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..mkdir..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr105drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..rmdir..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr105drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..touch..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr105drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..system..ping..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr105drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..base64..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr106drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..mktemp..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr106drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..system..xargs..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr106drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..strings..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr108drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..realpath..Flag$GT$$GT$17h*
   .text*._ZN4core3ptr110drop_in_place$LT$alloc..vec..Vec$LT$core..option..Option$LT$belay_utilities..support..input..Input$GT$$GT$$GT$17h*
+  .text*._ZN4core3ptr110drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..search..rg..flags..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr112drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..ls..settings..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr113drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..diff..settings..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr113drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..sort..settings..Flag$GT$$GT$17h*
+  .text*._ZN4core3ptr115drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..search..grep..settings..Flag$GT$$GT$17h*
   .text*._ZN4core3ptr157drop_in_place$LT$belay_gate..task..schedule..$LT$impl$u20$belay_gate..task..Task$GT$..for_stage..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
   .text*._ZN4core3ptr164drop_in_place$LT$$u5b$alloc..boxed..Box$LT$dyn$u20$core..ops..function..FnOnce$LT$$LP$$RP$$GT$$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Send$GT$$u5d$$GT$17h*
-  .text*._ZN4core3ptr214drop_in_place$LT$core..iter..adapters..map..Map$LT$alloc..vec..into_iter..IntoIter$LT$serde_spanned..spanned..Spanned$LT$toml..de..parser..devalue..DeValue$GT$$GT$$C$belay_policy..formats..syntax..toml_node$GT$$GT$17h*
   .text*._ZN4core3ptr225drop_in_place$LT$$u5b$core..option..Option$LT$core..result..Result$LT$core..result..Result$LT$u8$C$belay_shell..interpreter..Unwind$GT$$C$alloc..boxed..Box$LT$dyn$u20$core..any..Any$u2b$core..marker..Send$GT$$GT$$GT$$u5d$$GT$17h*
   .text*._ZN4core3ptr246drop_in_place$LT$$u5b$alloc..boxed..Box$LT$dyn$u20$core..ops..function..FnOnce$LT$$LP$belay_gate..task..Task$C$$RP$$GT$$u2b$Output$u20$$u3d$$u20$core..result..Result$LT$u8$C$belay_shell..interpreter..Unwind$GT$$u2b$core..marker..Send$GT$$u5d$$GT$17h*
+  .text*._ZN4core3ptr249drop_in_place$LT$$u5b$alloc..boxed..Box$LT$dyn$u20$core..ops..function..FnOnce$LT$$LP$core..option..Option$LT$$RF$alloc..sync..Arc$LT$belay_host..threads..Batch$GT$$GT$$C$$RP$$GT$$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Send$GT$$u5d$$GT$17h*
   .text*._ZN4core3ptr304drop_in_place$LT$core..iter..adapters..map..Map$LT$toml..map..IntoIter$LT$serde_spanned..spanned..Spanned$LT$alloc..borrow..Cow$LT$str$GT$$GT$$C$serde_spanned..spanned..Spanned$LT$toml..de..parser..devalue..DeValue$GT$$GT$$C$belay_policy..formats..syntax..toml_fields..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
   .text*._ZN4core3ptr45drop_in_place$LT$belay_gate..stream..Kind$GT$17h*
   .text*._ZN4core3ptr47drop_in_place$LT$belay_gate..caller..Caller$GT$17h*
@@ -651,7 +687,6 @@ SECTIONS { .text.short_run : {
   .text*._ZN4core3ptr99drop_in_place$LT$$u5b$$LP$u32$C$core..option..Option$LT$belay_gate..stream..Stream$GT$$RP$$u5d$$GT$17h*
   .text*._ZN4core3str21_$LT$impl$u20$str$GT$18trim_start_matches17h*
   .text*._ZN4core4hash11BuildHasher8hash_one17h*
-  .text*._ZN4core4iter6traits8iterator8Iterator8try_fold17h*
   .text*._ZN4core4iter8adapters11try_process17h*
   .text*._ZN4toml2de6parser14parse_document17h*
   .text*._ZN4toml2de6parser3key5State9close_key17h*
@@ -665,8 +700,6 @@ SECTIONS { .text.short_run : {
   .text*._ZN4toml2de6parser8document5State12finish_table17h*
   .text*._ZN4toml2de6parser8document8document17h*
   .text*._ZN5alloc2rc15Rc$LT$T$C$A$GT$9drop_slow17h*
-  .text*._ZN5alloc3vec16in_place_collect108_$LT$impl$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$u20$for$u20$alloc..vec..Vec$LT$T$GT$$GT$9from_iter17h*
-  .text*._ZN5alloc3vec16in_place_collect18from_iter_in_place17h*
   .text*._ZN5alloc4sync16Arc$LT$T$C$A$GT$17clone_from_ref_in17h*
   .text*._ZN61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Concat$LT$T$GT$$GT$6concat17h*
   .text*._ZN6memchr4arch6x86_644avx26memchr3One14rfind_raw_avx217h*
