@@ -98,3 +98,13 @@ fn long_captured_output_keeps_its_ends_and_says_where_the_rest_is() {
     let file = file.replace("@TOP@", "..");
     assert_eq!(scratch.script(&format!("wc -l < {file}")).stdout, "200001\n");
 }
+
+#[test]
+fn a_descriptor_that_is_closed_at_the_start_fails_as_in_bash() {
+    let scratch = Scratch::new();
+    let [ours, theirs] = ["../belay", "bash"].map(|shell| {
+        let calls = format!("{shell} -c 'echo a' >&-; echo $?; {shell} -c cat <&-; echo $?");
+        scratch.bash(&calls).stdout
+    });
+    assert_eq!((&*ours, &*theirs), ("1\n1\n", "1\n1\n"));
+}

@@ -10,6 +10,8 @@ use std::io::Write;
 use std::os::fd::IntoRawFd;
 use std::os::unix::ffi::OsStrExt;
 
+use crate::OpenFlags;
+
 /// Makes a `fn(Vec<OsString>) -> u8` the entry point of a `#![no_main]` program.
 #[macro_export]
 macro_rules! entry_point {
@@ -41,11 +43,14 @@ pub unsafe fn enter(
     let word = |index| unsafe { CStr::from_ptr(*words.offset(index)) };
     let words = (0..count as isize).map(|index| OsStr::from_bytes(word(index).to_bytes()).into());
     let words = words.collect();
-    for number in 0..=2 {
+    for (number, useless) in
+        [(0, OpenFlags::WRONLY), (1, OpenFlags::RDONLY), (2, OpenFlags::RDONLY)]
+    {
         // A file that was opened later would otherwise get the number, and our messages with it.
+        // This one is open the wrong way, so using it still fails as it would in bash.
         // SAFETY: the call takes only numbers.
         if unsafe { libc::fcntl(number, libc::F_GETFD) } < 0 {
-            match rustix::fs::open("/dev/null", crate::OpenFlags::RDWR, rustix::fs::Mode::empty()) {
+            match rustix::fs::open("/dev/null", useless, rustix::fs::Mode::empty()) {
                 Ok(null) => _ = null.into_raw_fd(),
                 Err(_) => std::process::abort(),
             }

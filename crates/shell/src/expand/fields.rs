@@ -78,10 +78,10 @@ impl<'a> Separators<'a> {
     }
 
     #[inline]
-    #[expect(clippy::manual_contains, reason = "a call of `memchr` costs more than three bytes do")]
     pub fn contains(&self, character: &[u8]) -> bool {
         match character {
             _ if let Some(many) = &self.many => many.contains(character),
+            // A call of `memchr` would cost more than the usual three bytes do.
             [byte] if !self.multibyte => self.text.iter().any(|separator| separator == byte),
             _ => self.characters(self.text).any(|separator| separator == character),
         }
