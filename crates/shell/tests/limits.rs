@@ -271,7 +271,7 @@ fn slow_searches_end_at_the_deadline() {
     assert_eq!(session.run(before).status, 0);
     let scripts = r#"
         grep -E 'a[ab]{20000}c' f
-        grep -E '\b(a[ab]{20000}c|é)' <(echo -n é; cat f)
+        grep -E '\B(a[ab]{20000}c|éc)' <(echo -n é; cat f)
         grep -E '^(a*)*(a*)*\1\2b' as as as as as as as as; while :; do :; done
         grep -oE 'a*b|a' as | wc -l
         rg 'a[ab]{20000}c' f
