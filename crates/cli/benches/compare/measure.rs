@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 /// A row is measured for about this long, within these numbers of rounds.
-const BUDGET: Duration = Duration::from_secs(3);
+const BUDGET: Duration = Duration::from_secs(6);
 const ROUNDS: std::ops::Range<usize> = 5..500;
 
 pub struct Bench {

@@ -103,6 +103,11 @@ impl Shell {
     fn evaluate(&mut self, expression: &Expression, source: &[u8]) -> Flow<i64> {
         match expression {
             Expression::Number(number) => Ok(*number),
+            Expression::Variable(Operand { name, subscript: None })
+                if let Some(number) = self.variables.plain(name).and_then(plain_number) =>
+            {
+                Ok(number)
+            }
             Expression::Variable(operand) => {
                 let location = self.locate_operand(operand)?;
                 self.number_at(&location)

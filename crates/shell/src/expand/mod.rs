@@ -13,7 +13,9 @@ pub(crate) mod text;
 mod transform;
 
 use belay_gate::{Lease, Limit, system};
-use belay_syntax::tree::{Part, Word, may_be_pattern};
+use belay_syntax::tree::{
+    Operation, Parameter, ParameterName, Part, Reference, Word, may_be_pattern,
+};
 use belay_utilities::matching::{Regex, Wildcard, WildcardOptions};
 use bstr::ByteSlice;
 pub(crate) use fields::Separators;
@@ -82,6 +84,7 @@ impl Shell {
             [Part::Literal(text)] if text == b"[" || !may_be_pattern(text) => {
                 words.push(text.clone());
             }
+            [part] if let Some(text) = self.lone_field(part) => words.push(text.to_vec()),
             parts => {
                 let mut fields = Fields::new(Mode::Split, std::mem::take(words));
                 self.expand_parts(parts, Quoting::Bare, &mut fields)?;
@@ -95,10 +98,41 @@ impl Shell {
         Ok(())
     }
 
+    /// The field that `$name` or `"$name"` gives, if that is plainly its value.
+    fn lone_field(&self, part: &Part) -> Option<&[u8]> {
+        if let Part::DoubleQuoted(inner) = part {
+            return if let [part] = &inner[..] { self.short_value(part) } else { None };
+        }
+        let text = self.short_value(part).filter(|text| !text.is_empty())?;
+        let separators = self.separators();
+        let is_inert = |&byte: &u8| {
+            (byte.is_ascii_alphanumeric() || matches!(byte, b'-'..=b'/' | b'_'))
+                && !separators.contains(&[byte])
+        };
+        text.iter().all(is_inert).then_some(text)
+    }
+
+    /// The value of a bare `$name`, if a copy of it is too small to be worth counting.
+    fn short_value(&self, part: &Part) -> Option<&[u8]> {
+        const SHORT: usize = 1 << 10;
+        let Part::Parameter(parameter) = part else { return None };
+        match &**parameter {
+            Parameter {
+                reference: Reference { name: ParameterName::Variable(name), subscript: None },
+                indirect: false,
+                operation: Operation::Value,
+            } => self.variables.plain(name).filter(|text| text.len() <= SHORT),
+            _ => None,
+        }
+    }
+
     /// Expands without splitting or globbing, as for an assignment.
     pub(crate) fn expand_text(&mut self, word: &Word) -> Flow<Vec<u8>> {
         match word.parts.as_slice() {
             [Part::Literal(text) | Part::Quoted(text)] => Ok(text.clone()),
+            [Part::Arithmetic(arithmetic)] => {
+                self.evaluate_arithmetic(arithmetic).map(text::decimal)
+            }
             _ => Ok(self.expand_joined(word, Mode::Text)?.text),
         }
     }

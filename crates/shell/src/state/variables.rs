@@ -336,6 +336,12 @@ impl Variables {
         self.get(name)?.value.get(None).map(Vec::as_slice)
     }
 
+    /// The value of a scalar that is no nameref, which most reads are of.
+    pub fn plain(&self, name: &[u8]) -> Option<&[u8]> {
+        let variable = self.get(name).filter(|it| !it.attributes.has(Attributes::NAMEREF))?;
+        if let Value::Text(text) = &variable.value { Some(text) } else { None }
+    }
+
     /// The innermost binding, or a new global one.
     pub fn entry(&mut self, name: &[u8]) -> &mut Variable {
         Arc::make_mut(self.slot(name))
