@@ -1,4 +1,4 @@
-//! Links the release binary for a quick start. docs/performance.md says what each choice is worth.
+//! Links the release binary for a quick start. docs/performance.md says what each choice saves.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
