@@ -1,9 +1,44 @@
 //! A command's arguments sorted into options and operands, however they were spelled.
 
+use std::cell::OnceCell;
+
 use bstr::ByteSlice;
 
 use super::programs::{Program, Style};
 use crate::glob::{self, Mode};
+use crate::paths::names::last_name;
+
+/// Each letter of `-abc` is an option, so one long word could otherwise take gigabytes.
+const MOST_FLAGS: usize = 1 << 16;
+
+/// A command that is being judged. What several rules need of it is worked out once.
+pub(super) struct Invocation<'a, W> {
+    pub program: &'a [u8],
+    pub arguments: &'a [W],
+    call: OnceCell<Option<Call<'a>>>,
+    line: OnceCell<Vec<u8>>,
+}
+
+impl<'a, W: AsRef<[u8]>> Invocation<'a, W> {
+    pub fn of(words: &'a [W]) -> Option<Self> {
+        let (program, arguments) = words.split_first()?;
+        let (call, line) = Default::default();
+        Some(Invocation { program: program.as_ref(), arguments, call, line })
+    }
+
+    /// `None` if it has too many options to be sorted.
+    pub fn call(&self) -> Option<&Call<'a>> {
+        let arguments = self.arguments.iter().map(AsRef::as_ref);
+        self.call.get_or_init(|| Call::parse(last_name(self.program), arguments)).as_ref()
+    }
+
+    /// Its words joined by spaces: as written, and with the program's last name alone.
+    pub fn lines(&self) -> [&[u8]; 2] {
+        let words = std::iter::once(self.program).chain(self.arguments.iter().map(AsRef::as_ref));
+        let line = self.line.get_or_init(|| bstr::join(" ", words));
+        [line, &line[self.program.len() - last_name(self.program).len()..]]
+    }
+}
 
 pub(super) struct Flag<'a> {
     /// Without dashes, and the same for every known spelling.
@@ -45,7 +80,11 @@ impl Flag<'_> {
 }
 
 impl<'a> Call<'a> {
-    pub fn parse(program_name: &[u8], mut arguments: impl Iterator<Item = &'a [u8]>) -> Call<'a> {
+    /// `None` if there are too many options.
+    pub fn parse(
+        program_name: &[u8],
+        mut arguments: impl Iterator<Item = &'a [u8]>,
+    ) -> Option<Self> {
         let mut program = Program::named(program_name);
         let mut call = Call::default();
         let (mut options_ended, mut in_subcommand, mut open_flag) = (false, false, None);
@@ -55,7 +94,7 @@ impl<'a> Call<'a> {
             if !options_ended && word == b"--" {
                 (options_ended, open_flag) = (true, None);
             } else if !options_ended && word.len() > 1 && word[0] == b'-' {
-                let is_unlisted = call.add_options(program, word, &mut arguments);
+                let is_unlisted = call.add_options(program, word, &mut arguments)?;
                 let may_take_value =
                     is_unlisted && (in_subcommand || program.style != Style::Getopt);
                 open_flag = may_take_value.then(|| call.flags.len() - 1);
@@ -69,7 +108,7 @@ impl<'a> Call<'a> {
                 call.operands.push(Operand { text: word, after_flag: open_flag.take() });
             }
         }
-        call
+        Some(call)
     }
 
     /// Adds the one or more options in `word`. True if the last is unlisted and has no value.
@@ -78,10 +117,10 @@ impl<'a> Call<'a> {
         program: &Program,
         word: &'a [u8],
         arguments: &mut impl Iterator<Item = &'a [u8]>,
-    ) -> bool {
+    ) -> Option<bool> {
         let is_long = word.starts_with(b"--") || program.style == Style::Words;
         let mut rest = word.strip_prefix(b"--").unwrap_or(&word[1..]);
-        loop {
+        while self.flags.len() < MOST_FLAGS {
             let length = if is_long { rest.find_byte(b'=').unwrap_or(rest.len()) } else { 1 };
             let (name, after) = rest.split_at(length);
             let may_be_shortened = is_long && program.style == Style::Getopt && !name.is_empty();
@@ -102,9 +141,10 @@ impl<'a> Call<'a> {
                 is_leading: self.operands.is_empty(),
             });
             if after.is_empty() || value.is_some() {
-                return known.is_none() && value.is_none();
+                return Some(known.is_none() && value.is_none());
             }
             rest = after;
         }
+        None
     }
 }

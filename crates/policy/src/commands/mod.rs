@@ -3,12 +3,14 @@
 mod call;
 mod pattern;
 mod programs;
+mod words;
 
 use crate::paths::names::last_name;
 use crate::rule::{self, Fallback, Part, Subject};
 use crate::{Decision, Effect, Rule};
+use call::Invocation;
 use pattern::CommandPattern;
-pub(crate) use pattern::{check_pattern, check_typography, first_operator, quote_word};
+pub(crate) use words::{check_pattern, check_typography, first_operator, quote_word};
 
 /// What would run a command, which settles what happens when no rule names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,14 +84,12 @@ impl CommandRules {
     }
 
     pub fn decide<W: AsRef<[u8]>>(&self, words: &[W], kind: CommandKind) -> Decision<'_> {
-        let found = words.split_first().and_then(|(program, arguments)| {
-            let program = program.as_ref();
-            self.named(program).next()?;
+        let found = words.first().and_then(|program| {
+            self.named(program.as_ref()).next()?;
+            let command = &Invocation::of(words)?;
             rule::first_list_to_match(|effect| {
-                let candidates = self.candidates(program, effect);
-                candidates
-                    .filter(|(pattern, _)| pattern.matches(program, arguments))
-                    .map(|(_, rule)| rule)
+                let candidates = self.candidates(command.program, effect);
+                candidates.filter(|(pattern, _)| pattern.matches(command)).map(|(_, rule)| rule)
             })
         });
         found.unwrap_or_else(|| self.unmatched(kind))
@@ -109,14 +109,11 @@ impl CommandRules {
         leading: &[W],
         kind: CommandKind,
     ) -> (Effect, Effect) {
-        let Some((program, arguments)) = leading.split_first() else {
-            return (Effect::Allow, Effect::Deny);
-        };
+        let Some(start) = Invocation::of(leading) else { return (Effect::Allow, Effect::Deny) };
         // Settle every doubt towards a match of the list, or away from one.
         let list_matches = |effect, hope_for_match: bool| {
-            let matching = self.candidates(program.as_ref(), effect).filter(|(pattern, rule)| {
-                let known = pattern.matches_start(program.as_ref(), arguments);
-                known.unwrap_or(rule.is_negated() != hope_for_match)
+            let matching = self.candidates(start.program, effect).filter(|(pattern, rule)| {
+                pattern.matches_start(&start).unwrap_or(rule.is_negated() != hope_for_match)
             });
             rule::last_match(matching.map(|(_, rule)| rule)).is_some_and(|rule| !rule.is_negated())
         };

@@ -2,14 +2,12 @@
 
 use bstr::ByteSlice;
 
-use super::call::Call;
+use super::call::{Call, Invocation};
+use super::words::{MOST_WORDS, split_words};
 use crate::Rule;
 use crate::glob::{self, Mode};
 use crate::paths::names::last_name;
 use crate::rule::Dialect;
-
-/// A match in progress keeps one bit for each word.
-const MOST_WORDS: usize = 60;
 
 /// The word that stands for any number of words.
 const ANY_WORDS: &[u8] = b"**";
@@ -80,29 +78,27 @@ impl CommandPattern {
         }
     }
 
-    pub fn matches<W: AsRef<[u8]>>(&self, program: &[u8], arguments: &[W]) -> bool {
+    pub fn matches<W: AsRef<[u8]>>(&self, command: &Invocation<W>) -> bool {
         let as_written = match &self.line {
-            Some(line) => self.matches_line(line, program, arguments),
-            None if !self.names(program) => return false,
-            None => self.progress_as_written(arguments).is_complete(),
+            Some(line) => self.matches_line(line, command),
+            None if !self.names(command.program) => return false,
+            None => self.progress_as_written(command.arguments).is_complete(),
         };
         as_written
-            || self.any_spelling
-                && self.names(program)
-                && self.matches_respelled(program, arguments)
+            || self.judge_respelled(command, |wanted, call| self.matches_respelled(wanted, call))
     }
 
-    fn matches_line<W: AsRef<[u8]>>(&self, line: &[u8], program: &[u8], arguments: &[W]) -> bool {
-        if !glob::has_wildcard(&self.program) && !self.names(program) {
+    fn matches_line<W: AsRef<[u8]>>(&self, line: &[u8], command: &Invocation<W>) -> bool {
+        if !glob::has_wildcard(&self.program) && !self.names(command.program) {
             return false;
         }
-        let matches_with = |program| {
-            let text = joined(program, arguments);
+        let matches = |text| {
             let mut patterns = [Some(line), line.strip_suffix(b" *")].into_iter().flatten();
-            patterns.any(|pattern| glob::matches(pattern, &text, Mode::Text))
+            patterns.any(|pattern| glob::matches(pattern, text, Mode::Text))
         };
-        matches_with(program)
-            || self.any_spelling && program.contains(&b'/') && matches_with(last_name(program))
+        let [as_written, by_last_name] = command.lines();
+        matches(as_written)
+            || self.any_spelling && by_last_name.len() < as_written.len() && matches(by_last_name)
     }
 
     fn progress_as_written<W: AsRef<[u8]>>(&self, arguments: &[W]) -> Progress<'_, Vec<u8>> {
@@ -116,18 +112,21 @@ impl CommandPattern {
         progress
     }
 
-    fn calls<'a, W: AsRef<[u8]>>(
-        &'a self,
-        program: &[u8],
-        arguments: &'a [W],
-    ) -> (Call<'a>, Call<'a>) {
-        let name = last_name(program);
-        let wanted = Call::parse(name, self.arguments.iter().map(Vec::as_slice));
-        (wanted, Call::parse(name, arguments.iter().map(AsRef::as_ref)))
+    /// Gives `judge` the pattern and the command, sorted, if this rule sees through spellings.
+    /// Such a rule tightens, so a command that cannot be sorted counts as a match.
+    fn judge_respelled<W: AsRef<[u8]>>(
+        &self,
+        command: &Invocation<W>,
+        judge: impl FnOnce(&Call, &Call) -> bool,
+    ) -> bool {
+        self.any_spelling && self.names(command.program) && {
+            let words = self.arguments.iter().map(Vec::as_slice);
+            let wanted = Call::parse(last_name(command.program), words);
+            wanted.zip(command.call()).is_none_or(|(wanted, call)| judge(&wanted, call))
+        }
     }
 
-    fn matches_respelled<W: AsRef<[u8]>>(&self, program: &[u8], arguments: &[W]) -> bool {
-        let (wanted, call) = self.calls(program, arguments);
+    fn matches_respelled(&self, wanted: &Call, call: &Call) -> bool {
         let has_each_option =
             wanted.flags.iter().all(|wanted| call.flags.iter().any(|flag| flag.satisfies(wanted)));
         // Even an exact pattern lets global options come before its subcommand.
@@ -137,7 +136,7 @@ impl CommandPattern {
                 && !wanted.operands.is_empty()
                 || wanted.flags.iter().any(|wanted| flag.satisfies(wanted))
         });
-        has_each_option && (self.is_open || has_no_other) && self.follow_operands(&wanted, &call).0
+        has_each_option && (self.is_open || has_no_other) && self.follow_operands(wanted, call).0
     }
 
     /// Whether the call's operands are the pattern's, and whether more words could make them so.
@@ -145,6 +144,9 @@ impl CommandPattern {
         let patterns: Vec<&[u8]> = wanted.operands.iter().map(|operand| operand.text).collect();
         let mut progress = Progress::new(&patterns, self.is_open);
         for operand in &call.operands {
+            if progress.is_settled() {
+                break;
+            }
             let may_be_value = operand.after_flag.is_some_and(|position| {
                 let flag = &call.flags[position];
                 self.is_open || !wanted.flags.iter().any(|wanted| flag.satisfies(wanted))
@@ -155,29 +157,24 @@ impl CommandPattern {
     }
 
     /// Whether this matches a command that starts with these words. `None` if that depends on the rest.
-    pub fn matches_start<W: AsRef<[u8]>>(&self, program: &[u8], arguments: &[W]) -> Option<bool> {
-        if self.is_open && self.matches(program, arguments) {
+    pub fn matches_start<W: AsRef<[u8]>>(&self, start: &Invocation<W>) -> Option<bool> {
+        if self.is_open && self.matches(start) {
             return Some(true);
         }
         let as_written = match &self.line {
             Some(line) => {
-                let could_start_with = |program| {
-                    glob::literal_start(line).zip(joined(program, arguments)).all(|(a, b)| a == b)
-                };
-                could_start_with(program) || could_start_with(last_name(program))
+                let agrees =
+                    |text: &[u8]| glob::literal_start(line).zip(text).all(|(a, &b)| a == b);
+                start.lines().into_iter().any(agrees)
             }
-            None => self.names(program) && self.progress_as_written(arguments).is_alive(),
+            None => {
+                self.names(start.program) && self.progress_as_written(start.arguments).is_alive()
+            }
         };
-        let respelled = self.any_spelling && self.names(program) && {
-            let (wanted, call) = self.calls(program, arguments);
-            self.follow_operands(&wanted, &call).1
-        };
+        let respelled =
+            self.judge_respelled(start, |wanted, call| self.follow_operands(wanted, call).1);
         (!as_written && !respelled).then_some(false)
     }
-}
-
-fn joined<W: AsRef<[u8]>>(program: &[u8], arguments: &[W]) -> Vec<u8> {
-    bstr::join(" ", std::iter::once(program).chain(arguments.iter().map(AsRef::as_ref)))
 }
 
 /// Every way in which a list of word patterns can have matched the words so far.
@@ -204,9 +201,6 @@ impl<'a, P: AsRef<[u8]>> Progress<'a, P> {
     }
 
     fn take(&mut self, word: &[u8], may_skip: bool) {
-        if self.is_settled() {
-            return;
-        }
         let mut next = if may_skip { self.reached } else { 0 };
         for (position, pattern) in self.patterns.iter().map(AsRef::as_ref).enumerate() {
             if self.reached & 1 << position != 0 && glob::matches(pattern, word, Mode::Text) {
@@ -228,74 +222,4 @@ impl<'a, P: AsRef<[u8]>> Progress<'a, P> {
     fn is_settled(&self) -> bool {
         !self.is_alive() || self.is_open && self.is_complete()
     }
-}
-
-/// Splits at spaces. Quotes and `\` take away the meaning of spaces and wildcards.
-fn split_words(pattern: &str) -> Result<Vec<Vec<u8>>, String> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
-    let mut bytes = pattern.bytes();
-    while let Some(byte) = bytes.next() {
-        if quote.is_none() && byte.is_ascii_whitespace() {
-            words.extend(word.take());
-            continue;
-        }
-        let word = word.get_or_insert_default();
-        match (quote, byte) {
-            (None, b'\'' | b'"') => quote = Some(byte),
-            (None, b'\\') => word.extend([byte, bytes.next().unwrap_or(byte)]),
-            (Some(open), _) if open == byte => quote = None,
-            (Some(_), b'*' | b'?' | b'[' | b'\\') => word.extend([b'\\', byte]),
-            _ => word.push(byte),
-        }
-    }
-    words.extend(word);
-    match quote {
-        Some(_) => Err("a quote is never closed".into()),
-        None if words.len() > MOST_WORDS => Err(format!("it has more than {MOST_WORDS} words")),
-        None => Ok(words),
-    }
-}
-
-const OPERATORS: &[&str] = &["|", "||", "&&", ";", "&", ">", ">>", "<"];
-
-/// The pattern that matches only `word`.
-pub(crate) fn quote_word(word: &str) -> String {
-    let is_plain =
-        |character: char| character.is_alphanumeric() || "-_./:=+,@%^~".contains(character);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        return word.into();
-    }
-    format!("'{}'", word.replace('\'', r"'\''"))
-}
-
-/// Says what is wrong with a pattern that would not do what its author meant.
-pub(crate) fn check_pattern(pattern: &str) -> Result<(), String> {
-    split_words(pattern)?;
-    check_typography(pattern)?;
-    if let Some(operator) = first_operator(pattern) {
-        return Err(format!(
-            "each command is judged alone, so `{operator}` is never among its words: write a rule for each command, or quote it"
-        ));
-    }
-    match pattern.strip_suffix(":*").filter(|start| !start.contains(' ')) {
-        Some(program) => Err(format!("write \"{program} *\" for any arguments")),
-        None => Ok(()),
-    }
-}
-
-/// A word processor's dash or quote at the start of a word would keep a rule from ever matching.
-pub(crate) fn check_typography(pattern: &str) -> Result<(), String> {
-    pattern.split(' ').try_for_each(|word| match word.chars().next() {
-        Some('–' | '—' | '−') if word.chars().count() > 1 => {
-            Err("it holds a long dash: use - or --".into())
-        }
-        Some('‘') => Err("it holds a curly (smart) quote: use a straight ' instead".into()),
-        _ => Ok(()),
-    })
-}
-
-/// The first shell operator that stands unquoted as a word of `pattern`.
-pub(crate) fn first_operator(pattern: &str) -> Option<&str> {
-    let unquoted = pattern.split(['\'', '"']).step_by(2);
-    unquoted.flat_map(str::split_whitespace).find(|word| OPERATORS.contains(word))
 }

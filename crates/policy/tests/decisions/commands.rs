@@ -105,3 +105,12 @@ fn a_partly_known_command_is_decided_only_if_the_rest_cannot_matter() {
     assert_eq!([partial("git"), partial("git -C"), partial("rm a")], [None; 3]);
     assert!(rules.may_ever_run("rm") && !rules.may_ever_run("sudo"));
 }
+
+#[test]
+fn a_command_with_too_many_options_to_sort_meets_the_rules_for_its_program() {
+    let rules = policy("[commands]\ndeny = ['rm -rf *']\nask = ['git push *']");
+    let letters = |count| format!("-{}", "v".repeat(count));
+    let (many, too_many) = (letters(60_000), letters(70_000));
+    expect(&rules, &format!("allow run rm {many} a, git log {many}, ls {too_many}"));
+    expect(&rules, &format!("deny run rm {too_many} a\nask run git log {too_many}"));
+}
