@@ -246,3 +246,18 @@ fn the_real_rm_asks_about_an_outside_tree_once() {
     let (ran, asks) = approved(&scratch, "echo once", &["-c", "/bin/rm -r ../other"]);
     assert_eq!((ran.status, asks.len()), (0, 1), "{asks:?}");
 }
+
+#[test]
+fn a_huge_command_is_refused_without_an_ask_and_is_listed_cut() {
+    let scratch = Scratch::new();
+    scratch.file("../rules.toml", "commands.ask = ['basename']");
+    let script = "printf -v word %1000000s; basename \"$word\"; basename \"$word$word$word\"";
+    let flags = ["--policy", "../rules.toml", "--json", "-c", script];
+    let (ran, asks) = approved(&scratch, "echo reject", &flags);
+    assert_eq!(asks.len(), 1);
+    assert_eq!(asks[0]["subject"].as_str().unwrap().len(), "basename ''".len() + 1_000_000);
+    let result: Value = ran.stdout.parse().unwrap();
+    let text = |index: usize, key| result["refusals"][index][key].as_str().unwrap();
+    assert_eq!([0, 1].map(|index| text(index, "subject").len()), [16 << 10, 523]);
+    assert!(text(1, "message").ends_with("It is too long to ask about, so split it up."));
+}

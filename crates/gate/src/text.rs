@@ -35,6 +35,12 @@ pub fn command_line(words: &[Vec<u8>]) -> Vec<u8> {
     quoted.collect::<Vec<_>>().join(&b' ')
 }
 
+/// Enough of `words` to show: `xargs` and globs make very long commands.
+pub(crate) fn abridged(words: &[impl AsRef<[u8]>]) -> Vec<Vec<u8>> {
+    let start = |word: &[u8]| word[..word.len().min(512)].to_vec();
+    words.iter().take(64).map(|word| start(word.as_ref())).collect()
+}
+
 /// `text` cut to about `limit` characters, saying how much is missing.
 pub(crate) fn shortened(text: String, limit: usize) -> String {
     match text.char_indices().nth(limit) {

@@ -79,25 +79,11 @@ impl Grant {
         }
     }
 
-    pub fn covers_address(&self, wanted_host: impl AsRef<[u8]>, wanted_port: u16) -> bool {
-        let Kind::Address { host, port } = &self.0 else { return false };
-        *host == plain_host(wanted_host.as_ref()) && port.is_none_or(|port| port == wanted_port)
-    }
-
     /// Leave to write is also leave to read, as it is for a rule.
     pub fn covers_path(&self, wanted: Access, real: &[u8]) -> bool {
         let Kind::Path { access, path, beneath } = &self.0 else { return false };
         (*access == wanted || wanted == Access::Read)
             && (real == path.bytes() || *beneath && names::is_within(real, path.bytes()))
-    }
-
-    pub fn covers_command<W: AsRef<[u8]>>(&self, wanted: &[W]) -> bool {
-        let Kind::Command { words } = &self.0 else { return false };
-        words.iter().map(Text::bytes).eq(wanted.iter().map(AsRef::as_ref))
-    }
-
-    pub fn covers_remove(&self, real: &[u8]) -> bool {
-        matches!(&self.0, Kind::Remove { path } if path.bytes() == real)
     }
 
     /// The grant as a list and a pattern, with control characters escaped, for a prompt.

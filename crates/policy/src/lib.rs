@@ -30,7 +30,7 @@ pub use grant::Grant;
 pub use layer::Layer;
 pub use limits::{Limit, Limits};
 pub use network::{Address, Group, Host, HostPattern};
-pub use paths::{Anchors, Links, NoLinks, Resolution, Root};
+pub use paths::{Anchors, Links, NoLinks, Resolution, Root, is_secret_in_procfs};
 pub use policy::Policy;
 pub use preset::{Preset, starter_policy};
 pub use rule::{Access, Decision, Effect, List, Rule, Source};

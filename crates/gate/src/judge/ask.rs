@@ -10,8 +10,8 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::{Action, Outcome, Request};
 use crate::state::{Approval, Pending, State};
-use crate::text::{as_path, shortened};
-use crate::{Caller, Monitor, Result, command_line, printable};
+use crate::text::{abridged, as_path, shortened};
+use crate::{Caller, Lease, Monitor, Result, command_line, printable};
 
 /// An approver's answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,15 +93,12 @@ pub type Approver = Arc<dyn Fn(&Ask) -> Option<Answer> + Send + Sync>;
 pub(crate) struct Command {
     words: Vec<Vec<u8>>,
     outer: Option<Arc<Command>>,
-    answers: Mutex<Vec<(Grant, Outcome)>>,
+    answers: Mutex<Vec<(Grant, Outcome, Lease)>>,
 }
 
 impl Command {
     pub(crate) fn new(words: &[Vec<u8>], outer: Option<Arc<Command>>) -> Self {
-        // Enough to show: `xargs` and globs make very long commands.
-        let words =
-            words.iter().take(64).map(|word| word[..word.len().min(512)].to_vec()).collect();
-        Self { words, outer, answers: Mutex::default() }
+        Self { words: abridged(words), outer, answers: Mutex::default() }
     }
 }
 
@@ -138,12 +135,14 @@ impl Caller {
         }
         let mut commands =
             std::iter::successors(self.command.as_deref(), |inner| inner.outer.as_deref());
+        let own = request.grant();
         commands.find_map(|command| {
             let answers = command.answers.lock();
-            let (_, outcome) = answers.iter().find(|(grant, outcome)| match outcome.permits() {
-                true => covers(grant),
-                false => *grant == request.grant(),
-            })?;
+            let (_, outcome, _) =
+                answers.iter().find(|(grant, outcome, _)| match outcome.permits() {
+                    true => covers(grant),
+                    false => *grant == own,
+                })?;
             Some(outcome.clone())
         })
     }
@@ -175,7 +174,9 @@ impl Caller {
             Some(answer) => Outcome::Answered(answer),
             None => Outcome::Unanswered(self.leave_pending(&ask, &grant)),
         };
-        self.remember(grant, &outcome);
+        let mut lease = Lease::default();
+        lease.cover_exactly(256 + 2 * ask.subject.len(), self.task())?;
+        self.remember(grant, &outcome, lease);
         Ok(outcome)
     }
 
@@ -221,7 +222,7 @@ impl Caller {
         self.gate.state.add_pending(pending).ok()
     }
 
-    fn remember(&self, grant: Grant, outcome: &Outcome) {
+    fn remember(&self, grant: Grant, outcome: &Outcome, lease: Lease) {
         let gate = &*self.gate;
         if *outcome == Outcome::Answered(Answer::Always) {
             let approval = Approval { grant: grant.clone(), expires: None };
@@ -239,7 +240,7 @@ impl Caller {
             (_, Some(command)) => {
                 let later =
                     if outcome.permits() { Outcome::ApprovedEarlier } else { outcome.clone() };
-                command.answers.lock().push((grant, later));
+                command.answers.lock().push((grant, later, lease));
             }
             (_, None) => {}
         }

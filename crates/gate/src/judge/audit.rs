@@ -8,6 +8,7 @@ use std::path::Path;
 use belay_policy::{CommandKind, Decision};
 
 use super::{Answer, Outcome, Request};
+use crate::text::abridged;
 use crate::{Result, SetupError};
 
 pub(crate) struct Audit(File);
@@ -62,7 +63,7 @@ fn without_secrets(words: &[Vec<u8>], kind: CommandKind) -> Vec<u8> {
         }
         _ => words.len().min(1),
     };
-    words[..kept].join(&b' ')
+    abridged(&words[..kept]).join(&b' ')
 }
 
 impl Outcome {
@@ -76,7 +77,7 @@ impl Outcome {
             Self::Answered(Answer::Always) => "always",
             Self::Answered(Answer::Reject) => "reject",
             Self::Unanswered(_) => "unanswered",
-            Self::Denied => "denied",
+            Self::TooLongToAsk | Self::Denied => "denied",
         }
     }
 }

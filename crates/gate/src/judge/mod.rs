@@ -2,6 +2,7 @@
 
 mod ask;
 mod audit;
+mod foresee;
 mod network;
 mod paths;
 mod refusal;
@@ -12,8 +13,8 @@ pub(crate) use ask::{Approvals, Command};
 pub(crate) use audit::Audit;
 pub(crate) use belay_policy::Access;
 use belay_policy::{CommandKind, Decision, Effect};
+pub use foresee::Verdict;
 pub(crate) use paths::NewEntry;
-pub use paths::Verdict;
 pub use refusal::Refusal;
 pub(crate) use refusal::Refusals;
 pub use request::Action;
@@ -32,12 +33,18 @@ enum Outcome {
     Answered(Answer),
     /// Nobody was there to ask. The id is for `belay approve`, if the ask could be stored.
     Unanswered(Option<String>),
+    /// It would ask, but nobody could read it all.
+    TooLongToAsk,
     Denied,
 }
 
 impl Outcome {
     fn permits(&self) -> bool {
-        !matches!(self, Self::Answered(Answer::Reject) | Self::Unanswered(_) | Self::Denied)
+        match self {
+            Self::Allowed | Self::SharedScratch | Self::ApprovedEarlier => true,
+            Self::Answered(answer) => *answer != Answer::Reject,
+            Self::Unanswered(_) | Self::TooLongToAsk | Self::Denied => false,
+        }
     }
 }
 
@@ -89,6 +96,7 @@ impl Caller {
                 Some(Outcome::Allowed)
             }
             (Effect::Deny, _) => Some(Outcome::Denied),
+            (Effect::Ask, _) if request.is_huge() => Some(Outcome::TooLongToAsk),
             (Effect::Ask, _) => self.earlier_answer(request),
         }
     }

@@ -1,18 +1,11 @@
 //! The questions that file calls put to the policy.
 
-use belay_host::{Errno, FileKind, Folder};
-use belay_policy::{Access, CommandKind, Decision, Effect};
+use belay_host::{Errno, FileKind};
+use belay_policy::{Access, Decision, Effect, is_secret_in_procfs};
 
 use super::Request;
 use crate::files::Located;
 use crate::{Caller, Result};
-
-/// What would happen to a request, found without doing or asking anything.
-#[derive(Clone, Debug)]
-pub struct Verdict {
-    pub effect: Effect,
-    pub rule: String,
-}
 
 /// What a call is about to put at a place.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +37,7 @@ impl Caller {
         let Located { place, .. } = located;
         let decision = self.decide(access, located);
         if access == Access::Read {
-            if is_process_secret(&place.folder, &place.name) {
+            if is_secret_in_procfs(&place.name) && place.folder.is_procfs() {
                 if self.process.is_some() && place.name == b"environ" {
                     // `ps` tries each one, and does without.
                     return Err(Errno::ACCESS.into());
@@ -142,7 +135,7 @@ impl Caller {
     pub(crate) fn plainly_reads(&self, path: &[u8]) -> bool {
         self.gate.audit.is_none()
             && !(path.starts_with(b"/proc") || path.starts_with(b"/dev"))
-            && !PROCESS_SECRETS.contains(&belay_host::path::file_name(path))
+            && !is_secret_in_procfs(belay_host::path::file_name(path))
             && self.decide_path(Access::Read, path).effect == Effect::Allow
     }
 
@@ -159,39 +152,6 @@ impl Caller {
         self.settle(Request::Path { access, real, typed: None, is_folder: false }, decision)
     }
 
-    /// What would happen to a command. With `is_whole` off more words follow, and may decide it.
-    pub fn foresee_command(
-        &self,
-        words: &[Vec<u8>],
-        kind: CommandKind,
-        is_whole: bool,
-    ) -> Option<Verdict> {
-        let policy = &self.gate.policy;
-        if is_whole {
-            return Some(
-                self.verdict(Request::Run(words, kind), policy.decide_command(words, kind)),
-            );
-        }
-        let decision = policy.decide_partial_command(words, kind)?;
-        Some(Verdict { effect: decision.effect, rule: decision.rule.to_string() })
-    }
-
-    pub(crate) fn foresee_path(&self, access: Access, real: &[u8], typed: &[u8]) -> Verdict {
-        let typed = (typed != real).then_some(typed);
-        let decision = self.gate.policy.decide_path(access, real, typed);
-        self.verdict(Request::Path { access, real, typed, is_folder: false }, decision)
-    }
-
-    fn verdict(&self, request: Request, decision: Decision) -> Verdict {
-        let rule = decision.rule;
-        match self.outcome_without_asking(request, decision) {
-            Some(outcome) if outcome.permits() && decision.effect != Effect::Allow => {
-                Verdict { effect: Effect::Allow, rule: format!("{}, over {rule}", outcome.name()) }
-            }
-            _ => Verdict { effect: decision.effect, rule: rule.to_string() },
-        }
-    }
-
     fn decide(&self, access: Access, located: &Located) -> Decision<'_> {
         self.gate.policy.decide_path(access, &located.place.path, located.typed.as_deref())
     }
@@ -204,11 +164,4 @@ impl Caller {
 fn stricter<'p>(first: Decision<'p>, second: Decision<'p>) -> Decision<'p> {
     let weight = |decision: &Decision| (decision.effect, !decision.rule.is_default());
     if weight(&second) > weight(&first) { second } else { first }
-}
-
-/// In procfs, these hold variables that the filter took out.
-const PROCESS_SECRETS: [&[u8]; 3] = [b"environ", b"mem", b"kcore"];
-
-fn is_process_secret(folder: &Folder, name: &[u8]) -> bool {
-    PROCESS_SECRETS.contains(&name) && folder.is_procfs()
 }

@@ -15,6 +15,7 @@ use crate::{Caller, Error, Stream, printable};
 /// Lines printed to one stream for one rule. A walk could otherwise bury the output.
 const LINES_PER_RULE: usize = 10;
 const MAX_LISTED: usize = 1000;
+const MAX_SUBJECT: usize = 16 << 10;
 
 /// Something that the policy did not let a script do. It displays as the line on stderr.
 ///
@@ -34,7 +35,7 @@ impl Refusal {
         self.action
     }
 
-    /// The real path, the command line or the host.
+    /// The real path, the command line or the host, cut at 16 KiB.
     pub fn subject(&self) -> &[u8] {
         &self.subject
     }
@@ -113,13 +114,13 @@ impl Refusals {
 
 impl Caller {
     pub(super) fn refuse(&self, request: Request, decision: Decision, outcome: &Outcome) -> Error {
-        let (action, subject) = (request.action(), request.subject());
+        let (action, whole) = (request.action(), request.subject());
         let verb = match action {
             Action::Connect => "connect to",
             Action::Overwrite => "change",
             _ => action.name(),
         };
-        let shown = shortened(printable(&subject), if action == Action::Run { 200 } else { 4096 });
+        let shown = shortened(printable(&whole), if action == Action::Run { 200 } else { 4096 });
         let reason = self.reason(request, decision, outcome);
         let approval_id = match outcome {
             Outcome::Unanswered(id) => id.clone(),
@@ -131,11 +132,13 @@ impl Caller {
                 "The ask could not be stored: the user can set XDG_STATE_HOME to a writable folder."
                     .into()
             }
+            (Outcome::TooLongToAsk, _) => "It is too long to ask about, so split it up.".into(),
             (Outcome::Answered(_), _) => "The user said no, so do without it.".into(),
             _ if *decision.rule.source() == Source::BuiltIn => "Do without it.".into(),
             _ => "Do without it, or ask the user to change the policy.".into(),
         };
         let message = format!("may not {verb} {shown}: {reason} {advice}");
+        let subject = whole[..whole.len().min(MAX_SUBJECT)].to_vec();
         let refusal =
             Refusal { action, subject, rule: decision.rule.to_string(), approval_id, message };
         let line = self.gate.refusals.add(refusal, self.descriptor(2));

@@ -6,6 +6,10 @@ use std::net::IpAddr;
 use belay_policy::{Access, CommandKind, Grant, Policy};
 
 use crate::command_line;
+use crate::text::abridged;
+
+/// What Linux usually lets a program be given.
+const HUGE: usize = 2 << 20;
 
 /// What a refusal or an ask is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,9 +94,20 @@ impl Request<'_> {
         }
     }
 
+    /// Whether it is too large to be shown whole, or stored.
+    pub(super) fn is_huge(self) -> bool {
+        match self {
+            Self::Run(words, _) => words.iter().map(|word| word.len() + 1).sum::<usize>() > HUGE,
+            Self::Reach(host, ..) => host.len() > HUGE,
+            _ => false,
+        }
+    }
+
     /// The real path, the command line or the host.
     pub(super) fn subject(self) -> Vec<u8> {
         match self {
+            Self::Run(words, _) if self.is_huge() => command_line(&abridged(words)),
+            Self::Reach(host, ..) if self.is_huge() => abridged(&[host]).concat(),
             Self::Path { real, .. } | Self::Remove(real) | Self::Unsaved { real, .. } => {
                 real.to_vec()
             }

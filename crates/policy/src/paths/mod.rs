@@ -28,6 +28,11 @@ static PROCESS_SECRETS: Rule =
     Rule::built_in(Subject::Read, Part::Deny, "a process's environment and memory are private");
 static UNGUARDED: Rule = Rule::built_in(Subject::Remove, Part::Default, "no guard on removing it");
 
+/// In procfs, a file of this name holds variables that the filter took out.
+pub fn is_secret_in_procfs(name: &[u8]) -> bool {
+    matches!(name, b"environ" | b"mem" | b"kcore")
+}
+
 /// The `read`, `write` and `remove` rules.
 ///
 /// Following a rule's links costs system calls, so each table is built when first consulted.
@@ -116,9 +121,7 @@ impl PathRules {
         if real == b"/dev/null" {
             return Some(NULL_DEVICE.decides(Effect::Allow));
         }
-        if real.starts_with(b"/proc/")
-            && matches!(names::last_name(real), b"environ" | b"mem" | b"kcore")
-        {
+        if real.starts_with(b"/proc/") && is_secret_in_procfs(names::last_name(real)) {
             return Some(PROCESS_SECRETS.decides(Effect::Deny));
         }
         let reserved = self.reserved();

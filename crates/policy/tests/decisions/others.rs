@@ -60,13 +60,7 @@ fn grants_cover_what_was_approved() {
         folder.covers_path(Access::Read, b"/a/b/c") && !folder.covers_path(Access::Write, b"/a/bc")
     );
     let file = Grant::path(Access::Read, b"/a", false);
-    assert!(
-        !file.covers_path(Access::Write, b"/a")
-            && !file.covers_path(Access::Read, b"/a/b")
-            && !file.covers_remove(b"/a")
-    );
-    let push = Grant::command(&["git", "push"]);
-    assert!(push.covers_command(&["git", "push"]) && !push.covers_command(&["git", "push", "-f"]));
+    assert!(!file.covers_path(Access::Write, b"/a") && !file.covers_path(Access::Read, b"/a/b"));
 }
 
 #[test]
@@ -92,10 +86,10 @@ fn a_folders_approval_answers_only_what_asked_about_the_folder() {
 }
 
 #[test]
-fn an_address_grant_covers_one_port_or_all() {
-    assert!(Grant::address("Example.com.", None).covers_address("example.com", 80));
+fn an_address_grant_is_the_same_in_any_spelling() {
+    assert_eq!(Grant::address("Example.com.", None), Grant::address("example.com", None));
     let one = Grant::address("::1", Some(80));
-    assert!(one.covers_address("[::1]", 80) && !one.covers_address("::1", 81));
+    assert!(one == Grant::address("[::1]", Some(80)) && one != Grant::address("::1", Some(81)));
     assert_eq!(one.rule_text(b"/w", None), r#"network.allow "[::1]:80""#);
 }
 

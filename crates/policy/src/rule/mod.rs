@@ -1,0 +1,187 @@
+//! A rule, and the decision that it gives.
+
+mod list;
+mod order;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+pub use list::{Access, Effect, List};
+pub(crate) use list::{Part, Subject};
+pub(crate) use order::{Fallback, first_list_to_match, last_match, standing_matches};
+
+use crate::Preset;
+
+/// Where a rule came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// Part of belay: no file can change it.
+    BuiltIn,
+    Preset(Preset),
+    File {
+        name: Arc<str>,
+        line: u32,
+    },
+    /// A flag or a library call.
+    Label(Arc<str>),
+}
+
+/// How a rule's pattern is read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Native,
+    /// A path with no wildcards, which need not be UTF-8.
+    LiteralPath(Box<[u8]>),
+    /// An imported path pattern that does not cover what is beneath a match.
+    ExactPath,
+    /// An imported command pattern, matched against the whole line: `*` spans words.
+    CommandLine,
+    /// Matches nothing: the text only describes a built-in rule.
+    Description,
+}
+
+/// The paths that an imported rule may judge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    Everywhere,
+    BeyondWorkspace,
+    BeyondPreset,
+}
+
+/// One stage of an import. Its `!` entries take back only its own matches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// Can grant as well as refuse.
+    Deciding,
+    /// Can only make another stage's answer stricter.
+    Tightening,
+}
+
+/// One entry of a list, or a `default`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rule {
+    pub(crate) list: List,
+    /// As written, with its `!`.
+    pub(crate) text: Cow<'static, str>,
+    pub(crate) source: Source,
+    pub(crate) dialect: Dialect,
+    pub(crate) reach: Reach,
+    pub(crate) stage: Option<Stage>,
+    /// The position of the rule's layer in its policy.
+    pub(crate) layer: usize,
+    /// A `default` that was reached through an untrusted file, which nothing may soften.
+    pub(crate) binding: bool,
+}
+
+impl Rule {
+    pub(crate) fn new(list: List, text: impl Into<Cow<'static, str>>, source: Source) -> Rule {
+        Rule {
+            list,
+            text: text.into(),
+            source,
+            dialect: Dialect::Native,
+            reach: Reach::Everywhere,
+            stage: None,
+            layer: 0,
+            binding: false,
+        }
+    }
+
+    pub(crate) fn default_of(subject: Subject, effect: Effect, source: Source) -> Rule {
+        Rule::new(List::new(subject, Part::Default), effect.name(), source)
+    }
+
+    pub(crate) const fn built_in(subject: Subject, part: Part, description: &'static str) -> Rule {
+        Rule {
+            list: List { subject, part },
+            text: Cow::Borrowed(description),
+            source: Source::BuiltIn,
+            dialect: Dialect::Description,
+            reach: Reach::Everywhere,
+            stage: None,
+            layer: 0,
+            binding: false,
+        }
+    }
+
+    pub fn list(&self) -> List {
+        self.list
+    }
+
+    /// The pattern as written, with its `!`. For a `default`, the effect's name.
+    pub fn pattern(&self) -> &str {
+        &self.text
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// Whether no pattern matched, so that shared scratch or a folder's approval may still allow.
+    pub fn is_default(&self) -> bool {
+        self.list.part == Part::Default && !self.binding
+    }
+
+    pub(crate) fn is_negated(&self) -> bool {
+        self.text.starts_with('!') && !matches!(self.dialect, Dialect::LiteralPath(_))
+    }
+
+    /// The pattern without its `!`.
+    pub(crate) fn body(&self) -> &str {
+        &self.text[usize::from(self.is_negated())..]
+    }
+
+    pub(crate) fn is_from_preset(&self) -> bool {
+        matches!(self.source, Source::Preset(_))
+    }
+
+    /// Whether a match makes the answer stricter. Such a rule also matches other spellings.
+    pub(crate) fn tightens(&self) -> bool {
+        self.list.part.grants() == self.is_negated()
+    }
+
+    pub(crate) fn decides(&self, effect: Effect) -> Decision<'_> {
+        Decision { effect, rule: self }
+    }
+}
+
+/// An answer, with the rule that gave it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Decision<'p> {
+    pub effect: Effect,
+    pub rule: &'p Rule,
+}
+
+impl<'p> Decision<'p> {
+    /// The stricter of two. In a tie a pattern beats a `default`, which is easier to lift.
+    pub(crate) fn or_stricter(self, other: Decision<'p>) -> Decision<'p> {
+        let weight = |decision: Self| (decision.effect, decision.rule.list.part != Part::Default);
+        if weight(other) > weight(self) { other } else { self }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Source::BuiltIn => formatter.write_str("built in"),
+            Source::Preset(preset) => write!(formatter, "preset {preset}"),
+            Source::File { name, line } => write!(formatter, "{name}:{line}"),
+            Source::Label(label) => formatter.write_str(label),
+        }
+    }
+}
+
+/// One line, such as `read.deny "*.key" (belay.toml:7)`.
+impl fmt::Display for Rule {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Rule { list, text, source, .. } = self;
+        match (list.part, &self.dialect) {
+            (_, Dialect::Description) => write!(formatter, "{text} ({source})"),
+            (Part::Default | Part::Toolchains, _) => {
+                write!(formatter, "{list} = {text} ({source})")
+            }
+            _ => write!(formatter, "{list} {text:?} ({source})"),
+        }
+    }
+}
