@@ -146,11 +146,9 @@ impl Gate {
     }
 }
 
-/// Tells an entry from a later one of the same name. Inode numbers alone are soon used again.
+/// Tells an entry from a later one of the same name.
 fn fingerprint(metadata: &fs::Metadata) -> String {
-    let born =
-        metadata.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-    format!("{}:{}:{}", metadata.ino(), metadata.uid(), born.unwrap_or_default().as_nanos())
+    format!("{}:{}:{}", metadata.ino(), metadata.uid(), belay_host::birth_stamp(metadata))
 }
 
 fn make_private(private: &[u8]) -> belay_host::Result<()> {

@@ -2,13 +2,13 @@
 
 use std::ffi::CString;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 pub use rustix::fs::{Access as Permission, OFlags as OpenFlags};
 use rustix::fs::{AtFlags, CWD, Gid, Mode, Timespec, Timestamps, Uid};
 
-use crate::{Errno, File, Metadata, Result, Timestamp, path, platform};
+use crate::{Errno, File, FileId, Metadata, Result, Timestamp, path, platform};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimeChange {
@@ -25,6 +25,7 @@ pub struct Folder(Arc<Open>);
 struct Open {
     fd: OwnedFd,
     path: Vec<u8>,
+    id: OnceLock<Option<FileId>>,
     /// The descriptor is open for reading, and nobody has read from it.
     is_unread: AtomicBool,
 }
@@ -46,11 +47,11 @@ impl Folder {
     }
 
     pub(crate) fn new(fd: OwnedFd, path: Vec<u8>) -> Self {
-        Self(Arc::new(Open { fd, path, is_unread: AtomicBool::new(false) }))
+        Self(Arc::new(Open { fd, path, id: OnceLock::new(), is_unread: AtomicBool::new(false) }))
     }
 
     pub(crate) fn ready_to_list(fd: OwnedFd, path: Vec<u8>) -> Self {
-        Self(Arc::new(Open { fd, path, is_unread: AtomicBool::new(true) }))
+        Self(Arc::new(Open { fd, path, id: OnceLock::new(), is_unread: AtomicBool::new(true) }))
     }
 
     pub(crate) fn take_first_listing(&self) -> bool {
@@ -67,6 +68,10 @@ impl Folder {
 
     /// The same folder under the path that it has now, for one that was held while it could move.
     pub fn refreshed(&self) -> Result<Self> {
+        // A process's first use of procfs costs as much as fifty other calls.
+        if self.is_at_its_real_path() {
+            return Ok(self.clone());
+        }
         match platform::path_of(self.as_fd()) {
             Ok(path) if path == self.path() => Ok(self.clone()),
             _ if self.own_metadata()?.links == 0 => Ok(self.clone()),
@@ -77,10 +82,11 @@ impl Folder {
         }
     }
 
-    /// Whether its path still leads to it, though perhaps through a link by now.
-    pub fn is_at_its_path(&self) -> bool {
-        let there = rustix::fs::lstat(self.path()).map(|stat| Metadata::from(stat).id);
-        there.is_ok() && there == self.own_metadata().map(|own| own.id)
+    fn is_at_its_real_path(&self) -> bool {
+        let id_of = |fd: BorrowedFd| rustix::fs::fstat(fd).ok().map(|stat| Metadata::from(stat).id);
+        let own = self.0.id.get_or_init(|| id_of(self.as_fd()));
+        let there = platform::enter_without_links(CWD, self.path());
+        own.is_some() && there.is_ok_and(|there| id_of(there.as_fd()) == *own)
     }
 
     /// Opens an absolute path that has no link in it.

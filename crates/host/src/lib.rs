@@ -3,6 +3,7 @@
 //! [`Resolver`] turns a path into a [`Place`]: an open [`Folder`] and one name inside it. Every
 //! call on a folder takes one name and never follows a link, so what was resolved is what is used.
 
+mod accounts;
 mod descriptors;
 pub mod entry;
 mod file;
@@ -27,7 +28,7 @@ pub use descriptors::{OpenForWriting, files_open_for_writing};
 pub use file::{File, Whence};
 pub use folder::{Folder, OpenFlags, Permission, TimeChange};
 pub use listing::Entry;
-pub use metadata::{FileId, FileKind, Metadata, Timestamp};
+pub use metadata::{FileId, FileKind, Metadata, Timestamp, birth_stamp};
 pub use resolve::{LastLink, Place, Resolved, Resolver, Trail, Unresolved, is_free_of_links};
 pub use rustix::io::Errno;
 pub use wait::{Bell, Readiness};

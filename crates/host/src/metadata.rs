@@ -1,5 +1,7 @@
 //! What `stat` says about a file, in the same types on every platform.
 
+use std::time::UNIX_EPOCH;
+
 use rustix::fs::{FileType, Stat};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,6 +95,13 @@ impl Metadata {
     pub fn is_link(&self) -> bool {
         self.kind == FileKind::Link
     }
+}
+
+/// When a file was made, in nanoseconds, or zero where that is not kept. Inode numbers are soon used
+/// again, so it takes this as well to tell a file from a later one.
+pub fn birth_stamp(metadata: &std::fs::Metadata) -> u128 {
+    let born = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    born.unwrap_or_default().as_nanos()
 }
 
 impl From<Stat> for Metadata {

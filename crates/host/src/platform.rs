@@ -30,6 +30,12 @@ mod current {
         Ok(rustix::fs::readlink(own_link(fd), Vec::new())?.into_bytes())
     }
 
+    /// One to poll, and one to write to without blocking if that is not the same.
+    pub fn signalling_ends() -> Result<(OwnedFd, Option<OwnedFd>)> {
+        use rustix::event::{EventfdFlags, eventfd};
+        Ok((eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?, None))
+    }
+
     pub fn memory_file() -> Result<OwnedFd> {
         rustix::fs::memfd_create(c"belay", rustix::fs::MemfdFlags::CLOEXEC)
     }
@@ -127,6 +133,12 @@ mod current {
     #[cfg(not(target_vendor = "apple"))]
     pub fn path_of(_: BorrowedFd) -> Result<Vec<u8>> {
         Err(Errno::NOSYS)
+    }
+
+    pub fn signalling_ends() -> Result<(OwnedFd, Option<OwnedFd>)> {
+        let (reader, writer) = std::io::pipe().map_err(|error| crate::errno_of(&error))?;
+        rustix::io::ioctl_fionbio(&writer, true)?;
+        Ok((reader.into(), Some(writer.into())))
     }
 
     pub fn memory_file() -> Result<OwnedFd> {

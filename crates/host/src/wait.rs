@@ -1,12 +1,11 @@
 //! Waiting for a descriptor in a way that another thread can interrupt.
 
-use std::io::{PipeReader, PipeWriter};
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::{Errno, File, Result};
+use crate::{Errno, File, Result, platform};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Readiness {
@@ -26,20 +25,19 @@ impl Readiness {
 /// Wakes a thread that waits in [`Bell::wait_for`]. Once rung, it stays rung.
 #[derive(Debug)]
 pub struct Bell {
-    ear: PipeReader,
-    clapper: PipeWriter,
+    ear: OwnedFd,
+    /// Where one descriptor cannot be both.
+    clapper: Option<OwnedFd>,
 }
 
 impl Bell {
     pub fn new() -> Result<Self> {
-        let (ear, clapper) = std::io::pipe().map_err(|error| crate::errno_of(&error))?;
-        rustix::io::ioctl_fionbio(&clapper, true)?;
-        Ok(Self { ear, clapper })
+        platform::signalling_ends().map(|(ear, clapper)| Self { ear, clapper })
     }
 
     pub fn ring(&self) {
-        // The only failure is a full pipe, and then it is ringing already.
-        let _ = rustix::io::write(&self.clapper, &[0]);
+        // The only failure is that it is full, and then it is ringing already.
+        let _ = rustix::io::write(self.clapper.as_ref().unwrap_or(&self.ear), &1_u64.to_ne_bytes());
     }
 
     /// Returns when a descriptor is ready, the bell rings or the time is up. It gives the

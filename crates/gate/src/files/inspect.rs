@@ -117,15 +117,6 @@ impl Caller {
         self.folder.refreshed().as_ref().unwrap_or(&self.folder).path().to_vec()
     }
 
-    /// The path that it was entered by, if that still leads there. It spares a short run procfs.
-    pub fn way_to_working_folder(&self) -> Vec<u8> {
-        if self.folder.is_at_its_path() {
-            self.folder.path().to_vec()
-        } else {
-            self.working_folder()
-        }
-    }
-
     /// `chdir`. Entering a folder counts as reading it, but the way to the workspace is open.
     pub fn change_folder<'a>(&mut self, at: impl Into<At<'a>>) -> Result<()> {
         let located = self.locate_folder(at.into(), LastLink::Follow)?;

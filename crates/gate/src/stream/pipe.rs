@@ -198,6 +198,10 @@ impl Writer {
             }
         } else {
             count = count.min(CAPACITY - pipe.bytes.len());
+            if count > ATOMIC_WRITE {
+                // More is likely to follow, and growing by steps would touch twice the pages.
+                pipe.bytes.reserve_exact(CAPACITY - pipe.bytes.len());
+            }
         }
         (count >= bytes.len().min(ATOMIC_WRITE)).then(|| {
             pipe.bytes.extend(&bytes[..count]);

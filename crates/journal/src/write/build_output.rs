@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
-use std::time::UNIX_EPOCH;
 
 use belay_host::path;
 
@@ -74,7 +73,7 @@ impl MovedIn {
 
 /// An inode number alone is soon used again, perhaps for a `node_modules` that would not fit.
 fn fingerprint(present: &Present) -> String {
-    let born = fs::symlink_metadata(as_path(&present.path())).and_then(|it| it.created());
-    let born = born.ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    format!("{}:{}", present.metadata.id.inode, born.unwrap_or_default().as_nanos())
+    let metadata = fs::symlink_metadata(as_path(&present.path()));
+    let born = metadata.as_ref().map_or(0, belay_host::birth_stamp);
+    format!("{}:{born}", present.metadata.id.inode)
 }

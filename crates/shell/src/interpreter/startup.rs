@@ -80,7 +80,7 @@ impl Shell {
 
     fn blank(caller: Caller, process: Arc<Process>, processes: Arc<Processes>) -> Shell {
         Shell {
-            folder: caller.way_to_working_folder().into(),
+            folder: caller.working_folder().into(),
             caller,
             resource_limits: Arc::default(),
             options: Options::default(),

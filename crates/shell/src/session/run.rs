@@ -95,7 +95,7 @@ impl Session {
             step,
             changes,
             refusals: self.gate.end_run(),
-            cwd: OsString::from_vec(self.shell.caller().way_to_working_folder()).into(),
+            cwd: OsString::from_vec(self.shell.caller().working_folder()).into(),
         }
     }
 
