@@ -1,720 +1,775 @@
 /* Made by ./renew. What a short run calls lies together, so that it touches few pages. */
 SECTIONS { .text.short_run : {
-*crt1.o(.text) *(.text.main .text*._ZN6rustix*vdso* .text*._ZN4sha2*sha256*)
-*(
-  .text*._ZN10belay_gate4gate4Gate11environment17h*
-  .text*._ZN10belay_gate4gate4Gate4task17h*
-  .text*._ZN10belay_gate4gate4Gate5roots17h*
-  .text*._ZN10belay_gate4gate4Gate7end_run17h*
-  .text*._ZN10belay_gate4gate4Gate9begin_run17h*
-  .text*._ZN10belay_gate4task4Task10drawing_on17h*
-  .text*._ZN10belay_gate4task4Task10with_scope17h*
-  .text*._ZN10belay_gate4task4Task13lift_deadline17h*
-  .text*._ZN10belay_gate4task4Task3new17h*
-  .text*._ZN10belay_gate4task4Task4stop17h*
-  .text*._ZN10belay_gate4task4Task5check17h*
-  .text*._ZN10belay_gate4task4Task5child17h*
-  .text*._ZN10belay_gate4task4Task8own_stop17h*
-  .text*._ZN10belay_gate4task4Task9is_in_use17h*
-  .text*._ZN10belay_gate4task4wait8Sleepers8wake_all17h*
-  .text*._ZN10belay_gate4task7monitor16Monitor$LT$T$GT$4read17h*
-  .text*._ZN10belay_gate4task7monitor16Monitor$LT$T$GT$4wait17h*
-  .text*._ZN10belay_gate4task7monitor4wake17h*
-  .text*._ZN10belay_gate4task8resident12ProcessWatch4look17h*
-  .text*._ZN10belay_gate4task8schedule40_$LT$impl$u20$belay_gate..task..Task$GT$12holding_back17h*
-  .text*._ZN10belay_gate4task8schedule8HeldBack7release17h*
-  .text*._ZN10belay_gate5files7inspect44_$LT$impl$u20$belay_gate..caller..Caller$GT$14working_folder17h*
-  .text*._ZN10belay_gate5files7inspect44_$LT$impl$u20$belay_gate..caller..Caller$GT$21way_to_working_folder17h*
-  .text*._ZN10belay_gate5judge3ask9Approvals7end_run17h*
-  .text*._ZN10belay_gate5judge7refusal8Refusals4take17h*
-  .text*._ZN10belay_gate5setup10repository7pointer17h*
-  .text*._ZN10belay_gate5setup40_$LT$impl$u20$belay_gate..gate..Gate$GT$3new17h*
-  .text*._ZN10belay_gate5setup5links9HostLinks3new17h*
-  .text*._ZN10belay_gate5state11base_folder17h*
-  .text*._ZN10belay_gate5state5State14journal_folder17h*
-  .text*._ZN10belay_gate5state5State16workspace_folder17h*
-  .text*._ZN10belay_gate5state5State3new17h*
-  .text*._ZN10belay_gate5state5State4path17h*
-  .text*._ZN10belay_gate5state6key_of17h*
-  .text*._ZN10belay_gate6caller6Caller14set_descriptor17h*
-  .text*._ZN10belay_gate6caller6Caller3new17h*
-  .text*._ZN10belay_gate6caller6Caller5write17h*
-  .text*._ZN10belay_gate6stream4file9write_all17h*
-  .text*._ZN10belay_gate6stream6Stream8standard17h*
-  .text*._ZN10belay_gate6stream6Stream9write_all17h*
-  .text*._ZN10belay_gate7journal11Journalling3new17h*
-  .text*._ZN10belay_gate7journal40_$LT$impl$u20$belay_gate..gate..Gate$GT$8end_step17h*
-  .text*._ZN10belay_gate7network40_$LT$impl$u20$belay_gate..gate..Gate$GT$9has_proxy17h*
-  .text*._ZN10belay_gate7network8announce13maven_options17h*
-  .text*._ZN10belay_gate7network8resolver8Resolver16from_environment17h*
-  .text*._ZN10belay_gate7network8upstream9Upstreams16from_environment17h*
-  .text*._ZN10belay_gate7network8upstream9Upstreams16from_environment28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text*._ZN10belay_gate7network8upstream9Upstreams3new28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text*._ZN10belay_host4file4File7from_fd17h*
-  .text*._ZN10belay_host4file4File8standard17h*
-  .text*._ZN10belay_host4file4File9try_write17h*
-  .text*._ZN10belay_host4path4join17h*
-  .text*._ZN10belay_host4path4tidy17h*
-  .text*._ZN10belay_host4path6parent17h*
-  .text*._ZN10belay_host4path7beneath17h*
-  .text*._ZN10belay_host4path9file_name17h*
-  .text*._ZN10belay_host5entry5enter17h*
-  .text*._ZN10belay_host5stack13with_new_mark17h*
-  .text*._ZN10belay_host6folder11open_folder17h*
-  .text*._ZN10belay_host6folder6Folder14is_at_its_path17h*
-  .text*._ZN10belay_host6folder6Folder4root17h*
-  .text*._ZN10belay_host6folder6Folder5enter17h*
-  .text*._ZN10belay_host6folder6Folder7current17h*
-  .text*._ZN10belay_host6folder6Folder8metadata17h*
-  .text*._ZN10belay_host6folder6Folder9refreshed17h*
-  .text*._ZN10belay_host6system10process_id17h*
-  .text*._ZN10belay_host6system15resident_memory17h*
-  .text*._ZN10belay_host6system17parent_process_id17h*
-  .text*._ZN10belay_host6system5ticks17h*
-  .text*._ZN10belay_host7resolve4Walk8head_for17h*
-  .text*._ZN10belay_host7resolve8Resolver7resolve17h*
-  .text*._ZN10belay_host7resolve8Resolver9real_path17h*
-  .text*._ZN10belay_host7signals10set_action17h*
-  .text*._ZN10belay_host7signals5watch17h*
-  .text*._ZN10belay_host7signals7Watcher5start17h*
-  .text*._ZN10belay_host7signals7send_to17h*
-  .text*._ZN10belay_host8platform7current15resident_memory17h*
-  .text*._ZN10belay_host8platform7current18open_without_links17h*
-  .text*._ZN10belay_host8platform7current7path_of17h*
-  .text*._ZN11belay_shell11interpreter3job49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$6finish17h*
-  .text*._ZN11belay_shell11interpreter4list49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$10run_and_or17h*
-  .text*._ZN11belay_shell11interpreter4list49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$12run_commands17h*
-  .text*._ZN11belay_shell11interpreter4list49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$12run_pipeline17h*
-  .text*._ZN11belay_shell11interpreter4list49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$8run_list17h*
-  .text*._ZN11belay_shell11interpreter4trap49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$8run_trap17h*
-  .text*._ZN11belay_shell11interpreter6script49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$10run_script17h*
-  .text*._ZN11belay_shell11interpreter6script49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$8run_text17h*
-  .text*._ZN11belay_shell11interpreter6simple49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$8run_call28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text*._ZN11belay_shell11interpreter7dynamic49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$19update_option_lists17h*
-  .text*._ZN11belay_shell11interpreter7startup49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$3new17h*
-  .text*._ZN11belay_shell11interpreter7startup49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$5blank17h*
-  .text*._ZN11belay_shell11interpreter7startup49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$5start17h*
-  .text*._ZN11belay_shell11interpreter7startup49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$6import17h*
-  .text*._ZN11belay_shell11interpreter7startup49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$7is_here17h*
-  .text*._ZN11belay_shell11interpreter8compound49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$11run_command17h*
-  .text*._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$12run_expanded17h*
-  .text*._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$13is_authorized17h*
-  .text*._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$21run_without_functions17h*
-  .text*._ZN11belay_shell5state5spool5Spool16dismiss_listener17h*
-  .text*._ZN11belay_shell5state5spool5Spool3new17h*
-  .text*._ZN11belay_shell5state5spool5Spool4take17h*
-  .text*._ZN11belay_shell5state9arguments9Arguments7holding17h*
-  .text*._ZN11belay_shell5state9processes7Process3new17h*
-  .text*._ZN11belay_shell5state9processes7Process9run_under17h*
-  .text*._ZN11belay_shell5state9processes9Processes7lasting17h*
-  .text*._ZN11belay_shell5state9variables5Value4size17h*
-  .text*._ZN11belay_shell5state9variables9Variables3set17h*
-  .text*._ZN11belay_shell5state9variables9Variables4slot17h*
-  .text*._ZN11belay_shell5state9variables9Variables5unset17h*
-  .text*._ZN11belay_shell5state9variables9Variables6unbind17h*
-  .text*._ZN11belay_shell6expand49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$11expand_word17h*
-  .text*._ZN11belay_shell6expand49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$13expand_fields17h*
-  .text*._ZN11belay_shell7session3run47_$LT$impl$u20$belay_shell..session..Session$GT$6detach17h*
-  .text*._ZN11belay_shell7session3run47_$LT$impl$u20$belay_shell..session..Session$GT$7connect17h*
-  .text*._ZN11belay_shell7session3run47_$LT$impl$u20$belay_shell..session..Session$GT$7perform28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text*._ZN11belay_shell7session4Seed5setup17h*
-  .text*._ZN11belay_shell7session4jobs4Jobs7refresh17h*
-  .text*._ZN11belay_shell7session7Session13leave_running17h*
-  .text*._ZN11belay_shell7session7Session8end_jobs17h*
-  .text*._ZN11belay_shell7session7Session8run_with17h*
-  .text*._ZN11belay_shell7session7builder7Builder5build17h*
-  .text*._ZN11belay_shell7session7builder7Builder8approver17h*
-  .text*._ZN11belay_shell7session7options10RunOptions13inherit_input17h*
-  .text*._ZN11belay_shell7session7options5Input6stream17h*
-  .text*._ZN11belay_shell7session8boundary7guarded28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text*._ZN11belay_shell8builtins4find17h*
-  .text*._ZN11belay_shell8builtins6output4echo17h*
-  .text*._ZN12belay_policy4glob11first_token17h*
-  .text*._ZN12belay_policy4glob5Retry7widened17h*
-  .text*._ZN12belay_policy4glob7matches17h*
-  .text*._ZN12belay_policy4rule19first_list_to_match17h*
-  .text*._ZN12belay_policy4rule6Effect4name17h*
-  .text*._ZN12belay_policy4rule8Fallback4find17h*
-  .text*._ZN12belay_policy5layer5Layer3new17h*
-  .text*._ZN12belay_policy5layer5Layer6preset17h*
-  .text*._ZN12belay_policy5paths5names4join17h*
-  .text*._ZN12belay_policy5paths5names4step17h*
-  .text*._ZN12belay_policy5paths5table5Table6extend17h*
-  .text*._ZN12belay_policy5paths6places6Places4real17h*
-  .text*._ZN12belay_policy5paths7pattern11split_start17h*
-  .text*._ZN12belay_policy5paths7pattern4Root6expand17h*
-  .text*._ZN12belay_policy5paths7pattern8PathGlob3new17h*
-  .text*._ZN12belay_policy5paths7pattern8PathGlob6sketch17h*
-  .text*._ZN12belay_policy5paths9PathRules10is_scratch17h*
-  .text*._ZN12belay_policy5paths9PathRules5roots17h*
-  .text*._ZN12belay_policy5units14parse_duration17h*
-  .text*._ZN12belay_policy5units14split_quantity17h*
-  .text*._ZN12belay_policy5units6scaled17h*
-  .text*._ZN12belay_policy6policy6Policy10is_scratch17h*
-  .text*._ZN12belay_policy6policy6Policy14decide_address17h*
-  .text*._ZN12belay_policy6policy6Policy14decide_command28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text*._ZN12belay_policy6policy6Policy3new17h*
-  .text*._ZN12belay_policy6policy6Policy5roots17h*
-  .text*._ZN12belay_policy6policy6append17h*
-  .text*._ZN12belay_policy6policy7RuleSet3new17h*
-  .text*._ZN12belay_policy6policy7RuleSet8commands17h*
-  .text*._ZN12belay_policy7formats6native4read17h*
-  .text*._ZN12belay_policy7formats6native8duration17h*
-  .text*._ZN12belay_policy7formats6syntax12parse_preset17h*
-  .text*._ZN12belay_policy7formats8document8Document3new17h*
-  .text*._ZN12belay_policy7formats8document8Document5array17h*
-  .text*._ZN12belay_policy7formats8document8Document6choice17h*
-  .text*._ZN12belay_policy7network12NetworkRules6decide17h*
-  .text*._ZN12belay_policy8commands12CommandRules3new17h*
-  .text*._ZN12belay_policy8commands12CommandRules5named17h*
-  .text*._ZN12belay_policy8commands7pattern11split_words17h*
-  .text*._ZN12belay_policy8commands7pattern14CommandPattern10name_start17h*
-  .text*._ZN12belay_policy8commands7pattern14CommandPattern3new17h*
-  .text*._ZN12belay_policy9variables13VariableRules3new17h*
-  .text*._ZN12belay_policy9variables13VariableRules6decide17h*
-  .text*._ZN12belay_syntax4tree4word14may_be_pattern17h*
-  .text*._ZN12belay_syntax6parser10assignment46_$LT$impl$u20$belay_syntax..parser..Parser$GT$11at_operator17h*
-  .text*._ZN12belay_syntax6parser10assignment46_$LT$impl$u20$belay_syntax..parser..Parser$GT$13at_assignment17h*
-  .text*._ZN12belay_syntax6parser11redirection17descriptor_prefix17h*
-  .text*._ZN12belay_syntax6parser11redirection46_$LT$impl$u20$belay_syntax..parser..Parser$GT$11redirection17h*
-  .text*._ZN12belay_syntax6parser11redirection46_$LT$impl$u20$belay_syntax..parser..Parser$GT$22read_pending_documents17h*
-  .text*._ZN12belay_syntax6parser4list46_$LT$impl$u20$belay_syntax..parser..Parser$GT$13eat_semicolon17h*
-  .text*._ZN12belay_syntax6parser4list46_$LT$impl$u20$belay_syntax..parser..Parser$GT$16line_of_commands17h*
-  .text*._ZN12belay_syntax6parser4list46_$LT$impl$u20$belay_syntax..parser..Parser$GT$8pipeline17h*
-  .text*._ZN12belay_syntax6parser4list46_$LT$impl$u20$belay_syntax..parser..Parser$GT$9list_item17h*
-  .text*._ZN12belay_syntax6parser4size46_$LT$impl$u20$belay_syntax..parser..Parser$GT$10check_room17h*
-  .text*._ZN12belay_syntax6parser4word46_$LT$impl$u20$belay_syntax..parser..Parser$GT$12element_word17h*
-  .text*._ZN12belay_syntax6parser4word46_$LT$impl$u20$belay_syntax..parser..Parser$GT$13argument_word17h*
-  .text*._ZN12belay_syntax6parser4word46_$LT$impl$u20$belay_syntax..parser..Parser$GT$5draft17h*
-  .text*._ZN12belay_syntax6parser4word9push_text17h*
-  .text*._ZN12belay_syntax6parser5alias46_$LT$impl$u20$belay_syntax..parser..Parser$GT$14expand_aliases17h*
-  .text*._ZN12belay_syntax6parser5brace12parse_braces17h*
-  .text*._ZN12belay_syntax6parser5tilde18mark_leading_tilde17h*
-  .text*._ZN12belay_syntax6parser6Parser12next_command17h*
-  .text*._ZN12belay_syntax6parser6cursor46_$LT$impl$u20$belay_syntax..parser..Parser$GT$12at_bare_word17h*
-  .text*._ZN12belay_syntax6parser6cursor46_$LT$impl$u20$belay_syntax..parser..Parser$GT$15skip_linebreaks17h*
-  .text*._ZN12belay_syntax6parser6cursor46_$LT$impl$u20$belay_syntax..parser..Parser$GT$7at_word17h*
-  .text*._ZN12belay_syntax6parser6simple11operands_of17h*
-  .text*._ZN12belay_syntax6parser8compound46_$LT$impl$u20$belay_syntax..parser..Parser$GT$7command17h*
-  .text*._ZN13belay_confine8platform8Programs7end_all17h*
-  .text*._ZN13belay_journal5store7Journal10unfinished17h*
-  .text*._ZN13belay_journal5write8Recorder3new17h*
-  .text*._ZN13belay_journal5write8Recorder4seal17h*
-  .text*._ZN13belay_journal5write8Recorder7end_run17h*
-  .text*._ZN13belay_journal5write8Recorder9begin_run17h*
-  .text*._ZN5belay3run17h*
-  .text*._ZN5belay7keeping7prepare17h*
-  .text*._ZN5belay7signals7Signals8receiver17h*
-  .text*._ZN5belay8commands3run17h*
-  .text*._ZN5belay8commands3run3run17h*
-  .text*._ZN5belay8commands3run6report17h*
-  .text*._ZN5belay9arguments5start17h*
-  .text*._ZN5belay9arguments9Arguments7builder17h*
-  .text*._ZN63_$LT$belay_policy..rule..Rule$u20$as$u20$core..clone..Clone$GT$5clone17h*
-  .text*._ZN70_$LT$belay_host..stack..OuterMark$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-  .text*._ZN71_$LT$belay_policy..limits..Limits$u20$as$u20$core..default..Default$GT$7default17h*
-  .text*._ZN83_$LT$belay_shell..state..variables..Variables$u20$as$u20$core..default..Default$GT$7default17h*
-)
-*(EXCLUDE_FILE(*libaho* *libfancy* *libfutures* *libglobset* *libignore*
-  *libjiff* *libjsonc* *libregex* *librmcp* *librustyline* *libschemars* *libserde* *libtokio* *libtoml_edit* *libtoml*)
-  .text*._RINvMNtNtCs*_3std4sync9once_lockINtB3_8OnceLockINtNtB5_14reentrant_lock13ReentrantLockINtNtCs*_4core4cell7RefCellINtNtNtNtB7_2io8buffered10linewriter10LineWriterNtNtB2e_5stdio9StdoutRawEEEE10initializeNCINvB2_11get_or_initNCNvB2V_6stdout0E0zEB7_
-  .text*._RINvNtCs*_3std2io19default_read_to_endNtNtB4_2fs4FileEB4_
-  .text*._RINvNtCs*_4core3ptr13drop_in_placeNtNtNtCs*_3std2io5error5ErrorEBM_
-  .text*._RINvNtCs*_4core3ptr13drop_in_placeSINtNtCs*_5alloc5boxed3BoxDINtNtNtB4_3ops8function6FnOnceuEp6OutputuNtNtB4_6marker4SendEL_EECs*_3std
-  .text*._RINvNtNtNtNtCs*_3std3sys12thread_local6native5eager7destroyINtNtCs*_4core4cell4CellNtNtNtBa_6thread9spawnhook10SpawnHooksEEBa_
-  .text*._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalEBa_
-  .text*._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalECs*_3std
-  .text*._RINvNvNtCs*_3std2io19default_read_to_end16small_probe_readNtNtB6_2fs4FileEB6_
-  .text*._RNCINvMs0_NtNtCs*_3std4sync4onceNtB8_4Once15call_once_forceNCINvMNtBa_9once_lockINtB1b_8OnceLockINtNtBa_14reentrant_lock13ReentrantLockINtNtCs*_4core4cell7RefCellINtNtNtNtBc_2io8buffered10linewriter10LineWriterNtNtB31_5stdio9StdoutRawEEEE10initializeNCINvB1a_11get_or_initNCNvB3I_6stdout0E0zE0E0Bc_
-  .text*._RNCNvNtNtNtCs*_3std3sys3env4unix6getenv0B9_
-  .text*._RNvCs*_7___rustc11___rdl_alloc
-  .text*._RNvCs*_7___rustc12___rust_alloc
-  .text*._RNvCs*_7___rustc13___rdl_dealloc
-  .text*._RNvCs*_7___rustc13___rdl_realloc
-  .text*._RNvCs*_7___rustc14___rust_dealloc
-  .text*._RNvCs*_7___rustc14___rust_realloc
-  .text*._RNvCs*_7___rustc35___rust_no_alloc_shim_is_unstable_v2
-  .text*._RNvMNtCs*_5alloc6stringNtB2_6String17try_reserve_exact
-  .text*._RNvMNtNtCs*_3std6thread2idNtB2_8ThreadId3new
-  .text*._RNvMs0_NtNtNtCs*_3std3sys6thread4unixNtB5_6Thread3new
-  .text*._RNvMs0_NtNtNtNtCs*_3std3sys4sync4once5futexNtB5_4Once4call
-  .text*._RNvMs16_NtCs*_3std4pathNtB6_4Path11is_absolute
-  .text*._RNvMs16_NtCs*_3std4pathNtB6_4Path5__join
-  .text*._RNvMs16_NtCs*_3std4pathNtB6_4Path6is_dir
-  .text*._RNvMs16_NtCs*_3std4pathNtB6_4Path7is_file
-  .text*._RNvMs2_NtCs*_5alloc7raw_vecNtB5_11RawVecInner10deallocateCs*_5gimli
-  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtB7_3vec3VechEE8grow_oneCs*_3std
-  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtCs*_9addr2line8function15InlinedFunctionINtNtNtCs*_5gimli4read12endian_slice11EndianSliceNtNtB1M_9endianity12LittleEndianEEE8grow_oneCs*_3std
-  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtNtCs*_5gimli4read4unit14AttributeValueINtNtBR_12endian_slice11EndianSliceNtNtBT_9endianity12LittleEndianEjEE8grow_oneCs*_3std
-  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtB7_6string6StringE8grow_oneCs*_3std
-  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtCs*_9addr2line4line7LineRowE8grow_oneCs*_3std
-  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtCs*_9addr2line8function15FunctionAddressE8grow_oneCs*_3std
-  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtNtCs*_3std3ffi6os_str8OsStringE8grow_oneBS_
-  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtNtNtNtCs*_3std12backtrace_rs9symbolize5gimli19parse_running_mmaps9MapsEntryE8grow_oneBW_
-  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecTNtNtNtCs*_3std3ffi6os_str8OsStringBN_EE8grow_oneBT_
-  .text*._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVechE8grow_oneB7_
-  .text*._RNvMs3_NtNtCs*_4core3ffi5c_strNtB5_4CStr19from_bytes_with_nul
-  .text*._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growB7_
-  .text*._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growCs*_3std
-  .text*._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growCs*_5gimli
-  .text*._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner14grow_amortizedCs*_5gimli
-  .text*._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner15try_allocate_inCs*_5gimli
-  .text*._RNvMs_NtNtCs*_3std6thread6threadNtB4_6Thread3new
-  .text*._RNvMs_NtNtCs*_3std6thread9spawnhookNtB4_15ChildSpawnHooks3run
-  .text*._RNvMs_NtNtCs*_5alloc3ffi5c_strNtB4_7CString10into_bytes
-  .text*._RNvMs_NtNtCs*_5alloc3ffi5c_strNtB4_7CString19__from_vec_unchecked
-  .text*._RNvMs_NtNtCs*_5alloc3ffi5c_strNtB4_7CString27from_vec_with_nul_unchecked
-  .text*._RNvMs_NtNtNtCs*_3std2io8buffered9bufwriterINtB4_9BufWriterNtNtB8_5stdio9StdoutRawE9flush_bufBa_
-  .text*._RNvMsa_NtCs*_4core3fmtNtB5_9Formatter12pad_integral
-  .text*._RNvMsa_NtCs*_4core3fmtNtB5_9Formatter3pad
-  .text*._RNvMsi_NtNtNtCs*_3std3sys2fs4unixNtB5_4File4read
-  .text*._RNvMsi_NtNtNtCs*_3std3sys2fs4unixNtB5_4File6open_c
-  .text*._RNvNtCs*_3std3env7__var_os
-  .text*._RNvNtCs*_3std3env7vars_os
-  .text*._RNvNtCs*_3std3env8home_dir
-  .text*._RNvNtCs*_3std3env8temp_dir
-  .text*._RNvNtCs*_3std7process2id
-  .text*._RNvNtCs*_4core3fmt5write
-  .text*._RNvNtCs*_5alloc4sync32arcinner_layout_for_value_layout
-  .text*._RNvNtNtCs*_10std_detect6detect5cache21detect_and_initialize
-  .text*._RNvNtNtCs*_3std2io5stdio6stdout
-  .text*._RNvNtNtCs*_3std3sys2fs16symlink_metadata
-  .text*._RNvNtNtCs*_3std3sys2fs8metadata
-  .text*._RNvNtNtCs*_3std3sys2fs9read_link
-  .text*._RNvNtNtCs*_3std6thread9spawnhook15run_spawn_hooks
-  .text*._RNvNtNtCs*_4core3str8converts9from_utf8
-  .text*._RNvNtNtCs*_4core5slice6memchr14memchr_aligned
-  .text*._RNvNtNtNtCs*_3std2os4unix7process9parent_id
-  .text*._RNvNtNtNtCs*_3std3sys2fs4unix8readlink
-  .text*._RNvNtNtNtCs*_3std3sys2fs4unix9try_statx
-  .text*._RNvNtNtNtCs*_3std3sys4pipe4unix4pipe
-  .text*._RNvNtNtNtCs*_3std3sys6random5linux19hashmap_random_keys
-  .text*._RNvNtNtNtCs*_3std3sys6random5linux9getrandom
-  .text*._RNvNtNtNtCs*_4core9core_arch3x865xsave7__xgetbv
-  .text*._RNvNtNtNtNtCs*_3std3sys12thread_local11destructors10linux_like8register
-  .text*._RNvNtNtNtNtCs*_3std3sys12thread_local5guard3key6enable
-  .text*._RNvNtNtNtNtNtCs*_3std3sys3pal4unix14stack_overflow3imp12make_handler
-  .text*._RNvNvMs0_NtNtNtCs*_3std3sys6thread4unixNtB7_6Thread3new12thread_start
-  .text*._RNvNvMsa_NtCs*_4core3fmtNtB7_9Formatter12pad_integral12write_prefix
-  .text*._RNvNvNtCs*_3std2fs14read_to_string5inner
-  .text*._RNvNvNtCs*_5alloc3fmt6format12format_inner
-  .text*._RNvNvNtNtNtNtCs*_3std3sys4args4unix3imp15ARGV_INIT_ARRAY12init_wrapper
-  .text*._RNvXNtNtCs*_3std6thread9spawnhookNtB2_10SpawnHooksNtNtNtCs*_4core3ops4drop4Drop4drop
-  .text*._RNvXNtNtNtCs*_4core3fmt3num3imphNtB6_7Display3fmt
-  .text*._RNvXs0_NtCs*_3std3envNtB5_6VarsOsNtNtNtNtCs*_4core4iter6traits8iterator8Iterator4next
-  .text*._RNvXs0_NtCs*_3std3envNtB5_6VarsOsNtNtNtNtCs*_4core4iter6traits8iterator8Iterator9size_hint
-  .text*._RNvXs1_NtCs*_5alloc7raw_vecINtB5_6RawVechENtNtNtCs*_4core3ops4drop4Drop4dropCs*_5gimli
-  .text*._RNvXs1_NtNtNtCs*_3std3sys6thread4unixNtB5_6ThreadNtNtNtCs*_4core3ops4drop4Drop4drop
-  .text*._RNvXs1i_NtCs*_4core3fmtRNtNtNtB8_3net7ip_addr8Ipv4AddrNtB6_7Display3fmtB8_
-  .text*._RNvXs2_NtNtCs*_4core3net7ip_addrNtB5_6IpAddrNtNtB9_3fmt7Display3fmt
-  .text*._RNvXs3_NtNtNtCs*_4core3fmt3num3imptNtB9_7Display3fmt
-  .text*._RNvXs4_NtNtCs*_4core3net11socket_addrNtB5_10SocketAddrNtNtB9_3fmt7Display3fmt
-  .text*._RNvXs5_NtNtCs*_3std2io4pipeNtB5_10PipeReaderNtB7_4Read4read
-  .text*._RNvXs6_NtNtCs*_4core3net11socket_addrNtB5_12SocketAddrV4NtNtB9_3fmt7Display3fmt
-  .text*._RNvXs6_NtNtCs*_4core3net7ip_addrNtB5_8Ipv4AddrNtNtB9_3fmt7Display3fmt
-  .text*._RNvXs8_NtNtNtCs*_4core3fmt3num3impmNtB9_7Display3fmt
-  .text*._RNvXs9_NtCs*_3std7processNtB5_11ChildStdoutNtNtB7_2io4Read4read
-  .text*._RNvXs9_NtNtNtCs*_4core3fmt3num3implNtB9_7Display3fmt
-  .text*._RNvXsD_NtCs*_5alloc3vecINtB5_3VechEINtNtCs*_4core7convert4FromReE4from
-  .text*._RNvXsK_NtNtCs*_4core3fmt3numoNtB7_8LowerHex3fmt
-  .text*._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char
-  .text*._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str
-  .text*._RNvXs_NtNtCs*_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match
-  .text*._RNvXse_NtCs*_3std7processNtB5_11ChildStderrNtNtB7_2io4Read4read
-  .text*._RNvXse_NtNtCs*_3std2io5stdioNtB5_6StdoutNtB7_5Write5flush
-  .text*._RNvXsf_NtNtCs*_3std2io5stdioRNtB5_6StdoutNtB7_5Write5flush
-  .text*._RNvXsi_NtCs*_4core3fmteNtB5_7Display3fmt
-  .text*._RNvXsk_NtCs*_4core3fmtcNtB5_7Display3fmt
-  .text*._RNvXso_NtCs*_5alloc3vecINtB5_3VecNtNtNtCs*_5gimli4read6abbrev22AttributeSpecificationENtNtNtCs*_4core3ops4drop4Drop4dropBL_
-  .text*._RNvXso_NtCs*_5alloc3vecINtB5_3VechENtNtNtCs*_4core3ops4drop4Drop4dropCs*_5gimli
-  .text*._RNvXsq_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt7Display3fmt*
-  .text*._ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3nth17h*
-  .text*._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
-  .text*._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-  .text*._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
-  .text*._ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-  .text*._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
-  .text*._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-  .text*._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9size_hint17h*
-  .text*._ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h*
-  .text*._ZN114_$LT$core..iter..adapters..flatten..FlatMap$LT$I$C$U$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-  .text*._ZN137_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$alloc..vec..into_iter..IntoIter$LT$T$GT$$GT$$GT$9from_iter17h*
-  .text*._ZN38_$LT$u32$u20$as$u20$itoa..Unsigned$GT$3fmt17h*
-  .text*._ZN3std2io18default_read_exact17h*
-  .text*._ZN3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h*
-  .text*._ZN3std3sys9backtrace28__rust_begin_short_backtrace17h*
-  .text*._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text*._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
-  .text*._ZN3std6thread9lifecycle15spawn_unchecked17h*
-  .text*._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*
-  .text*._ZN4bstr9ext_slice5Split3new17h*
-  .text*._ZN4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17h*
-  .text*._ZN4core3ptr105drop_in_place$LT$alloc..vec..Vec$LT$$LP$alloc..vec..Vec$LT$u8$GT$$C$alloc..vec..Vec$LT$u8$GT$$RP$$GT$$GT$17h*
-  .text*._ZN4core3ptr109drop_in_place$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$belay_syntax..tree..command..HereDocument$GT$$GT$$GT$17h*
-  .text*._ZN4core3ptr114drop_in_place$LT$$u5b$$LP$alloc..sync..Arc$LT$$u5b$u8$u5d$$GT$$C$belay_shell..state..variables..Value$RP$$u5d$$GT$17h*
-  .text*._ZN4core3ptr128drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$$LP$u32$C$core..option..Option$LT$belay_gate..stream..Stream$GT$$RP$$GT$$GT$17h*
-  .text*._ZN4core3ptr130drop_in_place$LT$alloc..vec..Vec$LT$$LP$belay_syntax..tree..command..Connector$C$belay_syntax..tree..command..Pipeline$RP$$GT$$GT$17h*
-  .text*._ZN4core3ptr257drop_in_place$LT$core..option..Option$LT$core..iter..adapters..map..Map$LT$alloc..vec..into_iter..IntoIter$LT$belay_policy..network..Pattern$GT$$C$belay_policy..network..NetworkRules..new..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
-  .text*._ZN4core3ptr34drop_in_place$LT$lexopt..State$GT$17h*
-  .text*._ZN4core3ptr35drop_in_place$LT$lexopt..Parser$GT$17h*
-  .text*._ZN4core3ptr42drop_in_place$LT$belay_gate..task..Run$GT$17h*
-  .text*._ZN4core3ptr42drop_in_place$LT$std..io..error..Error$GT$17h*
-  .text*._ZN4core3ptr43drop_in_place$LT$belay_gate..task..Task$GT$17h*
-  .text*._ZN4core3ptr44drop_in_place$LT$belay_gate..task..Scope$GT$17h*
-  .text*._ZN4core3ptr46drop_in_place$LT$alloc..vec..Vec$LT$u8$GT$$GT$17h*
-  .text*._ZN4core3ptr46drop_in_place$LT$belay_gate..setup..Config$GT$17h*
-  .text*._ZN4core3ptr46drop_in_place$LT$belay_host..resolve..Walk$GT$17h*
-  .text*._ZN4core3ptr47drop_in_place$LT$belay_host..resolve..Trail$GT$17h*
-  .text*._ZN4core3ptr48drop_in_place$LT$belay..arguments..Arguments$GT$17h*
-  .text*._ZN4core3ptr49drop_in_place$LT$$u5b$std..path..PathBuf$u5d$$GT$17h*
-  .text*._ZN4core3ptr49drop_in_place$LT$belay_syntax..parser..Parser$GT$17h*
-  .text*._ZN4core3ptr51drop_in_place$LT$belay_syntax..tree..word..Part$GT$17h*
-  .text*._ZN4core3ptr51drop_in_place$LT$belay_syntax..tree..word..Word$GT$17h*
-  .text*._ZN4core3ptr57drop_in_place$LT$$u5b$std..ffi..os_str..OsString$u5d$$GT$17h*
-  .text*._ZN4core3ptr57drop_in_place$LT$belay_policy..paths..places..Anchors$GT$17h*
-  .text*._ZN4core3ptr57drop_in_place$LT$belay_shell..session..output..Output$GT$17h*
-  .text*._ZN4core3ptr57drop_in_place$LT$belay_shell..state..variables..Value$GT$17h*
-  .text*._ZN4core3ptr58drop_in_place$LT$belay_policy..formats..document..Node$GT$17h*
-  .text*._ZN4core3ptr58drop_in_place$LT$belay_syntax..tree..command..Pipeline$GT$17h*
-  .text*._ZN4core3ptr59drop_in_place$LT$belay_policy..formats..document..Value$GT$17h*
-  .text*._ZN4core3ptr59drop_in_place$LT$belay_shell..session..builder..Builder$GT$17h*
-  .text*._ZN4core3ptr61drop_in_place$LT$belay_shell..interpreter..startup..Setup$GT$17h*
-  .text*._ZN4core3ptr61drop_in_place$LT$belay_syntax..tree..command..CommandKind$GT$17h*
-  .text*._ZN4core3ptr62drop_in_place$LT$alloc..vec..Vec$LT$std..path..PathBuf$GT$$GT$17h*
-  .text*._ZN4core3ptr62drop_in_place$LT$belay_shell..session..options..RunOptions$GT$17h*
-  .text*._ZN4core3ptr65drop_in_place$LT$alloc..vec..Vec$LT$alloc..string..String$GT$$GT$17h*
-  .text*._ZN4core3ptr68drop_in_place$LT$$u5b$belay_policy..formats..document..Node$u5d$$GT$17h*
-  .text*._ZN4core3ptr68drop_in_place$LT$$u5b$belay_syntax..tree..command..Argument$u5d$$GT$17h*
-  .text*._ZN4core3ptr69drop_in_place$LT$$u5b$belay_policy..formats..document..Field$u5d$$GT$17h*
-  .text*._ZN4core3ptr69drop_in_place$LT$alloc..vec..Vec$LT$alloc..vec..Vec$LT$u8$GT$$GT$$GT$17h*
-  .text*._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$belay_host..folder..Folder$GT$$GT$17h*
-  .text*._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$belay_journal..write..Held$GT$$GT$17h*
-  .text*._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$std..ffi..os_str..OsString$GT$$GT$17h*
-  .text*._ZN4core3ptr71drop_in_place$LT$alloc..vec..Vec$LT$std..thread..thread..Thread$GT$$GT$17h*
-  .text*._ZN4core3ptr77drop_in_place$LT$alloc..vec..Vec$LT$belay_syntax..tree..command..Item$GT$$GT$17h*
-  .text*._ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$belay_gate..judge..refusal..Refusal$GT$$GT$17h*
-  .text*._ZN4core3ptr84drop_in_place$LT$core..option..Option$LT$belay_shell..session..cancel..Watch$GT$$GT$17h*
-  .text*._ZN4core3ptr85drop_in_place$LT$alloc..vec..Vec$LT$belay_shell..builtins..call..ArrayOperand$GT$$GT$17h*
-  .text*._ZN4core3ptr91drop_in_place$LT$alloc..vec..Vec$LT$belay_shell..interpreter..custom..CustomCommand$GT$$GT$17h*
-  .text*._ZN4core3ptr93drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$alloc..vec..Vec$LT$u8$GT$$GT$$GT$17h*
-  .text*._ZN4core3ptr99drop_in_place$LT$alloc..vec..Vec$LT$$LP$belay_policy..rule..Access$C$std..path..PathBuf$RP$$GT$$GT$17h*
-  .text*._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches17h*
-  .text*._ZN4core4iter6traits12double_ended19DoubleEndedIterator5rfold17h*
-  .text*._ZN4core4iter6traits8iterator8Iterator8try_fold17h*
-  .text*._ZN4sha26sha25611compress25617h*
-  .text*._ZN4sha26sha2563x8611shani_cpuid8init_get10init_inner11cpuid_count17h*
-  .text*._ZN4sha26sha2563x8611shani_cpuid8init_get10init_inner17h*
-  .text*._ZN4sha26sha2563x8611shani_cpuid8init_get10init_inner5cpuid17h*
-  .text*._ZN4sha26sha2564soft8compress17h*
-  .text*._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$27bulk_build_from_sorted_iter17h*
-  .text*._ZN5alloc3str17join_generic_copy17h*
-  .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$10retain_mut17h*
-  .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17h*
-  .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$6retain17h*
-  .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text*._ZN5alloc3vec16in_place_collect18from_iter_in_place17h*
-  .text*._ZN5alloc3vec9into_iter21IntoIter$LT$T$C$A$GT$32forget_allocation_drop_remaining17h*
-  .text*._ZN5alloc4sync16Arc$LT$T$C$A$GT$8make_mut17h*
-  .text*._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
-  .text*._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*
-  .text*._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*
-  .text*._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$15try_allocate_in17h*
-  .text*._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*
-  .text*._ZN63_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Join$LT$$RF$T$GT$$GT$4join17h*
-  .text*._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
-  .text*._ZN68_$LT$alloc..sync..Arc$LT$T$GT$$u20$as$u20$core..default..Default$GT$7default17h*
-  .text*._ZN6lexopt6Parser18raw_optional_value17h*
-  .text*._ZN6lexopt6Parser3new17h*
-  .text*._ZN6lexopt6Parser4next17h*
-  .text*._ZN6lexopt6Parser5value17h*
-  .text*._ZN6lexopt7RawArgs4peek17h*
-  .text*._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl17h*
-  .text*._ZN6memchr4arch6x86_644avx26memchr3One13find_raw_avx217h*
-  .text*._ZN6memchr4arch6x86_644avx26memchr3One8find_raw17h*
-  .text*._ZN6memchr4arch6x86_644avx26memchr3One9rfind_raw17h*
-  .text*._ZN6memchr4arch6x86_646memchr10memchr_raw6detect17h*
-  .text*._ZN6memchr4arch6x86_646memchr10memchr_raw9find_avx217h*
-  .text*._ZN6memchr4arch6x86_646memchr11memrchr_raw6detect17h*
-  .text*._ZN6memchr4arch6x86_646memchr11memrchr_raw9find_avx217h*
-  .text*._ZN6memchr6memmem13FinderBuilder25build_forward_with_ranker17h*
-  .text*._ZN6memchr6memmem8searcher18searcher_kind_avx217h*
-  .text*._ZN6rustix2fs3abs9_readlink17h*
-  .text*._ZN6rustix4weak13Weak$LT$F$GT$10initialize17h*
-  .text*._ZN6rustix7backend13vdso_wrappers18init_clock_gettime17h*
-  .text*._ZN6rustix7backend13vdso_wrappers25clock_gettime_via_syscall17h*
-  .text*._ZN6rustix7backend13vdso_wrappers4init17h*
-  .text*._ZN6rustix7backend4vdso22init_from_sysinfo_ehdr17h*
-  .text*._ZN6rustix7process5chdir7_getcwd17h*
-  .text*._ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-  .text*._ZN77_$LT$alloc..raw_vec..RawVec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-  .text*._ZN83_$LT$memchr..memmem..FindIter$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-  .text*._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-  .text*._ZN87_$LT$T$u20$as$u20$alloc..slice..$LT$impl$u20$$u5b$T$u5d$$GT$..to_vec_in..ConvertVec$GT$6to_vec17h*
-  .text*._ZN90_$LT$alloc..boxed..Box$LT$F$C$A$GT$$u20$as$u20$core..ops..function..FnOnce$LT$Args$GT$$GT$9call_once17h*
-  .text*._ZN97_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$I$GT$$GT$11spec_extend17h*
-  .text*._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$3get17h*
-  .text*._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17h*
-  .text*._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6retain17h*
-  .text*._ZN9hashbrown3raw13RawTableInner22fallible_with_capacity17h*
-  .text*._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h*
-)
-*(
-  .text*._ZN10belay_gate4task4wait40_$LT$impl$u20$belay_gate..task..Task$GT$4park17h*
-  .text*._ZN10belay_gate4task5clock5Clock9time_left17h*
-  .text*._ZN10belay_gate4task6budget40_$LT$impl$u20$belay_gate..task..Task$GT$13claim_threads17h*
-  .text*._ZN10belay_gate4task6budget5Lease6resize17h*
-  .text*._ZN10belay_gate4task8schedule40_$LT$impl$u20$belay_gate..task..Task$GT$15before_blocking17h*
-  .text*._ZN10belay_gate4task8schedule40_$LT$impl$u20$belay_gate..task..Task$GT$9for_stage17h*
-  .text*._ZN10belay_gate4task8schedule40_$LT$impl$u20$belay_gate..task..Task$GT$9for_stage28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text*._ZN10belay_gate4text9printable17h*
-  .text*._ZN10belay_gate5files44_$LT$impl$u20$belay_gate..caller..Caller$GT$6target17h*
-  .text*._ZN10belay_gate5files4open44_$LT$impl$u20$belay_gate..caller..Caller$GT$12open_located17h*
-  .text*._ZN10belay_gate5files4open44_$LT$impl$u20$belay_gate..caller..Caller$GT$12open_plainly17h*
-  .text*._ZN10belay_gate5files4open44_$LT$impl$u20$belay_gate..caller..Caller$GT$4open17h*
-  .text*._ZN10belay_gate5files8programs44_$LT$impl$u20$belay_gate..caller..Caller$GT$18owns_process_entry17h*
-  .text*._ZN10belay_gate5judge5paths44_$LT$impl$u20$belay_gate..caller..Caller$GT$15require_visible17h*
-  .text*._ZN10belay_gate5judge5paths44_$LT$impl$u20$belay_gate..caller..Caller$GT$9authorize17h*
-  .text*._ZN10belay_gate5setup5files11read_policy17h*
-  .text*._ZN10belay_gate5setup5files6Layers5parse17h*
-  .text*._ZN10belay_gate5setup5files6Layers8add_file17h*
-  .text*._ZN10belay_gate6caller6Caller10descriptor17h*
-  .text*._ZN10belay_gate6caller6Caller11for_command17h*
-  .text*._ZN10belay_gate6stream4pipe3new17h*
-  .text*._ZN10belay_gate6stream6Stream11is_terminal17h*
-  .text*._ZN10belay_gate6stream6Stream4pipe17h*
-  .text*._ZN10belay_gate6stream6Stream4read17h*
-  .text*._ZN10belay_gate6stream6Stream8is_ready17h*
-  .text*._ZN10belay_gate6stream6Stream9from_file17h*
-  .text*._ZN10belay_host4file4File11is_terminal17h*
-  .text*._ZN10belay_host4file4File8try_read17h*
-  .text*._ZN10belay_host6folder6Folder4open17h*
-  .text*._ZN10belay_host7resolve16is_free_of_links17h*
-  .text*._ZN10belay_host7resolve4Walk6failed17h*
-  .text*._ZN10belay_host7threads10branch_out17h*
-  .text*._ZN10belay_host7threads5Batch4next17h*
-  .text*._ZN10belay_host7threads5Batch6spread17h*
-  .text*._ZN10belay_host7threads5Batch6spread28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text*._ZN10belay_host7threads5serve17h*
-  .text*._ZN11belay_shell11interpreter7dynamic49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$16dynamic_variable17h*
-  .text*._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$11run_outside17h*
-  .text*._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$11run_utility17h*
-  .text*._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$7utility17h*
-  .text*._ZN11belay_shell11interpreter8dispatch94_$LT$impl$u20$belay_utilities..context..Parent$u20$for$u20$belay_shell..interpreter..Shell$GT$8variable17h*
-  .text*._ZN11belay_shell11interpreter8subshell49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$4fork17h*
-  .text*._ZN12belay_policy4glob12alternatives17h*
-  .text*._ZN12belay_policy5layer5Layer5parse17h*
-  .text*._ZN12belay_policy5paths5index48_$LT$impl$u20$belay_policy..paths..PathRules$GT$11build_table17h*
-  .text*._ZN12belay_policy5paths5index48_$LT$impl$u20$belay_policy..paths..PathRules$GT$6target17h*
-  .text*._ZN12belay_policy5paths5index48_$LT$impl$u20$belay_policy..paths..PathRules$GT$8reserved28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text*._ZN12belay_policy5paths6places6Places5globs17h*
-  .text*._ZN12belay_policy5paths6places6Places6anchor17h*
-  .text*._ZN12belay_policy5paths6places6Places6anchor28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text*._ZN12belay_policy5paths9PathRules5grant17h*
-  .text*._ZN12belay_policy5paths9PathRules6decide17h*
-  .text*._ZN12belay_policy5paths9PathRules7refusal17h*
-  .text*._ZN12belay_policy6policy6Policy11decide_path17h*
-  .text*._ZN12belay_policy6policy6Policy7may_see17h*
-  .text*._ZN12belay_policy7formats6native10check_rule17h*
-  .text*._ZN12belay_policy7formats6syntax10parse_toml17h*
-  .text*._ZN12belay_policy7formats6syntax6decode17h*
-  .text*._ZN12belay_policy7formats6syntax9toml_node17h*
-  .text*._ZN12belay_policy8commands7pattern13check_pattern17h*
-  .text*._ZN12belay_policy8commands7pattern16check_typography17h*
-  .text*._ZN15belay_utilities4find17h*
-  .text*._ZN15belay_utilities4text2nl4main17h*
-  .text*._ZN15belay_utilities4text2nl5Style5parse17h*
-  .text*._ZN15belay_utilities6format4sink14decimal_digits17h*
-  .text*._ZN15belay_utilities6format4spec4Spec6number17h*
-  .text*._ZN15belay_utilities6format4spec4Spec6signed17h*
-  .text*._ZN15belay_utilities6search11hold_script17h*
-  .text*._ZN15belay_utilities6search3sed4main17h*
-  .text*._ZN15belay_utilities6search3sed5input5Lines10pass_until17h*
-  .text*._ZN15belay_utilities6search3sed5input5Lines9is_at_end17h*
-  .text*._ZN15belay_utilities6search3sed5input5Lines9open_next17h*
-  .text*._ZN15belay_utilities6search3sed5parse5parse17h*
-  .text*._ZN15belay_utilities6search3sed5parse6Parser7address17h*
-  .text*._ZN15belay_utilities6search3sed6cursor6Cursor6number17h*
-  .text*._ZN15belay_utilities6search3sed6output4Sink4line17h*
-  .text*._ZN15belay_utilities6search3sed7execute7Machine3new17h*
-  .text*._ZN15belay_utilities6search3sed7execute7Machine3run17h*
-  .text*._ZN15belay_utilities6search3sed7execute7Machine4read17h*
-  .text*._ZN15belay_utilities6search3sed7execute7Machine9end_cycle17h*
-  .text*._ZN15belay_utilities7context7Context5parse17h*
-  .text*._ZN15belay_utilities7context7Context7is_utf817h*
-  .text*._ZN15belay_utilities7support5input5Input7through17h*
-  .text*._ZN15belay_utilities7support5input5Input9read_more17h*
-  .text*._ZN15belay_utilities7support6output6Output3new17h*
-  .text*._ZN15belay_utilities7support6output6Output4line17h*
-  .text*._ZN15belay_utilities7support6output6Output5write17h*
-  .text*._ZN15belay_utilities7support7options10parse_rows17h*
-  .text*._ZN15belay_utilities7support7options5parse17h*
-  .text*._ZN15belay_utilities7utility7Utility3run17h*
-  .text*._ZN69_$LT$belay_host..threads..Settle$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-  .text*._ZN70_$LT$belay_shell..interpreter..Shell$u20$as$u20$core..clone..Clone$GT$5clone17h*
-  .text*._ZN90_$LT$belay_gate..setup..links..HostLinks$u20$as$u20$belay_policy..paths..places..Links$GT$7resolve17h*
-)
-*(EXCLUDE_FILE(*libaho* *libfancy* *libfutures* *libglobset* *libignore*
-  *libjiff* *libjsonc* *libregex* *librmcp* *librustyline* *libschemars* *libserde* *libtokio* *libtoml_edit* )
-  .text*._RNvMNtCs*_3std4timeNtB2_7Instant11checked_add
-  .text*._RNvMNtCs*_3std4timeNtB2_7Instant3now
-  .text*._RNvMNtCs*_4core3stre9from_utf8
-  .text*._RNvMNtNtCs*_3std6thread7builderNtB2_7Builder4name
-  .text*._RNvMNtNtNtNtCs*_3std3sys3pal4unix4timeNtB2_8Timespec12sub_timespec
-  .text*._RNvMNtNtNtNtCs*_3std3sys3pal4unix4timeNtB2_8Timespec3now
-  .text*._RNvMs5_NtCs*_3std4timeNtB5_10SystemTime11checked_add
-  .text*._RNvMsl_NtCs*_3std2fsNtB5_11OpenOptions5__open
-  .text*._RNvNtNtCs*_3std6thread7current7current
-  .text*._RNvNtNtCs*_3std6thread9functions12park_timeout
-  .text*._RNvNtNtNtNtCs*_3std3sys3pal4unix5futex10futex_wake
-  .text*._RNvXNtNtNtCs*_3std6thread6thread18thread_name_stringNtB2_16ThreadNameStringINtNtCs*_4core7convert4FromNtNtCs*_5alloc6string6StringE4from
-  .text*._RNvXs1i_NtCs*_4core3fmtReNtB6_7Display3fmtCs*_14rustc_demangle
-  .text*._RNvXs2_NtNtCs*_4core3str5lossyNtB5_10Utf8ChunksNtNtNtNtB9_4iter6traits8iterator8Iterator4next
-  .text*._RNvXs3_NtCs*_3std4timeNtB5_7InstantNtNtNtCs*_4core3ops5arith3Sub3sub
-  .text*._RNvXs_NtCs*_3std4timeNtB4_7InstantINtNtNtCs*_4core3ops5arith3AddNtNtBN_4time8DurationE3add
-  .text*._RNvXsa_NtCs*_3std2fsNtB5_4FileNtNtB7_2io4Read4read
-  .text*._RNvXsa_NtCs*_3std2fsNtB5_4FileNtNtB7_2io4Read8read_buf
-  .text*._ZN104_$LT$core..iter..sources..from_fn..FromFn$LT$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-  .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10array_open17h*
-  .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10simple_key17h*
-  .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10whitespace17h*
-  .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$11array_close17h*
-  .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$11key_val_sep17h*
-  .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$6scalar17h*
-  .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$7key_sep17h*
-  .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$7newline17h*
-  .text*._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
-  .text*._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10array_open17h*
-  .text*._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10simple_key17h*
-  .text*._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10whitespace17h*
-  .text*._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$11array_close17h*
-  .text*._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$11key_val_sep17h*
-  .text*._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$6scalar17h*
-  .text*._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$7key_sep17h*
-  .text*._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$7newline17h*
-  .text*._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10array_open17h*
-  .text*._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10simple_key17h*
-  .text*._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10whitespace17h*
-  .text*._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$11array_close17h*
-  .text*._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$11key_val_sep17h*
-  .text*._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$6scalar17h*
-  .text*._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$7key_sep17h*
-  .text*._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$7newline17h*
-  .text*._ZN11parking_lot7condvar7Condvar15notify_all_slow17h*
-  .text*._ZN11parking_lot7condvar7Condvar19wait_until_internal17h*
-  .text*._ZN11toml_parser5lexer5Lexer8into_vec17h*
-  .text*._ZN11toml_parser6parser8document12opt_dot_keys17h*
-  .text*._ZN11toml_parser6parser8document13on_array_open17h*
-  .text*._ZN11toml_parser6parser8document14parse_document17h*
-  .text*._ZN11toml_parser6parser8document17on_expression_key17h*
-  .text*._ZN11toml_parser6parser8document18ws_comment_newline17h*
-  .text*._ZN11toml_parser6parser8document5value17h*
-  .text*._ZN11toml_parser6parser8document9on_scalar17h*
-  .text*._ZN11toml_parser6source3Raw10decode_key17h*
-  .text*._ZN11toml_parser6source3Raw13decode_scalar17h*
-  .text*._ZN11toml_parser6source6Source3lex17h*
-  .text*._ZN11toml_parser7decoder6string19decode_basic_string17h*
-  .text*._ZN11toml_parser7decoder6string19decode_unquoted_key17h*
-  .text*._ZN142_$LT$alloc..vec..Vec$LT$T$C$A1$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$alloc..vec..into_iter..IntoIter$LT$T$C$A2$GT$$GT$$GT$11spec_extend17h*
-  .text*._ZN16parking_lot_core11parking_lot10ThreadData3new17h*
-  .text*._ZN16parking_lot_core11parking_lot16create_hashtable17h*
-  .text*._ZN16parking_lot_core11parking_lot16lock_bucket_pair17h*
-  .text*._ZN16parking_lot_core11parking_lot9HashTable3new17h*
-  .text*._ZN3std2io19default_read_to_end16small_probe_read17h*
-  .text*._ZN3std2io19default_read_to_end17h*
-  .text*._ZN3std3sys12thread_local6native4lazy7destroy17h*
-  .text*._ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..function..FnMut$LT$A$GT$$u20$for$u20$$RF$mut$u20$F$GT$8call_mut17h*
-  .text*._ZN4core3ptr101drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..tr..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..du..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..ln..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..mv..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..cat..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..cmp..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..cut..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..tac..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr102drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..tee..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr103drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..system..ss..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr103drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..comm..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr103drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..date..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr103drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..head..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr103drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..tail..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr103drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..uniq..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr104drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..stat..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr104drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..search..sed..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr104drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..system..env..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr104drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..paste..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr105drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..chmod..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr105drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..mkdir..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr105drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..rmdir..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr105drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..touch..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr105drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..system..ping..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr105drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..base64..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr106drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..mktemp..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr106drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..system..xargs..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr106drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..strings..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr108drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..realpath..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr110drop_in_place$LT$alloc..vec..Vec$LT$core..option..Option$LT$belay_utilities..support..input..Input$GT$$GT$$GT$17h*
-  .text*._ZN4core3ptr110drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..search..rg..flags..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr112drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..files..ls..settings..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr113drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..diff..settings..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr113drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..sort..settings..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr115drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..search..grep..settings..Flag$GT$$GT$17h*
-  .text*._ZN4core3ptr157drop_in_place$LT$belay_gate..task..schedule..$LT$impl$u20$belay_gate..task..Task$GT$..for_stage..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-  .text*._ZN4core3ptr164drop_in_place$LT$$u5b$alloc..boxed..Box$LT$dyn$u20$core..ops..function..FnOnce$LT$$LP$$RP$$GT$$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Send$GT$$u5d$$GT$17h*
-  .text*._ZN4core3ptr225drop_in_place$LT$$u5b$core..option..Option$LT$core..result..Result$LT$core..result..Result$LT$u8$C$belay_shell..interpreter..Unwind$GT$$C$alloc..boxed..Box$LT$dyn$u20$core..any..Any$u2b$core..marker..Send$GT$$GT$$GT$$u5d$$GT$17h*
-  .text*._ZN4core3ptr246drop_in_place$LT$$u5b$alloc..boxed..Box$LT$dyn$u20$core..ops..function..FnOnce$LT$$LP$belay_gate..task..Task$C$$RP$$GT$$u2b$Output$u20$$u3d$$u20$core..result..Result$LT$u8$C$belay_shell..interpreter..Unwind$GT$$u2b$core..marker..Send$GT$$u5d$$GT$17h*
-  .text*._ZN4core3ptr249drop_in_place$LT$$u5b$alloc..boxed..Box$LT$dyn$u20$core..ops..function..FnOnce$LT$$LP$core..option..Option$LT$$RF$alloc..sync..Arc$LT$belay_host..threads..Batch$GT$$GT$$C$$RP$$GT$$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Send$GT$$u5d$$GT$17h*
-  .text*._ZN4core3ptr304drop_in_place$LT$core..iter..adapters..map..Map$LT$toml..map..IntoIter$LT$serde_spanned..spanned..Spanned$LT$alloc..borrow..Cow$LT$str$GT$$GT$$C$serde_spanned..spanned..Spanned$LT$toml..de..parser..devalue..DeValue$GT$$GT$$C$belay_policy..formats..syntax..toml_fields..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
-  .text*._ZN4core3ptr45drop_in_place$LT$belay_gate..stream..Kind$GT$17h*
-  .text*._ZN4core3ptr47drop_in_place$LT$belay_gate..caller..Caller$GT$17h*
-  .text*._ZN4core3ptr47drop_in_place$LT$belay_host..resolve..Place$GT$17h*
-  .text*._ZN4core3ptr52drop_in_place$LT$belay_gate..task..budget..Lease$GT$17h*
-  .text*._ZN4core3ptr52drop_in_place$LT$belay_shell..interpreter..Shell$GT$17h*
-  .text*._ZN4core3ptr53drop_in_place$LT$belay_gate..stream..pipe..Reader$GT$17h*
-  .text*._ZN4core3ptr53drop_in_place$LT$belay_gate..stream..pipe..Writer$GT$17h*
-  .text*._ZN4core3ptr59drop_in_place$LT$belay_shell..state..processes..Process$GT$17h*
-  .text*._ZN4core3ptr59drop_in_place$LT$belay_utilities..support..input..Input$GT$17h*
-  .text*._ZN4core3ptr64drop_in_place$LT$belay_utilities..search..sed..parse..Syntax$GT$17h*
-  .text*._ZN4core3ptr65drop_in_place$LT$belay_utilities..search..sed..script..Action$GT$17h*
-  .text*._ZN4core3ptr65drop_in_place$LT$belay_utilities..search..sed..script..Script$GT$17h*
-  .text*._ZN4core3ptr66drop_in_place$LT$belay_utilities..search..sed..script..Command$GT$17h*
-  .text*._ZN4core3ptr67drop_in_place$LT$belay_utilities..search..sed..execute..Machine$GT$17h*
-  .text*._ZN4core3ptr74drop_in_place$LT$$u5b$belay_utilities..text..nl..Style$u3b$$u20$3$u5d$$GT$17h*
-  .text*._ZN4core3ptr86drop_in_place$LT$$LP$std..thread..id..ThreadId$C$belay_gate..task..wait..Alarm$RP$$GT$17h*
-  .text*._ZN4core3ptr86drop_in_place$LT$alloc..vec..Vec$LT$belay_utilities..search..sed..output..Sink$GT$$GT$17h*
-  .text*._ZN4core3ptr87drop_in_place$LT$alloc..vec..Vec$LT$belay_utilities..search..sed..parse..Source$GT$$GT$17h*
-  .text*._ZN4core3ptr93drop_in_place$LT$belay_gate..task..monitor..Monitor$LT$belay_gate..stream..pipe..Pipe$GT$$GT$17h*
-  .text*._ZN4core3ptr95drop_in_place$LT$core..option..Option$LT$belay_shell..interpreter..subshell..Succession$GT$$GT$17h*
-  .text*._ZN4core3ptr99drop_in_place$LT$$u5b$$LP$u32$C$core..option..Option$LT$belay_gate..stream..Stream$GT$$RP$$u5d$$GT$17h*
-  .text*._ZN4core3str21_$LT$impl$u20$str$GT$18trim_start_matches17h*
-  .text*._ZN4core4hash11BuildHasher8hash_one17h*
-  .text*._ZN4core4iter8adapters11try_process17h*
-  .text*._ZN4toml2de6parser14parse_document17h*
-  .text*._ZN4toml2de6parser3key5State9close_key17h*
-  .text*._ZN4toml2de6parser3key6on_key17h*
-  .text*._ZN4toml2de6parser5array8on_array17h*
-  .text*._ZN4toml2de6parser5value5value17h*
-  .text*._ZN4toml2de6parser5value9on_scalar17h*
-  .text*._ZN4toml2de6parser7dearray7DeArray4push17h*
-  .text*._ZN4toml2de6parser7detable184_$LT$impl$u20$toml..map..Map$LT$serde_spanned..spanned..Spanned$LT$alloc..borrow..Cow$LT$str$GT$$GT$$C$serde_spanned..spanned..Spanned$LT$toml..de..parser..devalue..DeValue$GT$$GT$$GT$5parse17h*
-  .text*._ZN4toml2de6parser8document12descend_path17h*
-  .text*._ZN4toml2de6parser8document5State12finish_table17h*
-  .text*._ZN4toml2de6parser8document8document17h*
-  .text*._ZN5alloc2rc15Rc$LT$T$C$A$GT$9drop_slow17h*
-  .text*._ZN5alloc4sync16Arc$LT$T$C$A$GT$17clone_from_ref_in17h*
-  .text*._ZN61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Concat$LT$T$GT$$GT$6concat17h*
-  .text*._ZN6memchr4arch6x86_644avx26memchr3One14rfind_raw_avx217h*
-  .text*._ZN6memchr4arch6x86_646memchr9count_raw6detect17h*
-  .text*._ZN6memchr4arch6x86_646memchr9count_raw9find_avx217h*
-  .text*._ZN71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write17h*
-  .text*._ZN84_$LT$toml_parser..lexer..Lexer$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-  .text*._ZN85_$LT$alloc..borrow..Cow$LT$str$GT$$u20$as$u20$toml_parser..decoder..StringBuilder$GT$5clear17h*
-  .text*._ZN85_$LT$alloc..borrow..Cow$LT$str$GT$$u20$as$u20$toml_parser..decoder..StringBuilder$GT$8push_str17h*
-  .text*._ZN86_$LT$toml_parser..parser..event..Event$u20$as$u20$toml_parser..source..SourceIndex$GT$3get17h*
-  .text*._ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$5entry17h*
-  .text*._ZN8indexmap5inner17Core$LT$K$C$V$GT$10push_entry17h*
-  .text*._ZN8indexmap5inner17Core$LT$K$C$V$GT$13insert_unique17h*
-  .text*._ZN90_$LT$$RF$toml_parser..parser..event..Event$u20$as$u20$toml_parser..source..SourceIndex$GT$3get17h*
-  .text*._ZN9hashbrown3raw13RawTableInner17find_insert_index17h*
-  .text*._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$6insert17h*
-)
+*crt1.o(.text) *crtbegin*.o(.text) *(.text.main .text*._ZN6rustix*vdso* .text*._ZN4sha2*sha256*x86*)
+*/belay-*.o(.text._RNvCs*_7___rustc12___rust_alloc)
+*/belay-*.o(.text._RNvCs*_7___rustc14___rust_dealloc)
+*/belay-*.o(.text._RNvCs*_7___rustc14___rust_realloc)
+*/belay-*.o(.text._RNvCs*_7___rustc35___rust_no_alloc_shim_is_unstable_v2)
+*/belay-*.o(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*/belay-*.o(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*/belay-*.o(.text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*)
+*/belay-*.o(.text._ZN10belay_gate4task4Task5check17h*)
+*/belay-*.o(.text._ZN10belay_host7signals5watch17h*)
+*/belay-*.o(.text._ZN11belay_shell7session3run47_$LT$impl$u20$belay_shell..session..Session$GT$7perform28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*/belay-*.o(.text._ZN11belay_shell7session7Session8run_with17h*)
+*/belay-*.o(.text._ZN11belay_shell7session7Session9once_slow17h*)
+*/belay-*.o(.text._ZN11belay_shell7session7builder7Builder8approver17h*)
+*/belay-*.o(.text._ZN11belay_shell7session8boundary7guarded17h*)
+*/belay-*.o(.text._ZN3std2io18default_read_exact17h*)
+*/belay-*.o(.text._ZN3std6thread5local17LocalKey$LT$T$GT$15initialize_with17h*)
+*/belay-*.o(.text._ZN4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17h*)
+*/belay-*.o(.text._ZN4core3ops8function6FnOnce9call_once17h*)
+*/belay-*.o(.text._ZN4core3ptr105drop_in_place$LT$alloc..vec..Vec$LT$$LP$alloc..vec..Vec$LT$u8$GT$$C$alloc..vec..Vec$LT$u8$GT$$RP$$GT$$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr105drop_in_place$LT$alloc..vec..Vec$LT$$LP$belay_policy..rule..list..Access$C$std..path..PathBuf$RP$$GT$$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr35drop_in_place$LT$lexopt..Parser$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr43drop_in_place$LT$belay_gate..task..Task$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr46drop_in_place$LT$alloc..vec..Vec$LT$u8$GT$$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr46drop_in_place$LT$belay_gate..setup..Config$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr48drop_in_place$LT$belay..arguments..Arguments$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr49drop_in_place$LT$$u5b$std..path..PathBuf$u5d$$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr57drop_in_place$LT$$u5b$std..ffi..os_str..OsString$u5d$$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr57drop_in_place$LT$belay_shell..session..output..Output$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr59drop_in_place$LT$belay_shell..session..builder..Builder$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr62drop_in_place$LT$alloc..vec..Vec$LT$std..path..PathBuf$GT$$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr62drop_in_place$LT$belay_shell..session..options..RunOptions$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr65drop_in_place$LT$alloc..vec..Vec$LT$alloc..string..String$GT$$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr69drop_in_place$LT$alloc..vec..Vec$LT$alloc..vec..Vec$LT$u8$GT$$GT$$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$std..ffi..os_str..OsString$GT$$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$belay_gate..judge..refusal..Refusal$GT$$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr84drop_in_place$LT$core..option..Option$LT$belay_shell..session..cancel..Watch$GT$$GT$17h*)
+*/belay-*.o(.text._ZN4core3ptr91drop_in_place$LT$alloc..vec..Vec$LT$belay_shell..interpreter..custom..CustomCommand$GT$$GT$17h*)
+*/belay-*.o(.text._ZN5alloc3vec16in_place_collect18from_iter_in_place17h*)
+*/belay-*.o(.text._ZN5alloc3vec9into_iter21IntoIter$LT$T$C$A$GT$32forget_allocation_drop_remaining17h*)
+*/belay-*.o(.text._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*)
+*/belay-*.o(.text._ZN5belay3run17h*)
+*/belay-*.o(.text._ZN5belay7keeping7prepare17h*)
+*/belay-*.o(.text._ZN5belay7signals7Signals8receiver17h*)
+*/belay-*.o(.text._ZN5belay8commands3run3run17h*)
+*/belay-*.o(.text._ZN5belay8commands3run6report17h*)
+*/belay-*.o(.text._ZN5belay9arguments5start17h*)
+*/belay-*.o(.text._ZN5belay9arguments9Arguments5parse17h*)
+*/belay-*.o(.text._ZN5belay9arguments9Arguments7builder17h*)
+*/belay-*.o(.text._ZN6lexopt6Parser9from_args17h*)
+*/belay-*.o(.text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl17h*)
+*/belay-*.o(.text._ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*)
+*/belay-*.o(.text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*)
+*/belay-*.o(.text._ZN90_$LT$alloc..boxed..Box$LT$F$C$A$GT$$u20$as$u20$core..ops..function..FnOnce$LT$Args$GT$$GT$9call_once17h*)
+*/belay-*.o(.text.main)
+*/belay-*.o(.text.unlikely._ZN10belay_host5stack13with_new_mark17h*)
+*libaho_corasick-*(.text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl17h*)
+*liballoc-*(.text._RNvMNtCs*_5alloc6stringNtB2_6String17try_reserve_exact)
+*liballoc-*(.text._RNvMs_NtNtCs*_5alloc3ffi5c_strNtB4_7CString10into_bytes)
+*liballoc-*(.text._RNvMs_NtNtCs*_5alloc3ffi5c_strNtB4_7CString19__from_vec_unchecked)
+*liballoc-*(.text._RNvMs_NtNtCs*_5alloc3ffi5c_strNtB4_7CString27from_vec_with_nul_unchecked)
+*liballoc-*(.text._RNvNtCs*_5alloc4sync32arcinner_layout_for_value_layout)
+*liballoc-*(.text._RNvNvNtCs*_5alloc3fmt6format12format_inner)
+*liballoc-*(.text._RNvXsD_NtCs*_5alloc3vecINtB5_3VechEINtNtCs*_4core7convert4FromReE4from)
+*liballoc-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*liballoc-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*liballoc-*(.text.unlikely._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalEBa_)
+*liballoc-*(.text.unlikely._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVechE8grow_oneB7_)
+*liballoc-*(.text.unlikely._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growB7_)
+*libbelay_confine-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*libbelay_confine-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*libbelay_confine-*(.text._RNvXs_NtNtCs*_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match)
+*libbelay_confine-*(.text._ZN10belay_gate4task4Task5check17h*)
+*libbelay_confine-*(.text._ZN10belay_gate4task7monitor16Monitor$LT$T$GT$4read17h*)
+*libbelay_confine-*(.text._ZN10belay_gate4task7monitor16Monitor$LT$T$GT$4wait17h*)
+*libbelay_confine-*(.text._ZN10belay_gate4task7monitor4wake17h*)
+*libbelay_confine-*(.text._ZN13belay_confine8platform8Programs7end_all17h*)
+*libbelay_gate-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*libbelay_gate-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*libbelay_gate-*(.text._RNvXs_NtNtCs*_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match)
+*libbelay_gate-*(.text._RNvXsq_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt7Display3fmt*)
+*libbelay_gate-*(.text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*)
+*libbelay_gate-*(.text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*)
+*libbelay_gate-*(.text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*)
+*libbelay_gate-*(.text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*)
+*libbelay_gate-*(.text._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9size_hint17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4gate4Gate11environment17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4gate4Gate4task17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4gate4Gate5roots17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4gate4Gate7end_run17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4gate4Gate9begin_run17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task4Task10drawing_on17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task4Task10with_scope17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task4Task13lift_deadline17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task4Task3new17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task4Task4stop17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task4Task5check17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task4Task5child17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task4Task8own_stop17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task4Task9is_in_use17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task4wait8Sleepers8wake_all17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task5clock5Clock8deadline17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task8schedule40_$LT$impl$u20$belay_gate..task..Task$GT$12holding_back17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task8schedule8HeldBack7release17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5files7inspect44_$LT$impl$u20$belay_gate..caller..Caller$GT$14working_folder17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5judge3ask9Approvals7end_run17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5judge7refusal8Refusals4take17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5setup10repository7pointer17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5setup40_$LT$impl$u20$belay_gate..gate..Gate$GT$3new17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5setup5links9HostLinks3new17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5state11base_folder17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5state5State14journal_folder17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5state5State16workspace_folder17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5state5State3new17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5state5State4path17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5state6key_of17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6caller6Caller14set_descriptor17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6caller6Caller3new17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6caller6Caller5write17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6stream4file9write_all17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6stream6Stream8standard17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6stream6Stream9write_all17h*)
+*libbelay_gate-*(.text._ZN10belay_gate7journal11Journalling3new17h*)
+*libbelay_gate-*(.text._ZN10belay_gate7journal40_$LT$impl$u20$belay_gate..gate..Gate$GT$8end_step17h*)
+*libbelay_gate-*(.text._ZN10belay_gate7network40_$LT$impl$u20$belay_gate..gate..Gate$GT$9has_proxy17h*)
+*libbelay_gate-*(.text._ZN10belay_gate7network8announce13maven_options17h*)
+*libbelay_gate-*(.text._ZN10belay_gate7network8resolver8Resolver16from_environment17h*)
+*libbelay_gate-*(.text._ZN10belay_gate7network8upstream9Upstreams16from_environment17h*)
+*libbelay_gate-*(.text._ZN10belay_gate7network8upstream9Upstreams16from_environment28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*libbelay_gate-*(.text._ZN10belay_gate7network8upstream9Upstreams3new28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*libbelay_gate-*(.text._ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h*)
+*libbelay_gate-*(.text._ZN12belay_policy5paths7pattern4Root6expand17h*)
+*libbelay_gate-*(.text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*libbelay_gate-*(.text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*)
+*libbelay_gate-*(.text._ZN4core3ptr42drop_in_place$LT$belay_gate..task..Run$GT$17h*)
+*libbelay_gate-*(.text._ZN4core3ptr42drop_in_place$LT$std..io..error..Error$GT$17h*)
+*libbelay_gate-*(.text._ZN4core3ptr44drop_in_place$LT$belay_gate..task..Scope$GT$17h*)
+*libbelay_gate-*(.text._ZN4core3ptr47drop_in_place$LT$belay_host..resolve..Trail$GT$17h*)
+*libbelay_gate-*(.text._ZN4core3ptr57drop_in_place$LT$belay_policy..paths..places..Anchors$GT$17h*)
+*libbelay_gate-*(.text._ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17h*)
+*libbelay_gate-*(.text._ZN5alloc3vec16Vec$LT$T$C$A$GT$6retain17h*)
+*libbelay_gate-*(.text._ZN5alloc3vec16Vec$LT$T$C$A$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*libbelay_gate-*(.text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*)
+*libbelay_gate-*(.text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$15try_allocate_in17h*)
+*libbelay_gate-*(.text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*)
+*libbelay_gate-*(.text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl17h*)
+*libbelay_gate-*(.text._ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*)
+*libbelay_gate-*(.text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*)
+*libbelay_gate-*(.text._ZN9hashbrown3set24HashSet$LT$T$C$S$C$A$GT$6retain17h*)
+*libbelay_gate-*(.text.unlikely._ZN10belay_gate4task8resident12ProcessWatch4look17h*)
+*libbelay_gate-*(.text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*)
+*libbelay_gate-*(.text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*)
+*libbelay_gate-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*)
+*libbelay_gate-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*)
+*libbelay_host-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*libbelay_host-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*libbelay_host-*(.text._RNvXs_NtNtCs*_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match)
+*libbelay_host-*(.text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*)
+*libbelay_host-*(.text._ZN10belay_host4file4File7from_fd17h*)
+*libbelay_host-*(.text._ZN10belay_host4file4File8standard17h*)
+*libbelay_host-*(.text._ZN10belay_host4file4File9try_write17h*)
+*libbelay_host-*(.text._ZN10belay_host4path4join17h*)
+*libbelay_host-*(.text._ZN10belay_host4path4tidy17h*)
+*libbelay_host-*(.text._ZN10belay_host4path6parent17h*)
+*libbelay_host-*(.text._ZN10belay_host4path7beneath17h*)
+*libbelay_host-*(.text._ZN10belay_host4path9file_name17h*)
+*libbelay_host-*(.text._ZN10belay_host5entry5enter17h*)
+*libbelay_host-*(.text._ZN10belay_host6folder11open_folder17h*)
+*libbelay_host-*(.text._ZN10belay_host6folder6Folder4root17h*)
+*libbelay_host-*(.text._ZN10belay_host6folder6Folder5enter17h*)
+*libbelay_host-*(.text._ZN10belay_host6folder6Folder7current17h*)
+*libbelay_host-*(.text._ZN10belay_host6folder6Folder7path_of17h*)
+*libbelay_host-*(.text._ZN10belay_host6folder6Folder8metadata17h*)
+*libbelay_host-*(.text._ZN10belay_host6folder6Folder9refreshed17h*)
+*libbelay_host-*(.text._ZN10belay_host6system10process_id17h*)
+*libbelay_host-*(.text._ZN10belay_host6system15resident_memory17h*)
+*libbelay_host-*(.text._ZN10belay_host6system17parent_process_id17h*)
+*libbelay_host-*(.text._ZN10belay_host6system5ticks17h*)
+*libbelay_host-*(.text._ZN10belay_host7resolve4Walk8head_for17h*)
+*libbelay_host-*(.text._ZN10belay_host7resolve8Resolver7resolve17h*)
+*libbelay_host-*(.text._ZN10belay_host7resolve8Resolver9real_path17h*)
+*libbelay_host-*(.text._ZN10belay_host7signals10set_action17h*)
+*libbelay_host-*(.text._ZN10belay_host7signals7Watcher5start17h*)
+*libbelay_host-*(.text._ZN10belay_host7signals7send_to17h*)
+*libbelay_host-*(.text._ZN10belay_host8platform7current15resident_memory17h*)
+*libbelay_host-*(.text._ZN10belay_host8platform7current18open_without_links17h*)
+*libbelay_host-*(.text._ZN10belay_host8platform7current7path_of17h*)
+*libbelay_host-*(.text._ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h*)
+*libbelay_host-*(.text._ZN3std3sys9backtrace28__rust_begin_short_backtrace17h*)
+*libbelay_host-*(.text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*libbelay_host-*(.text._ZN3std6thread9lifecycle15spawn_unchecked17h*)
+*libbelay_host-*(.text._ZN4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17h*)
+*libbelay_host-*(.text._ZN4core3ptr125drop_in_place$LT$core..result..Result$LT$std..thread..join_handle..JoinHandle$LT$$LP$$RP$$GT$$C$std..io..error..Error$GT$$GT$17h*)
+*libbelay_host-*(.text._ZN4core3ptr46drop_in_place$LT$belay_host..resolve..Walk$GT$17h*)
+*libbelay_host-*(.text._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$belay_host..folder..Folder$GT$$GT$17h*)
+*libbelay_host-*(.text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*)
+*libbelay_host-*(.text._ZN70_$LT$belay_host..stack..OuterMark$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*)
+*libbelay_host-*(.text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*)
+*libbelay_host-*(.text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*)
+*libbelay_host-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*)
+*libbelay_host-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*)
+*libbelay_journal-*(.text._ZN13belay_journal5store7Journal10unfinished17h*)
+*libbelay_journal-*(.text._ZN13belay_journal5write8Recorder3new17h*)
+*libbelay_journal-*(.text._ZN13belay_journal5write8Recorder4seal17h*)
+*libbelay_journal-*(.text._ZN13belay_journal5write8Recorder7end_run17h*)
+*libbelay_journal-*(.text._ZN13belay_journal5write8Recorder9begin_run17h*)
+*libbelay_journal-*(.text._ZN4core3ptr42drop_in_place$LT$std..io..error..Error$GT$17h*)
+*libbelay_journal-*(.text._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$belay_journal..write..Held$GT$$GT$17h*)
+*libbelay_journal-*(.text._ZN5alloc3vec16Vec$LT$T$C$A$GT$10retain_mut17h*)
+*libbelay_policy-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*libbelay_policy-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*libbelay_policy-*(.text._RNvXs_NtNtCs*_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match)
+*libbelay_policy-*(.text._ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3nth17h*)
+*libbelay_policy-*(.text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*)
+*libbelay_policy-*(.text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*)
+*libbelay_policy-*(.text._ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h*)
+*libbelay_policy-*(.text._ZN114_$LT$core..iter..adapters..flatten..FlatMap$LT$I$C$U$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*)
+*libbelay_policy-*(.text._ZN12belay_policy4glob11first_token17h*)
+*libbelay_policy-*(.text._ZN12belay_policy4glob5Retry7widened17h*)
+*libbelay_policy-*(.text._ZN12belay_policy4glob7matches17h*)
+*libbelay_policy-*(.text._ZN12belay_policy4rule4list6Effect4name17h*)
+*libbelay_policy-*(.text._ZN12belay_policy4rule5order19first_list_to_match17h*)
+*libbelay_policy-*(.text._ZN12belay_policy4rule5order8Fallback4find17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5layer5Layer3new17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5layer5Layer6preset17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths5names4join17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths5names4step17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths5table5Table6extend17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths6places6Places4real17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths7pattern11split_start17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths7pattern8PathGlob3new17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths7pattern8PathGlob6sketch17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths9PathRules10is_scratch17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths9PathRules3new17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths9PathRules5roots17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5units14parse_duration17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5units14split_quantity17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5units6scaled17h*)
+*libbelay_policy-*(.text._ZN12belay_policy6policy6Policy10is_scratch17h*)
+*libbelay_policy-*(.text._ZN12belay_policy6policy6Policy14decide_address17h*)
+*libbelay_policy-*(.text._ZN12belay_policy6policy6Policy14decide_address28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*libbelay_policy-*(.text._ZN12belay_policy6policy6Policy3new17h*)
+*libbelay_policy-*(.text._ZN12belay_policy6policy6Policy5roots17h*)
+*libbelay_policy-*(.text._ZN12belay_policy6policy6append17h*)
+*libbelay_policy-*(.text._ZN12belay_policy6policy7RuleSet3new17h*)
+*libbelay_policy-*(.text._ZN12belay_policy6policy7RuleSet8commands17h*)
+*libbelay_policy-*(.text._ZN12belay_policy7formats11read_preset17h*)
+*libbelay_policy-*(.text._ZN12belay_policy7formats6native4read17h*)
+*libbelay_policy-*(.text._ZN12belay_policy7formats6native8duration17h*)
+*libbelay_policy-*(.text._ZN12belay_policy7formats6syntax12parse_preset17h*)
+*libbelay_policy-*(.text._ZN12belay_policy7formats8document8Document3new17h*)
+*libbelay_policy-*(.text._ZN12belay_policy7formats8document8Document5array17h*)
+*libbelay_policy-*(.text._ZN12belay_policy7formats8document8Document6choice17h*)
+*libbelay_policy-*(.text._ZN12belay_policy8commands12CommandRules3new17h*)
+*libbelay_policy-*(.text._ZN12belay_policy8commands12CommandRules5named17h*)
+*libbelay_policy-*(.text._ZN12belay_policy8commands5words11split_words17h*)
+*libbelay_policy-*(.text._ZN12belay_policy8commands7pattern14CommandPattern10name_start17h*)
+*libbelay_policy-*(.text._ZN12belay_policy8commands7pattern14CommandPattern3new17h*)
+*libbelay_policy-*(.text._ZN12belay_policy9variables13VariableRules3new17h*)
+*libbelay_policy-*(.text._ZN12belay_policy9variables13VariableRules6decide17h*)
+*libbelay_policy-*(.text._ZN137_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$alloc..vec..into_iter..IntoIter$LT$T$GT$$GT$$GT$9from_iter17h*)
+*libbelay_policy-*(.text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*libbelay_policy-*(.text._ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..function..FnMut$LT$A$GT$$u20$for$u20$$RF$mut$u20$F$GT$8call_mut17h*)
+*libbelay_policy-*(.text._ZN4core3ptr257drop_in_place$LT$core..option..Option$LT$core..iter..adapters..map..Map$LT$alloc..vec..into_iter..IntoIter$LT$belay_policy..network..Pattern$GT$$C$belay_policy..network..NetworkRules..new..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*)
+*libbelay_policy-*(.text._ZN4core3ptr58drop_in_place$LT$belay_policy..formats..document..Node$GT$17h*)
+*libbelay_policy-*(.text._ZN4core3ptr59drop_in_place$LT$belay_policy..formats..document..Value$GT$17h*)
+*libbelay_policy-*(.text._ZN4core3ptr68drop_in_place$LT$$u5b$belay_policy..formats..document..Node$u5d$$GT$17h*)
+*libbelay_policy-*(.text._ZN4core3ptr69drop_in_place$LT$$u5b$belay_policy..formats..document..Field$u5d$$GT$17h*)
+*libbelay_policy-*(.text._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches17h*)
+*libbelay_policy-*(.text._ZN4core5array76_$LT$impl$u20$core..default..Default$u20$for$u20$$u5b$T$u3b$$u20$32$u5d$$GT$7default17h*)
+*libbelay_policy-*(.text._ZN5alloc3str17join_generic_copy17h*)
+*libbelay_policy-*(.text._ZN63_$LT$belay_policy..rule..Rule$u20$as$u20$core..clone..Clone$GT$5clone17h*)
+*libbelay_policy-*(.text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*)
+*libbelay_policy-*(.text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl17h*)
+*libbelay_policy-*(.text._ZN6memchr6memmem13FinderBuilder25build_forward_with_ranker17h*)
+*libbelay_policy-*(.text._ZN71_$LT$belay_policy..limits..Limits$u20$as$u20$core..default..Default$GT$7default17h*)
+*libbelay_policy-*(.text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*)
+*libbelay_policy-*(.text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*)
+*libbelay_policy-*(.text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*)
+*libbelay_policy-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*)
+*libbelay_policy-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*)
+*libbelay_shell-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*libbelay_shell-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*libbelay_shell-*(.text._ZN10belay_gate4task4Task5check17h*)
+*libbelay_shell-*(.text._ZN10belay_gate4task7monitor4wake17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter3job49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$6finish17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter4list49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$10run_and_or17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter4list49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$12run_commands17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter4list49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$12run_pipeline17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter4list49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$8run_list17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter4trap49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$8run_trap17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter6script49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$10run_script17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter6script49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$8run_text17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter6simple49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$8run_call28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter7dynamic49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$19update_option_lists17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter7startup49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$3new17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter7startup49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$5blank17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter7startup49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$5start17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter7startup49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$6import17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter7startup49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$7is_here17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter8compound49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$11run_command17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$12run_expanded17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$13is_authorized17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$21run_without_functions17h*)
+*libbelay_shell-*(.text._ZN11belay_shell5state5spool5Spool16dismiss_listener17h*)
+*libbelay_shell-*(.text._ZN11belay_shell5state5spool5Spool3new17h*)
+*libbelay_shell-*(.text._ZN11belay_shell5state5spool5Spool4take17h*)
+*libbelay_shell-*(.text._ZN11belay_shell5state9arguments9Arguments7holding17h*)
+*libbelay_shell-*(.text._ZN11belay_shell5state9processes7Process3new17h*)
+*libbelay_shell-*(.text._ZN11belay_shell5state9processes7Process9run_under17h*)
+*libbelay_shell-*(.text._ZN11belay_shell5state9processes9Processes7lasting17h*)
+*libbelay_shell-*(.text._ZN11belay_shell5state9variables5Value4size17h*)
+*libbelay_shell-*(.text._ZN11belay_shell5state9variables9Variables3set17h*)
+*libbelay_shell-*(.text._ZN11belay_shell5state9variables9Variables4slot17h*)
+*libbelay_shell-*(.text._ZN11belay_shell5state9variables9Variables5unset17h*)
+*libbelay_shell-*(.text._ZN11belay_shell5state9variables9Variables6unbind17h*)
+*libbelay_shell-*(.text._ZN11belay_shell6expand49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$11expand_word17h*)
+*libbelay_shell-*(.text._ZN11belay_shell6expand49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$13expand_fields17h*)
+*libbelay_shell-*(.text._ZN11belay_shell7session3run47_$LT$impl$u20$belay_shell..session..Session$GT$6detach17h*)
+*libbelay_shell-*(.text._ZN11belay_shell7session3run47_$LT$impl$u20$belay_shell..session..Session$GT$7connect17h*)
+*libbelay_shell-*(.text._ZN11belay_shell7session4Seed5setup17h*)
+*libbelay_shell-*(.text._ZN11belay_shell7session4jobs4Jobs7refresh17h*)
+*libbelay_shell-*(.text._ZN11belay_shell7session7Session13leave_running17h*)
+*libbelay_shell-*(.text._ZN11belay_shell7session7Session8end_jobs17h*)
+*libbelay_shell-*(.text._ZN11belay_shell7session7builder7Builder5build17h*)
+*libbelay_shell-*(.text._ZN11belay_shell7session7options10RunOptions13inherit_input17h*)
+*libbelay_shell-*(.text._ZN11belay_shell7session7options5Input6stream17h*)
+*libbelay_shell-*(.text._ZN11belay_shell7session8boundary7guarded28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*libbelay_shell-*(.text._ZN11belay_shell8builtins4find17h*)
+*libbelay_shell-*(.text._ZN11belay_shell8builtins6output4echo17h*)
+*libbelay_shell-*(.text._ZN12belay_policy6policy6Policy14decide_command28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr109drop_in_place$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$belay_syntax..tree..command..HereDocument$GT$$GT$$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr114drop_in_place$LT$$u5b$$LP$alloc..sync..Arc$LT$$u5b$u8$u5d$$GT$$C$belay_shell..state..variables..Value$RP$$u5d$$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr128drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$$LP$u32$C$core..option..Option$LT$belay_gate..stream..Stream$GT$$RP$$GT$$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr130drop_in_place$LT$alloc..vec..Vec$LT$$LP$belay_syntax..tree..command..Connector$C$belay_syntax..tree..command..Pipeline$RP$$GT$$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr49drop_in_place$LT$belay_syntax..parser..Parser$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr57drop_in_place$LT$belay_shell..state..variables..Value$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr58drop_in_place$LT$belay_syntax..tree..command..Pipeline$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr61drop_in_place$LT$belay_shell..interpreter..startup..Setup$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr71drop_in_place$LT$alloc..vec..Vec$LT$std..thread..thread..Thread$GT$$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr77drop_in_place$LT$alloc..vec..Vec$LT$belay_syntax..tree..command..Item$GT$$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr85drop_in_place$LT$alloc..vec..Vec$LT$belay_shell..builtins..call..ArrayOperand$GT$$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr93drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$alloc..vec..Vec$LT$u8$GT$$GT$$GT$17h*)
+*libbelay_shell-*(.text._ZN4core4iter6traits12double_ended19DoubleEndedIterator5rfold17h*)
+*libbelay_shell-*(.text._ZN4core4iter6traits8iterator8Iterator8try_fold17h*)
+*libbelay_shell-*(.text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$27bulk_build_from_sorted_iter17h*)
+*libbelay_shell-*(.text._ZN5alloc4sync16Arc$LT$T$C$A$GT$8make_mut17h*)
+*libbelay_shell-*(.text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*)
+*libbelay_shell-*(.text._ZN63_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Join$LT$$RF$T$GT$$GT$4join17h*)
+*libbelay_shell-*(.text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*)
+*libbelay_shell-*(.text._ZN68_$LT$alloc..sync..Arc$LT$T$GT$$u20$as$u20$core..default..Default$GT$7default17h*)
+*libbelay_shell-*(.text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl17h*)
+*libbelay_shell-*(.text._ZN83_$LT$belay_shell..state..variables..Variables$u20$as$u20$core..default..Default$GT$7default17h*)
+*libbelay_shell-*(.text._ZN87_$LT$T$u20$as$u20$alloc..slice..$LT$impl$u20$$u5b$T$u5d$$GT$..to_vec_in..ConvertVec$GT$6to_vec17h*)
+*libbelay_shell-*(.text._ZN97_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$I$GT$$GT$11spec_extend17h*)
+*libbelay_shell-*(.text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$3get17h*)
+*libbelay_shell-*(.text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17h*)
+*libbelay_shell-*(.text._ZN9hashbrown3raw13RawTableInner22fallible_with_capacity17h*)
+*libbelay_shell-*(.text.unlikely._ZN10belay_host5stack13with_new_mark17h*)
+*libbelay_shell-*(.text.unlikely._ZN3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h*)
+*libbelay_shell-*(.text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*)
+*libbelay_shell-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*)
+*libbelay_shell-*(.text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax4tree4word14may_be_pattern17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser10assignment46_$LT$impl$u20$belay_syntax..parser..Parser$GT$11at_operator17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser10assignment46_$LT$impl$u20$belay_syntax..parser..Parser$GT$13at_assignment17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser11redirection17descriptor_prefix17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser11redirection46_$LT$impl$u20$belay_syntax..parser..Parser$GT$11redirection17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser11redirection46_$LT$impl$u20$belay_syntax..parser..Parser$GT$22read_pending_documents17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser4list46_$LT$impl$u20$belay_syntax..parser..Parser$GT$13eat_semicolon17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser4list46_$LT$impl$u20$belay_syntax..parser..Parser$GT$16line_of_commands17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser4list46_$LT$impl$u20$belay_syntax..parser..Parser$GT$8pipeline17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser4list46_$LT$impl$u20$belay_syntax..parser..Parser$GT$9list_item17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser4size46_$LT$impl$u20$belay_syntax..parser..Parser$GT$10check_room17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser4word46_$LT$impl$u20$belay_syntax..parser..Parser$GT$12element_word17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser4word46_$LT$impl$u20$belay_syntax..parser..Parser$GT$13argument_word17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser4word46_$LT$impl$u20$belay_syntax..parser..Parser$GT$5draft17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser4word9push_text17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser5alias46_$LT$impl$u20$belay_syntax..parser..Parser$GT$14expand_aliases17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser5brace12parse_braces17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser5tilde18mark_leading_tilde17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser6Parser12next_command17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser6cursor46_$LT$impl$u20$belay_syntax..parser..Parser$GT$12at_bare_word17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser6cursor46_$LT$impl$u20$belay_syntax..parser..Parser$GT$15skip_linebreaks17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser6cursor46_$LT$impl$u20$belay_syntax..parser..Parser$GT$7at_word17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser6simple11operands_of17h*)
+*libbelay_syntax-*(.text._ZN12belay_syntax6parser8compound46_$LT$impl$u20$belay_syntax..parser..Parser$GT$7command17h*)
+*libbelay_syntax-*(.text._ZN4core3ptr51drop_in_place$LT$belay_syntax..tree..word..Part$GT$17h*)
+*libbelay_syntax-*(.text._ZN4core3ptr51drop_in_place$LT$belay_syntax..tree..word..Word$GT$17h*)
+*libbelay_syntax-*(.text._ZN4core3ptr61drop_in_place$LT$belay_syntax..tree..command..CommandKind$GT$17h*)
+*libbelay_syntax-*(.text._ZN4core3ptr68drop_in_place$LT$$u5b$belay_syntax..tree..command..Argument$u5d$$GT$17h*)
+*libbelay_syntax-*(.text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*)
+*libbelay_syntax-*(.text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*)
+*libbelay_syntax-*(.text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*)
+*libbelay_syntax-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*)
+*libbelay_utilities-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*libbelay_utilities-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*libbelay_utilities-*(.text._RNvXs_NtNtCs*_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match)
+*libbelay_utilities-*(.text._ZN10belay_gate4task4Task5check17h*)
+*libbelay_utilities-*(.text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl17h*)
+*libbstr-*(.text._ZN4bstr9ext_slice5Split3new17h*)
+*libbstr-*(.text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl17h*)
+*libbstr-*(.text._ZN6memchr6memmem13FinderBuilder25build_forward_with_ranker17h*)
+*libcompiler_builtins-*(.text.__udivti3)
+*libcore-*(.text._RNvMs3_NtNtCs*_4core3ffi5c_strNtB5_4CStr19from_bytes_with_nul)
+*libcore-*(.text._RNvMsa_NtCs*_4core3fmtNtB5_9Formatter12pad_integral)
+*libcore-*(.text._RNvMsa_NtCs*_4core3fmtNtB5_9Formatter3pad)
+*libcore-*(.text._RNvNtCs*_4core3fmt5write)
+*libcore-*(.text._RNvNtNtCs*_4core3str8converts9from_utf8)
+*libcore-*(.text._RNvNtNtCs*_4core5slice6memchr14memchr_aligned)
+*libcore-*(.text._RNvNvMsa_NtCs*_4core3fmtNtB7_9Formatter12pad_integral12write_prefix)
+*libcore-*(.text._RNvXNtNtNtCs*_4core3fmt3num3imphNtB6_7Display3fmt)
+*libcore-*(.text._RNvXs1i_NtCs*_4core3fmtRNtNtNtB8_3net7ip_addr8Ipv4AddrNtB6_7Display3fmtB8_)
+*libcore-*(.text._RNvXs2_NtNtCs*_4core3net7ip_addrNtB5_6IpAddrNtNtB9_3fmt7Display3fmt)
+*libcore-*(.text._RNvXs3_NtNtNtCs*_4core3fmt3num3imptNtB9_7Display3fmt)
+*libcore-*(.text._RNvXs4_NtNtCs*_4core3net11socket_addrNtB5_10SocketAddrNtNtB9_3fmt7Display3fmt)
+*libcore-*(.text._RNvXs6_NtNtCs*_4core3net11socket_addrNtB5_12SocketAddrV4NtNtB9_3fmt7Display3fmt)
+*libcore-*(.text._RNvXs6_NtNtCs*_4core3net7ip_addrNtB5_8Ipv4AddrNtNtB9_3fmt7Display3fmt)
+*libcore-*(.text._RNvXs8_NtNtNtCs*_4core3fmt3num3impmNtB9_7Display3fmt)
+*libcore-*(.text._RNvXs9_NtNtNtCs*_4core3fmt3num3implNtB9_7Display3fmt)
+*libcore-*(.text._RNvXsK_NtNtCs*_4core3fmt3numoNtB7_8LowerHex3fmt)
+*libcore-*(.text._RNvXsi_NtCs*_4core3fmteNtB5_7Display3fmt)
+*libcore-*(.text._RNvXsk_NtCs*_4core3fmtcNtB5_7Display3fmt)
+*libgimli-*(.text._RNvMs2_NtCs*_5alloc7raw_vecNtB5_11RawVecInner10deallocateCs*_5gimli)
+*libgimli-*(.text._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner14grow_amortizedCs*_5gimli)
+*libgimli-*(.text._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner15try_allocate_inCs*_5gimli)
+*libgimli-*(.text._RNvXs1_NtCs*_5alloc7raw_vecINtB5_6RawVechENtNtNtCs*_4core3ops4drop4Drop4dropCs*_5gimli)
+*libgimli-*(.text._RNvXso_NtCs*_5alloc3vecINtB5_3VecNtNtNtCs*_5gimli4read6abbrev22AttributeSpecificationENtNtNtCs*_4core3ops4drop4Drop4dropBL_)
+*libgimli-*(.text.unlikely._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growCs*_5gimli)
+*libglobset-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*libglobset-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*libignore-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*libignore-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*libitoa-*(.text._ZN38_$LT$u32$u20$as$u20$itoa..Unsigned$GT$3fmt17h*)
+*liblexopt-*(.text._ZN4core3ptr34drop_in_place$LT$lexopt..State$GT$17h*)
+*liblexopt-*(.text._ZN6lexopt6Parser18raw_optional_value17h*)
+*liblexopt-*(.text._ZN6lexopt6Parser3new17h*)
+*liblexopt-*(.text._ZN6lexopt6Parser4next17h*)
+*liblexopt-*(.text._ZN6lexopt6Parser5value17h*)
+*liblexopt-*(.text._ZN6lexopt7RawArgs4peek17h*)
+*libmemchr-*(.text._ZN6memchr4arch6x86_644avx26memchr3One13find_raw_avx217h*)
+*libmemchr-*(.text._ZN6memchr4arch6x86_644avx26memchr3One8find_raw17h*)
+*libmemchr-*(.text._ZN6memchr4arch6x86_644avx26memchr3One9rfind_raw17h*)
+*libmemchr-*(.text._ZN6memchr4arch6x86_646memchr10memchr_raw6detect17h*)
+*libmemchr-*(.text._ZN6memchr4arch6x86_646memchr10memchr_raw9find_avx217h*)
+*libmemchr-*(.text._ZN6memchr4arch6x86_646memchr11memrchr_raw6detect17h*)
+*libmemchr-*(.text._ZN6memchr4arch6x86_646memchr11memrchr_raw9find_avx217h*)
+*libmemchr-*(.text._ZN6memchr6memmem8searcher18searcher_kind_avx217h*)
+*libmemchr-*(.text._ZN83_$LT$memchr..memmem..FindIter$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*)
+*libregex_automata-*(.text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*)
+*libregex_automata-*(.text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl17h*)
+*libregex_syntax-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*libregex_syntax-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*librmcp-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*librmcp-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*librustix-*(.text._ZN6rustix2fs3abs9_readlink17h*)
+*librustix-*(.text._ZN6rustix7backend13vdso_wrappers25clock_gettime_via_syscall17h*)
+*librustix-*(.text._ZN6rustix7backend13vdso_wrappers4init17h*)
+*librustix-*(.text._ZN6rustix7backend4vdso22init_from_sysinfo_ehdr17h*)
+*librustix-*(.text._ZN6rustix7process5chdir7_getcwd17h*)
+*librustix-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*)
+*librustix-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*)
+*librustix-*(.text.unlikely._ZN6rustix4weak13Weak$LT$F$GT$10initialize17h*)
+*librustix-*(.text.unlikely._ZN6rustix7backend13vdso_wrappers18init_clock_gettime17h*)
+*libserde_json-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*libserde_json-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*libsha2-*(.text._ZN4sha26sha25611compress25617h*)
+*libsha2-*(.text._ZN4sha26sha2563x8611shani_cpuid8init_get10init_inner11cpuid_count17h*)
+*libsha2-*(.text._ZN4sha26sha2563x8611shani_cpuid8init_get10init_inner5cpuid17h*)
+*libsha2-*(.text.unlikely._ZN4sha26sha2563x8611shani_cpuid8init_get10init_inner17h*)
+*libstd-*(.text._RINvNtCs*_3std2io19default_read_to_endNtNtB4_2fs4FileEB4_)
+*libstd-*(.text._RINvNtCs*_4core3ptr13drop_in_placeNtNtNtCs*_3std2io5error5ErrorEBM_)
+*libstd-*(.text._RINvNtCs*_4core3ptr13drop_in_placeSINtNtCs*_5alloc5boxed3BoxDINtNtNtB4_3ops8function6FnOnceuEp6OutputuNtNtB4_6marker4SendEL_EECs*_3std)
+*libstd-*(.text._RINvNtNtNtNtCs*_3std3sys12thread_local6native5eager7destroyINtNtCs*_4core4cell4CellNtNtNtBa_6thread9spawnhook10SpawnHooksEEBa_)
+*libstd-*(.text._RINvNvNtCs*_3std2io19default_read_to_end16small_probe_readNtNtB6_2fs4FileEB6_)
+*libstd-*(.text._RNCINvMs0_NtNtCs*_3std4sync4onceNtB8_4Once15call_once_forceNCINvMNtBa_9once_lockINtB1b_8OnceLockINtNtBa_14reentrant_lock13ReentrantLockINtNtCs*_4core4cell7RefCellINtNtNtNtBc_2io8buffered10linewriter10LineWriterNtNtB31_5stdio9StdoutRawEEEE10initializeNCINvB1a_11get_or_initNCNvB3I_6stdout0E0zE0E0Bc_)
+*libstd-*(.text._RNCNvNtNtNtCs*_3std3sys3env4unix6getenv0B9_)
+*libstd-*(.text._RNvCs*_7___rustc11___rdl_alloc)
+*libstd-*(.text._RNvCs*_7___rustc13___rdl_dealloc)
+*libstd-*(.text._RNvCs*_7___rustc13___rdl_realloc)
+*libstd-*(.text._RNvMNtNtCs*_3std6thread2idNtB2_8ThreadId3new)
+*libstd-*(.text._RNvMs0_NtNtNtCs*_3std3sys6thread4unixNtB5_6Thread3new)
+*libstd-*(.text._RNvMs16_NtCs*_3std4pathNtB6_4Path11is_absolute)
+*libstd-*(.text._RNvMs16_NtCs*_3std4pathNtB6_4Path5__join)
+*libstd-*(.text._RNvMs16_NtCs*_3std4pathNtB6_4Path6is_dir)
+*libstd-*(.text._RNvMs16_NtCs*_3std4pathNtB6_4Path7is_file)
+*libstd-*(.text._RNvMs_NtNtCs*_3std6thread6threadNtB4_6Thread3new)
+*libstd-*(.text._RNvMs_NtNtCs*_3std6thread9spawnhookNtB4_15ChildSpawnHooks3run)
+*libstd-*(.text._RNvMs_NtNtNtCs*_3std2io8buffered9bufwriterINtB4_9BufWriterNtNtB8_5stdio9StdoutRawE9flush_bufBa_)
+*libstd-*(.text._RNvMsi_NtNtNtCs*_3std3sys2fs4unixNtB5_4File4read)
+*libstd-*(.text._RNvMsi_NtNtNtCs*_3std3sys2fs4unixNtB5_4File6open_c)
+*libstd-*(.text._RNvNtCs*_3std3env7__var_os)
+*libstd-*(.text._RNvNtCs*_3std3env7vars_os)
+*libstd-*(.text._RNvNtCs*_3std3env8home_dir)
+*libstd-*(.text._RNvNtCs*_3std3env8temp_dir)
+*libstd-*(.text._RNvNtCs*_3std7process2id)
+*libstd-*(.text._RNvNtNtCs*_3std2io5stdio6stdout)
+*libstd-*(.text._RNvNtNtCs*_3std3sys2fs16symlink_metadata)
+*libstd-*(.text._RNvNtNtCs*_3std3sys2fs8metadata)
+*libstd-*(.text._RNvNtNtCs*_3std3sys2fs9read_link)
+*libstd-*(.text._RNvNtNtCs*_3std6thread9spawnhook15run_spawn_hooks)
+*libstd-*(.text._RNvNtNtNtCs*_3std2os4unix7process9parent_id)
+*libstd-*(.text._RNvNtNtNtCs*_3std3sys2fs4unix8readlink)
+*libstd-*(.text._RNvNtNtNtCs*_3std3sys2fs4unix9try_statx)
+*libstd-*(.text._RNvNtNtNtCs*_3std3sys4pipe4unix4pipe)
+*libstd-*(.text._RNvNtNtNtCs*_3std3sys6random5linux19hashmap_random_keys)
+*libstd-*(.text._RNvNtNtNtCs*_3std3sys6random5linux9getrandom)
+*libstd-*(.text._RNvNtNtNtNtCs*_3std3sys12thread_local11destructors10linux_like8register)
+*libstd-*(.text._RNvNtNtNtNtCs*_3std3sys12thread_local5guard3key6enable)
+*libstd-*(.text._RNvNtNtNtNtNtCs*_3std3sys3pal4unix14stack_overflow3imp12make_handler)
+*libstd-*(.text._RNvNvMs0_NtNtNtCs*_3std3sys6thread4unixNtB7_6Thread3new12thread_start)
+*libstd-*(.text._RNvNvNtCs*_3std2fs14read_to_string5inner)
+*libstd-*(.text._RNvNvNtNtNtNtCs*_3std3sys4args4unix3imp15ARGV_INIT_ARRAY12init_wrapper)
+*libstd-*(.text._RNvXNtNtCs*_3std6thread9spawnhookNtB2_10SpawnHooksNtNtNtCs*_4core3ops4drop4Drop4drop)
+*libstd-*(.text._RNvXs0_NtCs*_3std3envNtB5_6VarsOsNtNtNtNtCs*_4core4iter6traits8iterator8Iterator4next)
+*libstd-*(.text._RNvXs0_NtCs*_3std3envNtB5_6VarsOsNtNtNtNtCs*_4core4iter6traits8iterator8Iterator9size_hint)
+*libstd-*(.text._RNvXs1_NtNtNtCs*_3std3sys6thread4unixNtB5_6ThreadNtNtNtCs*_4core3ops4drop4Drop4drop)
+*libstd-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*libstd-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*libstd-*(.text._RNvXs_NtNtCs*_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match)
+*libstd-*(.text._RNvXse_NtNtCs*_3std2io5stdioNtB5_6StdoutNtB7_5Write5flush)
+*libstd-*(.text._RNvXsf_NtNtCs*_3std2io5stdioRNtB5_6StdoutNtB7_5Write5flush)
+*libstd-*(.text.unlikely._RINvMNtNtCs*_3std4sync9once_lockINtB3_8OnceLockINtNtB5_14reentrant_lock13ReentrantLockINtNtCs*_4core4cell7RefCellINtNtNtNtB7_2io8buffered10linewriter10LineWriterNtNtB2e_5stdio9StdoutRawEEEE10initializeNCINvB2_11get_or_initNCNvB2V_6stdout0E0zEB7_)
+*libstd-*(.text.unlikely._RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalECs*_3std)
+*libstd-*(.text.unlikely._RNvMs0_NtNtNtNtCs*_3std3sys4sync4once5futexNtB5_4Once4call)
+*libstd-*(.text.unlikely._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtB7_3vec3VechEE8grow_oneCs*_3std)
+*libstd-*(.text.unlikely._RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtCs*_9addr2line8function15InlinedFunctionINtNtNtCs*_5gimli4read12endian_slice11EndianSliceNtNtB1M_9endianity12LittleEndianEEE8grow_oneCs*_3std)
+*libstd-*(.text.unlikely._RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growCs*_3std)
+*libstd_detect-*(.text._RNvNtNtNtCs*_4core9core_arch3x865xsave7__xgetbv)
+*libstd_detect-*(.text.unlikely._RNvNtNtCs*_10std_detect6detect5cache21detect_and_initialize)
+*libtoml-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char)
+*libtoml-*(.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str)
+*libtoml-*(.text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*)
+*libtoml_edit-*(.text._ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*)
+*libtoml_edit-*(.text._ZN77_$LT$alloc..raw_vec..RawVec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task4wait40_$LT$impl$u20$belay_gate..task..Task$GT$4park17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task5clock5Clock9time_left17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task6budget40_$LT$impl$u20$belay_gate..task..Task$GT$13claim_threads17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task6budget5Lease6resize17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task7monitor4wake17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task8schedule40_$LT$impl$u20$belay_gate..task..Task$GT$15before_blocking17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task8schedule40_$LT$impl$u20$belay_gate..task..Task$GT$9for_stage17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4task8schedule40_$LT$impl$u20$belay_gate..task..Task$GT$9for_stage28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5files44_$LT$impl$u20$belay_gate..caller..Caller$GT$6target17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5files4open44_$LT$impl$u20$belay_gate..caller..Caller$GT$12open_located17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5files4open44_$LT$impl$u20$belay_gate..caller..Caller$GT$12open_plainly17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5files8programs44_$LT$impl$u20$belay_gate..caller..Caller$GT$18owns_process_entry17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5judge5paths44_$LT$impl$u20$belay_gate..caller..Caller$GT$15require_visible17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5judge5paths44_$LT$impl$u20$belay_gate..caller..Caller$GT$9authorize17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6caller6Caller10descriptor17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6caller6Caller11for_command17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6stream4pipe3new17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6stream4pipe6Reader4read17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6stream4pipe6Reader8is_ready17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6stream4pipe6Writer9write_all17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6stream6Stream11is_terminal17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6stream6Stream4pipe17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6stream6Stream4read17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6stream6Stream8is_ready17h*)
+*libbelay_gate-*(.text._ZN10belay_gate6stream6Stream9from_file17h*)
+*libbelay_gate-*(.text._ZN175_$LT$alloc..collections..vec_deque..VecDeque$LT$T$C$A$GT$$u20$as$u20$alloc..collections..vec_deque..spec_extend..SpecExtend$LT$$RF$T$C$core..slice..iter..Iter$LT$T$GT$$GT$$GT$11spec_extend17h*)
+*libbelay_gate-*(.text._ZN4core3ptr157drop_in_place$LT$belay_gate..task..schedule..$LT$impl$u20$belay_gate..task..Task$GT$..for_stage..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*)
+*libbelay_gate-*(.text._ZN4core3ptr45drop_in_place$LT$belay_gate..stream..Kind$GT$17h*)
+*libbelay_gate-*(.text._ZN4core3ptr86drop_in_place$LT$$LP$std..thread..id..ThreadId$C$belay_gate..task..wait..Alarm$RP$$GT$17h*)
+*libbelay_gate-*(.text._ZN5alloc11collections9vec_deque21VecDeque$LT$T$C$A$GT$13reserve_exact17h*)
+*libbelay_gate-*(.text._ZN5alloc4sync16Arc$LT$T$C$A$GT$17clone_from_ref_in17h*)
+*libbelay_gate-*(.text._ZN90_$LT$belay_gate..setup..links..HostLinks$u20$as$u20$belay_policy..paths..places..Links$GT$7resolve17h*)
+*libbelay_gate-*(.text._ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$GT$9from_iter17h*)
+*libbelay_host-*(.text._ZN10belay_host4file4File11is_terminal17h*)
+*libbelay_host-*(.text._ZN10belay_host4file4File8try_read17h*)
+*libbelay_host-*(.text._ZN10belay_host6folder6Folder4open17h*)
+*libbelay_host-*(.text._ZN10belay_host7resolve16is_free_of_links17h*)
+*libbelay_host-*(.text._ZN10belay_host7resolve4Walk6failed17h*)
+*libbelay_host-*(.text._ZN10belay_host7threads5Batch4next17h*)
+*libbelay_host-*(.text._ZN10belay_host7threads5Batch6spread17h*)
+*libbelay_host-*(.text._ZN10belay_host7threads5Batch6spread28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*libbelay_host-*(.text._ZN4core3ptr249drop_in_place$LT$$u5b$alloc..boxed..Box$LT$dyn$u20$core..ops..function..FnOnce$LT$$LP$core..option..Option$LT$$RF$alloc..sync..Arc$LT$belay_host..threads..Batch$GT$$GT$$C$$RP$$GT$$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Send$GT$$u5d$$GT$17h*)
+*libbelay_host-*(.text._ZN69_$LT$belay_host..threads..Settle$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*)
+*libbelay_journal-*(.text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*)
+*libbelay_journal-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*)
+*libbelay_journal-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*)
+*libbelay_policy-*(.text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*)
+*libbelay_policy-*(.text._ZN104_$LT$core..iter..sources..from_fn..FromFn$LT$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*)
+*libbelay_policy-*(.text._ZN12belay_policy4glob12alternatives17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths5index48_$LT$impl$u20$belay_policy..paths..PathRules$GT$11build_table17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths5index48_$LT$impl$u20$belay_policy..paths..PathRules$GT$6target17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths5index48_$LT$impl$u20$belay_policy..paths..PathRules$GT$8reserved28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths6places6Places5globs17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths6places6Places6anchor17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths6places6Places6anchor28_$u7b$$u7b$closure$u7d$$u7d$17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths9PathRules5grant17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths9PathRules6decide17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5paths9PathRules7refusal17h*)
+*libbelay_policy-*(.text._ZN12belay_policy6policy6Policy11decide_path17h*)
+*libbelay_policy-*(.text._ZN12belay_policy6policy6Policy7may_see17h*)
+*libbelay_policy-*(.text._ZN142_$LT$alloc..vec..Vec$LT$T$C$A1$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$alloc..vec..into_iter..IntoIter$LT$T$C$A2$GT$$GT$$GT$11spec_extend17h*)
+*libbelay_policy-*(.text._ZN61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Concat$LT$T$GT$$GT$6concat17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter7dynamic49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$16dynamic_variable17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$11run_outside17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$11run_utility17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter8dispatch49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$7utility17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter8dispatch94_$LT$impl$u20$belay_utilities..context..Parent$u20$for$u20$belay_shell..interpreter..Shell$GT$8variable17h*)
+*libbelay_shell-*(.text._ZN11belay_shell11interpreter8subshell49_$LT$impl$u20$belay_shell..interpreter..Shell$GT$4fork17h*)
+*libbelay_shell-*(.text._ZN4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr225drop_in_place$LT$$u5b$core..option..Option$LT$core..result..Result$LT$core..result..Result$LT$u8$C$belay_shell..interpreter..Unwind$GT$$C$alloc..boxed..Box$LT$dyn$u20$core..any..Any$u2b$core..marker..Send$GT$$GT$$GT$$u5d$$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr246drop_in_place$LT$$u5b$alloc..boxed..Box$LT$dyn$u20$core..ops..function..FnOnce$LT$$LP$belay_gate..task..Task$C$$RP$$GT$$u2b$Output$u20$$u3d$$u20$core..result..Result$LT$u8$C$belay_shell..interpreter..Unwind$GT$$u2b$core..marker..Send$GT$$u5d$$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr47drop_in_place$LT$belay_gate..caller..Caller$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr52drop_in_place$LT$belay_shell..interpreter..Shell$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr59drop_in_place$LT$belay_shell..state..processes..Process$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr95drop_in_place$LT$core..option..Option$LT$belay_shell..interpreter..subshell..Succession$GT$$GT$17h*)
+*libbelay_shell-*(.text._ZN4core3ptr99drop_in_place$LT$$u5b$$LP$u32$C$core..option..Option$LT$belay_gate..stream..Stream$GT$$RP$$u5d$$GT$17h*)
+*libbelay_shell-*(.text._ZN70_$LT$belay_shell..interpreter..Shell$u20$as$u20$core..clone..Clone$GT$5clone17h*)
+*libbelay_syntax-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*)
+*libbelay_utilities-*(.text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*)
+*libbelay_utilities-*(.text._ZN10belay_gate5files4open44_$LT$impl$u20$belay_gate..caller..Caller$GT$4open17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities4find17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities4text2nl4main17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities4text2nl5Style5parse17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6format4sink14decimal_digits17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6format4spec4Spec6number17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6format4spec4Spec6signed17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6search11hold_script17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6search3sed4main17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6search3sed5input5Lines10pass_until17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6search3sed5input5Lines9is_at_end17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6search3sed5input5Lines9open_next17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6search3sed5parse5parse17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6search3sed5parse6Parser7address17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6search3sed6cursor6Cursor6number17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6search3sed6output4Sink4line17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6search3sed7execute7Machine3new17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6search3sed7execute7Machine3run17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6search3sed7execute7Machine4read17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities6search3sed7execute7Machine9end_cycle17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities7context7Context10open_input17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities7context7Context5parse17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities7context7Context7is_utf817h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities7support5input5Input7through17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities7support5input5Input9read_more17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities7support6output6Output3new17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities7support6output6Output4line17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities7support6output6Output5flush17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities7support7options10parse_rows17h*)
+*libbelay_utilities-*(.text._ZN15belay_utilities7utility7Utility3run17h*)
+*libbelay_utilities-*(.text._ZN4core3ptr101drop_in_place$LT$belay_utilities..support..options..Parsed$LT$belay_utilities..text..tr..Flag$GT$$GT$17h*)
+*libbelay_utilities-*(.text._ZN4core3ptr110drop_in_place$LT$alloc..vec..Vec$LT$core..option..Option$LT$belay_utilities..support..input..Input$GT$$GT$$GT$17h*)
+*libbelay_utilities-*(.text._ZN4core3ptr47drop_in_place$LT$belay_gate..caller..Caller$GT$17h*)
+*libbelay_utilities-*(.text._ZN4core3ptr47drop_in_place$LT$belay_host..resolve..Place$GT$17h*)
+*libbelay_utilities-*(.text._ZN4core3ptr56drop_in_place$LT$belay_utilities..text..nl..Numberer$GT$17h*)
+*libbelay_utilities-*(.text._ZN4core3ptr59drop_in_place$LT$belay_utilities..support..input..Input$GT$17h*)
+*libbelay_utilities-*(.text._ZN4core3ptr60drop_in_place$LT$belay_utilities..support..output..Inner$GT$17h*)
+*libbelay_utilities-*(.text._ZN4core3ptr65drop_in_place$LT$belay_utilities..search..sed..script..Action$GT$17h*)
+*libbelay_utilities-*(.text._ZN4core3ptr65drop_in_place$LT$belay_utilities..search..sed..script..Script$GT$17h*)
+*libbelay_utilities-*(.text._ZN4core3ptr66drop_in_place$LT$belay_utilities..search..sed..script..Command$GT$17h*)
+*libbelay_utilities-*(.text._ZN4core3ptr67drop_in_place$LT$belay_utilities..search..sed..execute..Machine$GT$17h*)
+*libbelay_utilities-*(.text._ZN4core3ptr74drop_in_place$LT$$u5b$belay_utilities..text..nl..Style$u3b$$u20$3$u5d$$GT$17h*)
+*libbelay_utilities-*(.text._ZN4core3ptr86drop_in_place$LT$alloc..vec..Vec$LT$belay_utilities..search..sed..output..Sink$GT$$GT$17h*)
+*libbelay_utilities-*(.text._ZN4core4iter8adapters11try_process17h*)
+*libbelay_utilities-*(.text._ZN5alloc2rc15Rc$LT$T$C$A$GT$9drop_slow17h*)
+*libbelay_utilities-*(.text._ZN5alloc3vec16in_place_collect18from_iter_in_place17h*)
+*libbelay_utilities-*(.text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$15try_allocate_in17h*)
+*libbelay_utilities-*(.text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*)
+*libbelay_utilities-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*)
+*libbelay_utilities-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*)
+*libmemchr-*(.text._ZN6memchr4arch6x86_644avx26memchr3One14rfind_raw_avx217h*)
+*libmemchr-*(.text._ZN6memchr4arch6x86_646memchr9count_raw6detect17h*)
+*libmemchr-*(.text._ZN6memchr4arch6x86_646memchr9count_raw9find_avx217h*)
+*libparking_lot-*(.text._ZN11parking_lot7condvar7Condvar19wait_until_internal17h*)
+*libparking_lot-*(.text._ZN16parking_lot_core11parking_lot16lock_bucket_pair17h*)
+*libparking_lot-*(.text._ZN3std3sys12thread_local6native4lazy7destroy17h*)
+*libparking_lot-*(.text.unlikely._ZN11parking_lot7condvar7Condvar15notify_all_slow17h*)
+*libparking_lot-*(.text.unlikely._ZN3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h*)
+*libparking_lot_core-*(.text._ZN16parking_lot_core11parking_lot10ThreadData3new17h*)
+*libparking_lot_core-*(.text._ZN16parking_lot_core11parking_lot9HashTable3new17h*)
+*libparking_lot_core-*(.text.unlikely._ZN16parking_lot_core11parking_lot16create_hashtable17h*)
+*libstd-*(.text._RNvMNtCs*_3std4timeNtB2_7Instant3now)
+*libstd-*(.text._RNvMNtNtCs*_3std6thread7builderNtB2_7Builder4name)
+*libstd-*(.text._RNvMNtNtNtNtCs*_3std3sys3pal4unix4timeNtB2_8Timespec3now)
+*libstd-*(.text._RNvNtNtCs*_3std6thread7current7current)
+*libstd-*(.text._RNvNtNtCs*_3std6thread9functions12park_timeout)
+*libstd-*(.text._RNvNtNtNtNtCs*_3std3sys3pal4unix5futex10futex_wake)
+*libstd-*(.text._RNvXNtNtNtCs*_3std6thread6thread18thread_name_stringNtB2_16ThreadNameStringINtNtCs*_4core7convert4FromNtNtCs*_5alloc6string6StringE4from)
+*libstd-*(.text._RNvXs_NtCs*_3std4timeNtB4_7InstantINtNtNtCs*_4core3ops5arith3AddNtNtBN_4time8DurationE3add)
+*/belay-*.o(.text._ZN11belay_shell7session7builder7Builder11policy_file17h*)
+*libbelay_gate-*(.text._ZN10belay_gate4text9printable17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5setup5files11read_policy17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5setup5files6Layers5parse17h*)
+*libbelay_gate-*(.text._ZN10belay_gate5setup5files6Layers8add_file17h*)
+*libbelay_gate-*(.text._ZN3std2io19default_read_to_end16small_probe_read17h*)
+*libbelay_policy-*(.text._ZN12belay_policy5layer5Layer5parse17h*)
+*libbelay_policy-*(.text._ZN12belay_policy7formats6syntax10parse_toml17h*)
+*libbelay_policy-*(.text._ZN12belay_policy7formats6syntax6decode17h*)
+*libbelay_policy-*(.text._ZN12belay_policy7formats6syntax9toml_node17h*)
+*libbelay_policy-*(.text._ZN12belay_policy7formats8document8Document13check_pattern17h*)
+*libbelay_policy-*(.text._ZN12belay_policy7formats9read_file17h*)
+*libbelay_policy-*(.text._ZN12belay_policy8commands5words16check_typography17h*)
+*libbelay_policy-*(.text._ZN4core3ptr304drop_in_place$LT$core..iter..adapters..map..Map$LT$toml..map..IntoIter$LT$serde_spanned..spanned..Spanned$LT$alloc..borrow..Cow$LT$str$GT$$GT$$C$serde_spanned..spanned..Spanned$LT$toml..de..parser..devalue..DeValue$GT$$GT$$C$belay_policy..formats..syntax..toml_fields..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*)
+*libbelay_policy-*(.text._ZN4core3str21_$LT$impl$u20$str$GT$18trim_start_matches17h*)
+*libbelay_policy-*(.text._ZN4core4iter6traits8iterator8Iterator8try_fold17h*)
+*libbelay_policy-*(.text._ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*)
+*libcore-*(.text._RNvMNtCs*_4core3stre9from_utf8)
+*libcore-*(.text._RNvXs2_NtNtCs*_4core3str5lossyNtB5_10Utf8ChunksNtNtNtNtB9_4iter6traits8iterator8Iterator4next)
+*librustc_demangle-*(.text._RNvXs1i_NtCs*_4core3fmtReNtB6_7Display3fmtCs*_14rustc_demangle)
+*libstd-*(.text._RNvMsl_NtCs*_3std2fsNtB5_11OpenOptions5__open)
+*libstd-*(.text._RNvXsa_NtCs*_3std2fsNtB5_4FileNtNtB7_2io4Read4read)
+*libstd-*(.text._RNvXsa_NtCs*_3std2fsNtB5_4FileNtNtB7_2io4Read8read_buf)
+*libtoml-*(.text._ZN4core4hash11BuildHasher8hash_one17h*)
+*libtoml-*(.text._ZN4toml2de6parser14parse_document17h*)
+*libtoml-*(.text._ZN4toml2de6parser3key5State9close_key17h*)
+*libtoml-*(.text._ZN4toml2de6parser3key6on_key17h*)
+*libtoml-*(.text._ZN4toml2de6parser5array8on_array17h*)
+*libtoml-*(.text._ZN4toml2de6parser5value5value17h*)
+*libtoml-*(.text._ZN4toml2de6parser5value9on_scalar17h*)
+*libtoml-*(.text._ZN4toml2de6parser7dearray7DeArray4push17h*)
+*libtoml-*(.text._ZN4toml2de6parser7detable184_$LT$impl$u20$toml..map..Map$LT$serde_spanned..spanned..Spanned$LT$alloc..borrow..Cow$LT$str$GT$$GT$$C$serde_spanned..spanned..Spanned$LT$toml..de..parser..devalue..DeValue$GT$$GT$$GT$5parse17h*)
+*libtoml-*(.text._ZN4toml2de6parser8document12descend_path17h*)
+*libtoml-*(.text._ZN4toml2de6parser8document5State12finish_table17h*)
+*libtoml-*(.text._ZN4toml2de6parser8document8document17h*)
+*libtoml-*(.text._ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*)
+*libtoml-*(.text._ZN71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write17h*)
+*libtoml-*(.text._ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$5entry17h*)
+*libtoml-*(.text._ZN8indexmap5inner17Core$LT$K$C$V$GT$10push_entry17h*)
+*libtoml-*(.text._ZN8indexmap5inner17Core$LT$K$C$V$GT$13insert_unique17h*)
+*libtoml-*(.text._ZN9hashbrown3raw13RawTableInner17find_insert_index17h*)
+*libtoml-*(.text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$6insert17h*)
+*libtoml-*(.text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*)
+*libtoml-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*)
+*libtoml-*(.text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h*)
+*libtoml_parser-*(.text._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10array_open17h*)
+*libtoml_parser-*(.text._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10simple_key17h*)
+*libtoml_parser-*(.text._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10whitespace17h*)
+*libtoml_parser-*(.text._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$11array_close17h*)
+*libtoml_parser-*(.text._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$11key_val_sep17h*)
+*libtoml_parser-*(.text._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$6scalar17h*)
+*libtoml_parser-*(.text._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$7key_sep17h*)
+*libtoml_parser-*(.text._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$7newline17h*)
+*libtoml_parser-*(.text._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10array_open17h*)
+*libtoml_parser-*(.text._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10simple_key17h*)
+*libtoml_parser-*(.text._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10whitespace17h*)
+*libtoml_parser-*(.text._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$11array_close17h*)
+*libtoml_parser-*(.text._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$11key_val_sep17h*)
+*libtoml_parser-*(.text._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$6scalar17h*)
+*libtoml_parser-*(.text._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$7key_sep17h*)
+*libtoml_parser-*(.text._ZN108_$LT$toml_parser..parser..event..ValidateWhitespace$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$7newline17h*)
+*libtoml_parser-*(.text._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10array_open17h*)
+*libtoml_parser-*(.text._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10simple_key17h*)
+*libtoml_parser-*(.text._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10whitespace17h*)
+*libtoml_parser-*(.text._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$11array_close17h*)
+*libtoml_parser-*(.text._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$11key_val_sep17h*)
+*libtoml_parser-*(.text._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$6scalar17h*)
+*libtoml_parser-*(.text._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$7key_sep17h*)
+*libtoml_parser-*(.text._ZN118_$LT$alloc..vec..Vec$LT$toml_parser..parser..event..Event$GT$$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$7newline17h*)
+*libtoml_parser-*(.text._ZN11toml_parser5lexer5Lexer8into_vec17h*)
+*libtoml_parser-*(.text._ZN11toml_parser6parser8document12opt_dot_keys17h*)
+*libtoml_parser-*(.text._ZN11toml_parser6parser8document13on_array_open17h*)
+*libtoml_parser-*(.text._ZN11toml_parser6parser8document14parse_document17h*)
+*libtoml_parser-*(.text._ZN11toml_parser6parser8document17on_expression_key17h*)
+*libtoml_parser-*(.text._ZN11toml_parser6parser8document18ws_comment_newline17h*)
+*libtoml_parser-*(.text._ZN11toml_parser6parser8document5value17h*)
+*libtoml_parser-*(.text._ZN11toml_parser6parser8document9on_scalar17h*)
+*libtoml_parser-*(.text._ZN11toml_parser6source3Raw10decode_key17h*)
+*libtoml_parser-*(.text._ZN11toml_parser6source3Raw13decode_scalar17h*)
+*libtoml_parser-*(.text._ZN11toml_parser6source6Source3lex17h*)
+*libtoml_parser-*(.text._ZN11toml_parser7decoder6string19decode_basic_string17h*)
+*libtoml_parser-*(.text._ZN11toml_parser7decoder6string19decode_unquoted_key17h*)
+*libtoml_parser-*(.text._ZN84_$LT$toml_parser..lexer..Lexer$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*)
+*libtoml_parser-*(.text._ZN85_$LT$alloc..borrow..Cow$LT$str$GT$$u20$as$u20$toml_parser..decoder..StringBuilder$GT$5clear17h*)
+*libtoml_parser-*(.text._ZN85_$LT$alloc..borrow..Cow$LT$str$GT$$u20$as$u20$toml_parser..decoder..StringBuilder$GT$8push_str17h*)
+*libtoml_parser-*(.text._ZN86_$LT$toml_parser..parser..event..Event$u20$as$u20$toml_parser..source..SourceIndex$GT$3get17h*)
+*libtoml_parser-*(.text._ZN90_$LT$$RF$toml_parser..parser..event..Event$u20$as$u20$toml_parser..source..SourceIndex$GT$3get17h*)
+*libtoml_parser-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*)
+*libtoml_parser-*(.text.unlikely._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*)
 } } INSERT BEFORE .text;

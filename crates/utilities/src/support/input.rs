@@ -3,10 +3,11 @@
 use belay_gate::{FileKind, Lease, Limit, Stream, Task, Whence};
 
 use super::output::Output;
+use super::ramp::Ramp;
 use crate::Result;
 
-const FIRST_CAPACITY: usize = 1 << 13;
-const USUAL_CAPACITY: usize = 1 << 17;
+const LARGEST_READ: usize = 1 << 17;
+const SMALLEST_READ: usize = 1 << 12;
 
 pub struct Input {
     stream: Stream,
@@ -15,6 +16,7 @@ pub struct Input {
     tied: Option<Output>,
     buffer: Vec<u8>,
     lease: Lease,
+    ramp: Ramp,
     start: usize,
     end: usize,
     has_ended: bool,
@@ -22,17 +24,8 @@ pub struct Input {
 
 impl Input {
     pub fn new(stream: Stream, task: &Task) -> Self {
-        Self::with_buffer(stream, task, Vec::new())
-    }
-
-    /// Uses the buffer of an earlier input, which saves an allocation for each file of a walk.
-    pub fn with_buffer(stream: Stream, task: &Task, buffer: Vec<u8>) -> Self {
-        let (task, lease) = (task.clone(), Lease::default());
-        Self { stream, task, tied: None, buffer, lease, start: 0, end: 0, has_ended: false }
-    }
-
-    pub fn into_buffer(self) -> Vec<u8> {
-        self.buffer
+        let (task, buffer, lease, ramp) = (task.clone(), Vec::new(), Lease::default(), Ramp::new());
+        Self { stream, task, tied: None, buffer, lease, ramp, start: 0, end: 0, has_ended: false }
     }
 
     pub fn tied_to(self, output: &Output) -> Self {
@@ -128,24 +121,22 @@ impl Input {
         {
             output.flush()?;
         }
-        let window = self.buffer.len().min(self.end + USUAL_CAPACITY);
+        let window = self.buffer.len().min(self.end + LARGEST_READ);
         let count = self.stream.read(&mut self.buffer[self.end..window], &self.task)?;
         self.end += count;
+        self.ramp = self.ramp.after(count);
         self.has_ended = count == 0;
         Ok(count)
     }
 
-    /// The buffer starts small, because most inputs are, and grows while reads keep filling it.
     fn make_room(&mut self) -> Result {
-        let (capacity, was_filled) = (self.buffer.len(), self.end == self.buffer.len());
         if self.start > 0 {
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
         }
-        if was_filled && capacity < USUAL_CAPACITY {
-            self.buffer.resize((capacity * 4).max(FIRST_CAPACITY), 0);
-        } else if capacity - self.end < FIRST_CAPACITY / 2 {
-            self.buffer.resize(capacity + USUAL_CAPACITY, 0);
+        let usual = self.ramp.size(LARGEST_READ);
+        if self.buffer.len() < usual.max(self.end + SMALLEST_READ) {
+            self.buffer.resize(usual.max(self.end + self.end.min(LARGEST_READ)), 0);
         }
         Ok(self.lease.cover(self.buffer.len(), &self.task)?)
     }

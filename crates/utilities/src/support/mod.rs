@@ -6,5 +6,6 @@ pub mod input;
 pub mod options;
 pub mod output;
 pub mod quote;
+mod ramp;
 pub mod version;
 pub mod walk;

@@ -1,11 +1,12 @@
 //! Buffered output.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::{self, Write as _};
 use std::rc::Rc;
 
 use belay_gate::{Errno, Error, Stream, Task};
 
+use super::ramp::Ramp;
 use crate::{Failure, Result};
 
 const CAPACITY: usize = 1 << 15;
@@ -18,15 +19,19 @@ struct Inner {
     stream: Option<Stream>,
     task: Task,
     buffer: RefCell<Vec<u8>>,
-    /// A terminal is flushed at every write.
-    threshold: usize,
+    /// How much is held before it is flushed.
+    threshold: Cell<usize>,
+    /// A terminal has none, and is flushed at every write.
+    ramp: Option<Cell<Ramp>>,
 }
 
 impl Output {
     /// With no stream it stands for a closed descriptor.
     pub fn new(stream: Option<Stream>, task: &Task) -> Self {
-        let threshold = if stream.as_ref().is_some_and(Stream::is_terminal) { 1 } else { CAPACITY };
-        Self(Rc::new(Inner { stream, task: task.clone(), buffer: RefCell::default(), threshold }))
+        let ramp = (!stream.as_ref().is_some_and(Stream::is_terminal)).then(Ramp::new);
+        let threshold = ramp.map_or(1, |ramp| ramp.size(CAPACITY)).into();
+        let (task, buffer, ramp) = (task.clone(), RefCell::default(), ramp.map(Cell::new));
+        Self(Rc::new(Inner { stream, task, buffer, threshold, ramp }))
     }
 
     pub fn stream(&self) -> Option<&Stream> {
@@ -60,7 +65,7 @@ impl Output {
         let is_full = {
             let mut buffer = self.0.buffer.borrow_mut();
             fill(&mut buffer);
-            buffer.len() >= self.0.threshold
+            buffer.len() >= self.0.threshold.get()
         };
         if is_full { self.flush() } else { Ok(()) }
     }
@@ -79,6 +84,10 @@ impl Output {
 
     fn send(&self, bytes: &[u8]) -> Result {
         let stream = self.0.stream.as_ref().ok_or(Failure::Output(Errno::BADF))?;
+        if let Some(ramp) = &self.0.ramp {
+            ramp.update(|ramp| ramp.after(bytes.len()));
+            self.0.threshold.set(ramp.get().size(CAPACITY));
+        }
         stream.write_all(bytes, &self.0.task).map_err(|error| match error {
             Error::Stopped(stop) => Failure::Stopped(stop),
             error => Failure::Output(error.errno()),

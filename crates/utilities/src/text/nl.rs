@@ -8,6 +8,7 @@ use crate::matching::{Dialect, Regex, RegexOptions};
 use crate::support::count::BadCount;
 use crate::support::input::chomp;
 use crate::support::options::Parsed;
+use crate::support::output::Output;
 use crate::support::quote;
 use crate::{Context, Failure, Result, Utility, options};
 
@@ -48,7 +49,7 @@ struct Numberer<'a> {
     styles: [Style; 3],
     section: usize,
     marker: Vec<u8>,
-    spec: Spec,
+    label: Label,
     separator: &'a [u8],
     restart: Option<i64>,
     /// `None` once it has overflowed.
@@ -97,7 +98,7 @@ impl<'a> Numberer<'a> {
                 &[only] => vec![only, b':'],
                 marker => marker.to_vec(),
             },
-            spec: Spec { left, zero, width: width as usize, ..Spec::default() },
+            label: Label::new(Spec { left, zero, width: width as usize, ..Spec::default() }),
             separator: parsed.value(Flag::Separator).unwrap_or(b"\t"),
             restart: (!parsed.has(Flag::NoRenumber)).then_some(start),
             next: Some(start),
@@ -117,10 +118,10 @@ impl<'a> Numberer<'a> {
         if self.is_numbered(line)? {
             let number = self.next.ok_or_else(|| Failure::fatal("line number overflow"))?;
             self.next = number.checked_add(self.increment);
-            self.spec.signed(number, out)?;
+            self.label.write(number, out)?;
             out.write(self.separator)?;
         } else {
-            out.repeat(b' ', self.spec.width + self.separator.len())?;
+            out.repeat(b' ', self.label.spec.width + self.separator.len())?;
         }
         out.line(line, b'\n')
     }
@@ -144,6 +145,36 @@ impl<'a> Numberer<'a> {
             Style::Nothing => false,
             Style::Matching(regex) => regex.is_match(line)?,
         })
+    }
+}
+
+/// The number that was printed last. The next one mostly differs in one digit.
+struct Label {
+    spec: Spec,
+    number: i64,
+    text: Vec<u8>,
+    last_digit: usize,
+}
+
+impl Label {
+    fn new(spec: Spec) -> Self {
+        Self { spec, number: -1, text: Vec::new(), last_digit: 0 }
+    }
+
+    fn write(&mut self, number: i64, mut out: &Output) -> Result {
+        const WIDEST_KEPT: usize = 64;
+        if self.spec.width > WIDEST_KEPT {
+            return self.spec.signed(number, &mut out);
+        }
+        if number > 0 && number - 1 == self.number && number % 10 != 0 {
+            self.text[self.last_digit] += 1;
+        } else {
+            self.text.clear();
+            self.spec.signed(number, &mut self.text)?;
+            self.last_digit = self.text.trim_ascii_end().len() - 1;
+        }
+        self.number = number;
+        out.write(&self.text)
     }
 }
 
