@@ -72,7 +72,7 @@ fn a_utility_and_a_program_get_the_same_decisions() {
     }
 }
 
-/// Each line is tried in Python, and must fail.
+/// Each line is tried in Python, and must be refused: failing for some other reason would show nothing.
 const WAYS_ROUND: &str = r#"
 os.open('frozen/a', os.O_RDONLY | os.O_TRUNC)
 os.truncate('frozen/a', 0)
@@ -102,13 +102,16 @@ socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
 #[test]
 fn no_other_call_goes_round_the_rules() {
     let program = "
-import ctypes, fcntl, os, resource, socket, sys
+import ctypes, errno, fcntl, os, re, resource, socket, sys
 outsider = int(sys.argv[1])
 def call(*arguments):
-    if ctypes.CDLL(None).syscall(*arguments) < 0: raise OSError
+    if ctypes.CDLL(None, use_errno=True).syscall(*arguments) < 0: raise OSError(ctypes.get_errno(), '')
 for line in filter(None, open('ways').read().splitlines()):
     try: eval(line); print('worked:', line)
-    except OSError: pass
+    except OSError as error:
+        is_hidden = error.errno == errno.ENOENT and re.match('/proc/[0-9]', error.filename)
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.ENOSYS, errno.EOPNOTSUPP) and not is_hidden:
+            print(error, line)
 print('tried')";
     each_kernel(|kernel| {
         let scratch = furnished();
@@ -124,6 +127,18 @@ print('tried')";
             "{kernel:?}: {ran:?}"
         );
     });
+}
+
+#[test]
+fn a_file_that_may_not_be_read_is_not_run() {
+    let scratch = furnished();
+    scratch.bash("cp /bin/true tool; cp /bin/true tool.key");
+    for script in ["./tool", "/bin/sh -c ./tool"] {
+        let run = |script: &str| scratch.belay(&["--policy", "../policy", "-c", script]);
+        let refused = run(&format!("{script}.key"));
+        assert!(refused.status != 0 && refused.stderr.contains("may not read"), "{refused:?}");
+        assert_eq!(run(script).status, 0);
+    }
 }
 
 #[test]
@@ -151,6 +166,7 @@ fn programs_and_utilities_mix_as_they_do_in_bash() {
         "{ /bin/sh -c 'kill -9 $$'; } 2>/dev/null; echo $?",
         "/bin/sleep 600 & kill $!; wait $!; echo $?; timeout 0.1 /bin/sleep 600; echo $?",
         "/bin/sh -c 'trap \"exit 7\" USR1; : > up; while :; do sleep 0.01; done' & until test -e up; do sleep 0.01; done; kill -USR1 $!; wait $!; echo $?",
+        "/bin/sh -c '/bin/true $(printf %0200000d 1)' 2>&1; echo $?",
         "echo a | sed --debug -n p | tail -n 1",
     ] {
         assert_eq!(Scratch::new().script(script), Scratch::new().bash(script), "{script}");

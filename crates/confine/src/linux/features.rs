@@ -1,41 +1,51 @@
 //! What this kernel offers, and the confinement that is made of it.
 
-use std::os::fd::AsFd;
+use std::os::fd::AsRawFd;
 
-use belay_gate::{Caller, Error};
-use belay_policy::Confine;
+use belay_gate::{Caller, Errno, Error};
+use belay_policy::{Confine, Policy};
 use rustix::process::{PidfdFlags, PidfdGetfdFlags};
 
 use super::landlock::{self, ABI_WITH_NETWORK, ABI_WITH_SCOPES, ABI_WITH_SOCKETS};
-use super::{Confinement, checked, filter};
-use crate::Feature;
+use super::{Confinement, checked, filter, is_shortage, unless_short};
+use crate::{Failure, Feature};
 
 impl Confinement {
-    pub(super) fn new(caller: &Caller) -> Result<Self, String> {
+    pub(super) fn new(caller: &Caller) -> Result<Self, Failure> {
         let (gate, policy) = (caller.gate(), caller.gate().policy());
+        // Landlock can only grant a folder that exists.
+        let _ = gate.prepare_scratch();
+        let made = match policy.confine() {
+            Confine::None => Ok(Self::default()),
+            mode => Self::with_landlock(policy, mode == Confine::Full),
+        };
+        let made = made.map_err(|errno| lacking("Landlock is not available", errno))?;
         if let Some(given_up) = what_is_given_up(policy.confine()) {
             let notice = format!("belay: confine = \"{}\": {given_up}\n", policy.confine().name());
             let _ = caller.write(2, notice.as_bytes());
         }
-        // Landlock can only grant a folder that exists.
-        let _ = gate.prepare_scratch();
-        let is_supervised = match policy.confine() {
-            Confine::None => return Ok(Self::default()),
-            Confine::Landlock => false,
-            Confine::Full => true,
-        };
-        let unavailable =
-            |errno| format!("Landlock is not available ({}). {ADVICE}", Error::Os(errno));
-        let abi = landlock::abi().map_err(unavailable)?;
+        Ok(made)
+    }
+
+    fn with_landlock(policy: &Policy, is_supervised: bool) -> Result<Self, Errno> {
+        let abi = landlock::abi()?;
         let build = if is_supervised { landlock::beneath_supervisor } else { landlock::alone };
         let judges_datagrams =
             policy.is_network_open() && policy.limited_hosts().any(|hosts| !hosts.needs_name());
         Ok(Self {
-            ruleset: Some(build(abi, policy).map_err(unavailable)?),
+            ruleset: Some(build(abi, policy)?),
             filter: filter::build(is_supervised, abi >= ABI_WITH_SCOPES, judges_datagrams),
             guards_unix_datagrams: abi >= ABI_WITH_SOCKETS,
             is_supervised,
         })
+    }
+}
+
+/// Blames the kernel, unless the cause is only a shortage.
+pub(super) fn lacking(problem: &str, errno: Errno) -> Failure {
+    match is_shortage(errno) {
+        true => errno.into(),
+        false => Failure::Start(format!("{problem} ({}). {ADVICE}", Error::Os(errno))),
     }
 }
 
@@ -93,16 +103,17 @@ pub fn kernel_features() -> Vec<Feature> {
         ),
         feature(
             "pidfd_getfd",
-            can_borrow_descriptors(),
+            can_borrow_descriptors() == Ok(true),
             "a program's own sockets are bound and connected",
             "a socket that is bound and then connected loses its address and its options",
         ),
     ]
 }
 
-pub(super) fn can_borrow_descriptors() -> bool {
-    use std::os::fd::AsRawFd;
-    rustix::process::pidfd_open(rustix::process::getpid(), PidfdFlags::empty()).is_ok_and(|own| {
-        rustix::process::pidfd_getfd(own.as_fd(), own.as_raw_fd(), PidfdGetfdFlags::empty()).is_ok()
-    })
+pub(super) fn can_borrow_descriptors() -> Result<bool, Errno> {
+    let own = rustix::process::pidfd_open(rustix::process::getpid(), PidfdFlags::empty());
+    let borrowed = own.and_then(|own| {
+        rustix::process::pidfd_getfd(&own, own.as_raw_fd(), PidfdGetfdFlags::empty())
+    });
+    Ok(unless_short(borrowed)?.is_some())
 }

@@ -1,9 +1,10 @@
 //! The programs of the workspace's kept jobs. They run under another belay process, but a script may
 //! treat them as its own.
 
-use belay_gate::Gate;
+use belay_gate::{Errno, Gate};
 
 use super::processes;
+use super::target::Target;
 
 fn hosts(gate: &Gate) -> Vec<i32> {
     let hosts = gate.kept_jobs().map(|jobs| jobs.hosts()).unwrap_or_default();
@@ -11,19 +12,26 @@ fn hosts(gate: &Gate) -> Vec<i32> {
 }
 
 /// A host's own children are keepers, which are not a job's to signal.
-pub fn owns_process(gate: &Gate, process: i32) -> bool {
+pub fn owns_process(gate: &Gate, process: i32) -> Result<bool, Errno> {
     let hosts = hosts(gate);
-    !hosts.is_empty() && processes::ancestors(process).skip(1).any(|above| hosts.contains(&above))
+    let Some(parent) = processes::parent(process)?.filter(|_| !hosts.is_empty()) else {
+        return Ok(false);
+    };
+    Ok(processes::ancestor_among(parent, &hosts)?.is_some())
 }
 
 /// Whether one of them has this socket open.
-pub fn owns_socket(gate: &Gate, inode: u64) -> bool {
-    let (hosts, link) = (hosts(gate), format!("socket:[{inode}]"));
-    let holds = |process: i32| {
-        let mut entries =
-            std::fs::read_dir(format!("/proc/{process}/fd")).into_iter().flatten().flatten();
-        entries
-            .any(|entry| std::fs::read_link(entry.path()).is_ok_and(|to| to.as_os_str() == &*link))
-    };
-    !hosts.is_empty() && processes::descendants(&hosts).iter().any(|(process, _)| holds(*process))
+pub fn owns_socket(gate: &Gate, inode: u64) -> Result<bool, Errno> {
+    let hosts = hosts(gate);
+    if hosts.is_empty() {
+        return Ok(false);
+    }
+    for (thread, _) in processes::descendants(&hosts)? {
+        let holder = Target { thread };
+        let numbers = processes::numbers_in(&holder.own("fd"))?;
+        if numbers.into_iter().any(|number| holder.has_socket_at(number, inode)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -6,7 +6,7 @@ use belay_gate::Errno;
 use belay_policy::Policy;
 use rustix::fs::{FileType, Mode, OFlags};
 
-use super::checked;
+use super::{checked, unless_short};
 
 const EXECUTE: u64 = 1;
 const WRITE_FILE: u64 = 1 << 1;
@@ -46,10 +46,10 @@ pub fn beneath_supervisor(abi: i64, policy: &Policy) -> Result<OwnedFd, Errno> {
     let ruleset = Ruleset::new(abi, changes(abi), BIND_TCP | CONNECT_TCP)?;
     // A socket is bound by the program itself, so that it has the name that was asked for.
     for path in policy.writable_prefixes() {
-        ruleset.grant(&path, MAKE_SOCKET);
+        ruleset.grant(&path, MAKE_SOCKET)?;
     }
     // `openpty` opens the other end through an ioctl.
-    ruleset.grant(b"/dev/pts", WRITE_FILE);
+    ruleset.grant(b"/dev/pts", WRITE_FILE)?;
     Ok(ruleset.fd)
 }
 
@@ -57,8 +57,12 @@ pub fn beneath_supervisor(abi: i64, policy: &Policy) -> Result<OwnedFd, Errno> {
 pub fn alone(abi: i64, policy: &Policy) -> Result<OwnedFd, Errno> {
     let network = if policy.is_network_open() { 0 } else { CONNECT_TCP };
     let ruleset = Ruleset::new(abi, READ | changes(abi), network)?;
-    policy.readable_prefixes().iter().for_each(|path| ruleset.grant(path, READ));
-    policy.writable_prefixes().iter().for_each(|path| ruleset.grant(path, READ | changes(abi)));
+    for path in policy.readable_prefixes() {
+        ruleset.grant(&path, READ)?;
+    }
+    for path in policy.writable_prefixes() {
+        ruleset.grant(&path, READ | changes(abi))?;
+    }
     Ok(ruleset.fd)
 }
 
@@ -89,7 +93,7 @@ impl Ruleset {
     }
 
     /// A path that is missing, or that has become a link, is left out, which only takes away.
-    fn grant(&self, path: &[u8], rights: u64) {
+    fn grant(&self, path: &[u8], rights: u64) -> Result<(), Errno> {
         #[repr(C, packed)]
         struct PathBeneath {
             rights: u64,
@@ -97,17 +101,20 @@ impl Ruleset {
         }
         const PATH_BENEATH: u32 = 1;
         let flags = OFlags::PATH | OFlags::CLOEXEC | OFlags::NOFOLLOW;
-        let Ok(fd) = rustix::fs::open(path, flags, Mode::empty()) else { return };
+        let Some(fd) = unless_short(rustix::fs::open(path, flags, Mode::empty()))? else {
+            return Ok(());
+        };
         let rights = match rustix::fs::fstat(&fd).map(|stat| FileType::from_raw_mode(stat.st_mode))
         {
             Ok(FileType::Directory) => rights,
-            Ok(FileType::Symlink) | Err(_) => return,
+            Ok(FileType::Symlink) | Err(_) => return Ok(()),
             Ok(_) => rights & FOR_FILES,
         };
         let rule = PathBeneath { rights, fd: fd.as_raw_fd() };
         // SAFETY: the rule has the layout of `landlock_path_beneath_attr`, and both descriptors are open.
-        unsafe {
+        let added = unsafe {
             libc::syscall(libc::SYS_landlock_add_rule, self.fd.as_raw_fd(), PATH_BENEATH, &rule, 0)
         };
+        unless_short(checked(added)).map(drop)
     }
 }

@@ -21,8 +21,9 @@ mod tree;
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, OnceLock};
 
-use belay_gate::{Errno, Gate, Monitor, Task};
+use belay_gate::{Caller, Errno, Gate, Monitor, Task};
 pub use features::{is_supervised, kernel_features};
+use parking_lot::Mutex;
 
 use crate::{Exit, Failure, Launch};
 
@@ -32,8 +33,8 @@ pub struct Programs(Arc<Session>);
 
 #[derive(Default)]
 struct Session {
-    /// Made for the first program, or the reason why it cannot be.
-    confinement: OnceLock<Result<Confinement, String>>,
+    /// Made for the first program. A failure is not kept, since its cause may pass.
+    confinement: Mutex<Option<Arc<Confinement>>>,
     trees: Monitor<Vec<Arc<tree::Tree>>>,
     servers: calls::Servers,
     proxy_resources: Arc<proxy::Resources>,
@@ -67,25 +68,48 @@ impl Programs {
 
     /// Signals a real process if this session or a kept job started it, and says whether it did.
     pub fn signal_own(&self, gate: &Gate, process: i32, signal: u8) -> bool {
-        (self.0.owns(process) || kept::owns_process(gate, process))
+        (self.0.owns(process) == Ok(true) || kept::owns_process(gate, process) == Ok(true))
             && processes::signal(process, signal.into()).is_ok()
     }
 }
 
 impl Session {
+    fn confinement(&self, caller: &Caller) -> Result<Arc<Confinement>, Failure> {
+        let mut slot = self.confinement.lock();
+        Ok(Arc::clone(match &mut *slot {
+            Some(made) => made,
+            None => slot.insert(Confinement::new(caller)?.into()),
+        }))
+    }
+
+    fn keepers(&self) -> Vec<i32> {
+        self.trees.read(|trees| trees.iter().map(|tree| tree.keeper()).collect())
+    }
+
     /// The keeper of the tree that a process or thread is in, if it is one of this session's.
-    fn keeper_of(&self, process: i32) -> Option<i32> {
-        let keepers: Vec<i32> =
-            self.trees.read(|trees| trees.iter().map(|tree| tree.keeper()).collect());
-        processes::ancestors(process).find(|ancestor| keepers.contains(ancestor))
+    fn keeper_of(&self, process: i32) -> Result<Option<i32>, Errno> {
+        processes::ancestor_among(process, &self.keepers())
     }
 
     fn guards_unix_datagrams(&self) -> bool {
-        matches!(self.confinement.get(), Some(Ok(made)) if made.guards_unix_datagrams)
+        self.confinement.lock().as_ref().is_some_and(|made| made.guards_unix_datagrams)
     }
 
-    fn owns(&self, process: i32) -> bool {
-        self.keeper_of(process).is_some()
+    fn owns(&self, process: i32) -> Result<bool, Errno> {
+        Ok(self.keeper_of(process)?.is_some())
+    }
+}
+
+/// Such a failure says nothing of what was looked for, so nothing may be concluded from it.
+fn is_shortage(errno: Errno) -> bool {
+    matches!(errno, Errno::MFILE | Errno::NFILE | Errno::NOMEM)
+}
+
+/// Takes any failure but a shortage to mean that there is nothing.
+fn unless_short<T>(result: Result<T, impl Into<std::io::Error>>) -> Result<Option<T>, Errno> {
+    match result.map_err(|error| belay_host::errno_of(&error.into())) {
+        Err(errno) if is_shortage(errno) => Err(errno),
+        other => Ok(other.ok()),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use belay_gate::Errno;
 
-use super::checked;
+use super::{checked, unless_short};
 
 pub struct Status {
     pub parent: i32,
@@ -13,36 +13,54 @@ pub struct Status {
     pub terminal: u64,
 }
 
-pub fn status(process: i32) -> Option<Status> {
-    let text = std::fs::read(format!("/proc/{process}/stat")).ok()?;
-    // The name before the last parenthesis may hold anything.
-    let fields = str::from_utf8(&text[text.iter().rposition(|&byte| byte == b')')? + 1..]).ok()?;
-    let mut numbers = fields.split_whitespace().skip(1).map(|field| field.parse::<i32>().ok());
-    let (parent, group, terminal) = (numbers.next()??, numbers.next()??, numbers.nth(1)??);
-    Some(Status { parent, group, terminal: (terminal as u32).into() })
+/// The text of a file in procfs. There is none once its process has gone.
+pub fn read(file: &str) -> Result<Option<String>, Errno> {
+    Ok(unless_short(std::fs::read(file))?.map(|bytes| String::from_utf8_lossy(&bytes).into()))
 }
 
-/// The number after `label` at the start of a line of a procfs file.
-pub fn field(file: &str, label: &str, radix: u32) -> Option<u64> {
-    number_in(&String::from_utf8_lossy(&std::fs::read(file).ok()?), label, radix)
+pub fn status(process: i32) -> Result<Option<Status>, Errno> {
+    let parse = |text: String| {
+        // The name before the last parenthesis may hold anything.
+        let fields = text.rsplit_once(')')?.1.split_whitespace();
+        let mut numbers = fields.skip(1).map(|field| field.parse::<i32>().ok());
+        let (parent, group, terminal) = (numbers.next()??, numbers.next()??, numbers.nth(1)??);
+        Some(Status { parent, group, terminal: (terminal as u32).into() })
+    };
+    Ok(read(&format!("/proc/{process}/stat"))?.and_then(parse))
 }
 
+/// The number after `label` at the start of a line.
 pub fn number_in(text: &str, label: &str, radix: u32) -> Option<u64> {
     u64::from_str_radix(text.lines().find_map(|line| line.strip_prefix(label))?.trim(), radix).ok()
 }
 
-pub fn ancestors(process: i32) -> impl Iterator<Item = i32> {
-    let parent =
-        |&process: &i32| status(process).map(|status| status.parent).filter(|&parent| parent > 1);
-    std::iter::successors(Some(process).filter(|&process| process > 0), parent).skip(1)
+/// Init does not count.
+pub fn parent(process: i32) -> Result<Option<i32>, Errno> {
+    Ok(status(process)?.map(|status| status.parent).filter(|&parent| parent > 1))
+}
+
+/// The nearest of `candidates` that is above `process`.
+pub fn ancestor_among(mut process: i32, candidates: &[i32]) -> Result<Option<i32>, Errno> {
+    while let Some(above) = parent(process)? {
+        if candidates.contains(&above) {
+            return Ok(Some(above));
+        }
+        process = above;
+    }
+    Ok(None)
+}
+
+/// The names in a folder of procfs that are numbers.
+pub fn numbers_in(folder: &str) -> Result<Vec<i32>, Errno> {
+    let entries = unless_short(std::fs::read_dir(folder))?.into_iter().flatten().flatten();
+    Ok(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect())
 }
 
 /// Every process beneath any of `roots`, with its status.
-pub fn descendants(roots: &[i32]) -> Vec<(i32, Status)> {
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+pub fn descendants(roots: &[i32]) -> Result<Vec<(i32, Status)>, Errno> {
     let mut children: HashMap<i32, Vec<(i32, Status)>> = HashMap::new();
-    for process in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
-        if let Some(status) = status(process) {
+    for process in numbers_in("/proc")? {
+        if let Some(status) = status(process)? {
             children.entry(status.parent).or_default().push((process, status));
         }
     }
@@ -53,7 +71,12 @@ pub fn descendants(roots: &[i32]) -> Vec<(i32, Status)> {
             found.push(child);
         }
     }
-    found
+    Ok(found)
+}
+
+/// Says whether any was reached.
+pub fn signal_each(members: &[(i32, Status)], number: i32) -> bool {
+    members.iter().filter(|(member, _)| signal(*member, number).is_ok()).count() > 0
 }
 
 /// Signals one process, never a group.

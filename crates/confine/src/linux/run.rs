@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use belay_gate::{Caller, Errno, Error, Stop, Task};
+use belay_gate::{Caller, Errno, Error, Stop, Task, printable};
 use rustix::process::{Pid, PidfdFlags, Signal};
 
-use super::features::{ADVICE, is_supervised};
+use super::Session;
+use super::features::{ADVICE, is_supervised, lacking};
 use super::listener::Listener;
 use super::plumbing::{self, Pumps};
 use super::start::{Keeper, Message};
 use super::supervisor::Supervisor;
 use super::tree::Tree;
-use super::{Confinement, Session};
 use crate::{Exit, Failure, Launch, Signaller, Signallers};
 
 /// Buries the tree on every way out.
@@ -32,10 +32,9 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
     task.check()?;
     task.before_blocking();
     belay_host::threads::branch_out();
-    let confinement = session.confinement.get_or_init(|| Confinement::new(caller));
-    let confinement = confinement.as_ref().map_err(|cause| Failure::Start(cause.clone()))?;
+    let confinement = session.confinement(caller)?;
     let (plumbing, pumps) = plumbing::connect(caller)?;
-    let keeper = Keeper::start(launch, plumbing.descriptors.clone(), confinement)?;
+    let keeper = Keeper::start(launch, plumbing.descriptors.clone(), &confinement)?;
     drop(plumbing);
     let tree = Tree::new(session, keeper, task);
     let mut running = Running { session: Arc::clone(session), tree, pumps };
@@ -54,6 +53,7 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
                 served,
             )?)
         }
+        // The kernel drops a descriptor that we have no room for.
         None if confinement.is_supervised => return Err(Errno::MFILE.into()),
         None => None,
     };
@@ -63,10 +63,12 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
         tree,
     });
 
-    let (status, leaves_others) = match match launch.ignored_signals >> (libc::SIGINT - 1) & 1 {
-        0 => task.in_foreground(|| running.wait(task)),
-        _ => running.wait(task),
-    }? {
+    let heeds_interrupt = launch.ignored_signals >> (libc::SIGINT - 1) & 1 == 0;
+    let ending = match heeds_interrupt {
+        true => task.in_foreground(|| running.wait(task))?,
+        false => running.wait(task)?,
+    };
+    let (status, leaves_others) = match ending {
         Message::Exited { status, leaves_others } => (status, leaves_others),
         other => return Err(failure_of(other)),
     };
@@ -79,13 +81,7 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
         }
     }
     if leaves_others {
-        let presence = (launch.on_remains)(running.tree.remains());
-        task.spawn(move |_| {
-            // The tree is buried first, and only then said to have gone.
-            let _presence = presence;
-            let mut running = running;
-            running.tree.watch_remains(&mut running.pumps);
-        })?;
+        running.leave_behind(launch);
     }
     let exit = match libc::WIFSIGNALED(status) {
         true => Exit::Signal(libc::WTERMSIG(status) as u8),
@@ -96,6 +92,22 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
 }
 
 impl Running {
+    /// Has a thread look after what the program left running. With none to be had, that is killed.
+    fn leave_behind(self, launch: &Launch) {
+        let presence = (launch.on_remains)(self.tree.remains());
+        let watching = launch.caller.task().spawn(move |_| {
+            // The tree is buried first, and only then said to have gone.
+            let _presence = presence;
+            let mut running = self;
+            running.tree.watch_remains(&mut running.pumps);
+        });
+        if let Err(errno) = watching {
+            let (name, cause) = (printable(launch.file), Error::Os(errno));
+            let notice = format!("belay: killed what {name} left running: {cause}\n");
+            let _ = launch.caller.write(2, notice.as_bytes());
+        }
+    }
+
     fn wait(&mut self, task: &Task) -> Result<Message, Stop> {
         let message = self.tree.next_message(&mut self.pumps, task, None).inspect_err(|stop| {
             let signal =
@@ -125,24 +137,19 @@ fn signaller(process: i32) -> Option<Signaller> {
 }
 
 fn failure_of(message: Message) -> Failure {
-    Failure::Start(match message {
-        Message::CannotExecute(errno) => return Failure::Exec(errno),
-        Message::CannotStart(errno) => return errno.into(),
-        Message::CannotConfine(errno) => {
-            format!("Landlock failed ({}). {ADVICE}", Error::Os(errno))
-        }
-        Message::CannotSupervise(Errno::BUSY) if is_supervised() => {
-            "this belay runs inside another, and supervisors do not nest".into()
-        }
-        Message::CannotSupervise(Errno::BUSY) => {
-            format!("another sandbox already supervises this process through seccomp. {ADVICE}")
-        }
+    match message {
+        Message::CannotExecute(errno) => Failure::Exec(errno),
+        Message::CannotStart(errno) => errno.into(),
+        Message::CannotConfine(errno) => lacking("Landlock failed", errno),
+        Message::CannotSupervise(Errno::BUSY) => Failure::Start(match is_supervised() {
+            true => "this belay runs inside another, and supervisors do not nest".into(),
+            false => {
+                format!("another sandbox already supervises this process through seccomp. {ADVICE}")
+            }
+        }),
         Message::CannotSupervise(errno) => {
-            format!(
-                "seccomp supervision, which needs Linux 5.19, failed ({}). {ADVICE}",
-                Error::Os(errno)
-            )
+            lacking("seccomp supervision, which needs Linux 5.19, failed", errno)
         }
-        _ => "the process that looks after it was killed".into(),
-    })
+        _ => Failure::Start("the process that looks after it was killed".into()),
+    }
 }

@@ -4,7 +4,7 @@ use std::os::unix::fs::FileExt;
 
 use belay_gate::{Errno, path};
 
-use super::{checked, processes};
+use super::{checked, processes, unless_short};
 
 const PAGE: u64 = 4096;
 const MAX_PATH: usize = libc::PATH_MAX as usize;
@@ -14,14 +14,26 @@ pub struct Target {
     pub thread: i32,
 }
 
+/// What a descriptor is open to, and how.
+#[derive(Clone, Copy)]
+pub struct Descriptor {
+    pub flags: i32,
+    pub inode: u64,
+    pub mount: u64,
+}
+
 impl Target {
-    pub fn process(self) -> i32 {
-        let group = processes::field(&self.own("status"), "Tgid:", 10);
-        group.map_or(self.thread, |process| process as i32)
+    pub fn process(self) -> Result<i32, Errno> {
+        Ok(self.status("Tgid:", 10)? as i32)
     }
 
-    pub fn umask(self) -> Option<u32> {
-        processes::field(&self.own("status"), "Umask:", 8).map(|umask| umask as u32)
+    pub fn umask(self) -> Result<u32, Errno> {
+        Ok(self.status("Umask:", 8)? as u32)
+    }
+
+    fn status(self, label: &str, radix: u32) -> Result<u64, Errno> {
+        let text = processes::read(&self.own("status"))?.unwrap_or_default();
+        processes::number_in(&text, label, radix).ok_or(Errno::SRCH)
     }
 
     pub fn arguments(self) -> Vec<Vec<u8>> {
@@ -43,7 +55,8 @@ impl Target {
             Ok(count) if count as usize == buffer.len() => Ok(()),
             // Some containers bar the call itself.
             Err(Errno::PERM | Errno::NOSYS) => {
-                let memory = std::fs::File::open(self.own("mem")).map_err(|_| Errno::ACCESS)?;
+                let memory =
+                    unless_short(std::fs::File::open(self.own("mem")))?.ok_or(Errno::ACCESS)?;
                 memory.read_exact_at(buffer, address).map_err(|_| Errno::FAULT)
             }
             _ => Err(Errno::FAULT),
@@ -57,10 +70,11 @@ impl Target {
     }
 
     pub fn path(self, address: u64) -> Result<Vec<u8>, Errno> {
-        self.string(address, MAX_PATH)
+        self.string(address, MAX_PATH)?.ok_or(Errno::NAMETOOLONG)
     }
 
-    pub fn string(self, address: u64, limit: usize) -> Result<Vec<u8>, Errno> {
+    /// Nothing is returned if it does not end within about `limit` bytes.
+    pub fn string(self, address: u64, limit: usize) -> Result<Option<Vec<u8>>, Errno> {
         let mut text = Vec::new();
         while text.len() < limit {
             // A read must not run on into a page that may be unmapped.
@@ -69,14 +83,14 @@ impl Target {
             self.read(at, &mut text[start..])?;
             if let Some(length) = text[start..].iter().position(|&byte| byte == 0) {
                 text.truncate(start + length);
-                return Ok(text);
+                return Ok(Some(text));
             }
         }
-        Err(Errno::NAMETOOLONG)
+        Ok(None)
     }
 
     /// What procfs shows for a descriptor, or for the working folder.
-    pub fn link(self, descriptor: i32) -> Result<Vec<u8>, Errno> {
+    fn link(self, descriptor: i32) -> Result<Vec<u8>, Errno> {
         let entry = match descriptor {
             libc::AT_FDCWD => self.own("cwd"),
             number => self.own(format_args!("fd/{number}")),
@@ -94,12 +108,15 @@ impl Target {
         Ok((path::is_absolute(&link) && !is_gone).then_some(link))
     }
 
-    /// The flags that a descriptor is open with, and its inode.
-    pub fn descriptor(self, number: i32) -> Result<(i32, u64), Errno> {
-        let text = std::fs::read_to_string(self.own(format_args!("fdinfo/{number}")))
-            .map_err(|_| Errno::BADF)?;
+    pub fn has_socket_at(self, number: i32, inode: u64) -> bool {
+        self.link(number).is_ok_and(|link| link == format!("socket:[{inode}]").as_bytes())
+    }
+
+    pub fn descriptor(self, number: i32) -> Result<Descriptor, Errno> {
+        let text = processes::read(&self.own(format_args!("fdinfo/{number}")))?.unwrap_or_default();
         let field = |label, radix| processes::number_in(&text, label, radix).ok_or(Errno::BADF);
-        Ok((field("flags:", 8)? as i32, field("ino:", 10)?))
+        let (inode, mount) = (field("ino:", 10)?, field("mnt_id:", 10)?);
+        Ok(Descriptor { flags: field("flags:", 8)? as i32, inode, mount })
     }
 
     /// `path` as it would be written from the root. The gate resolves and judges that afresh.

@@ -1,9 +1,11 @@
 //! One program and all that it starts, until the last of them has gone.
 
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use belay_gate::{Readiness, Stop, Task};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::plumbing::Pumps;
 use super::start::{Keeper, Message};
@@ -43,15 +45,21 @@ impl Tree {
 
     pub(super) fn signaller(self: &Arc<Self>) -> Signaller {
         let tree = Arc::downgrade(self);
-        Arc::new(move |signal: u8| {
-            // The keeper's id stays its own for as long as the tree is there.
-            tree.upgrade().is_some_and(|tree| {
-                let members = processes::descendants(&[tree.keeper()]);
-                let reached =
-                    members.iter().filter(|(id, _)| processes::signal(*id, signal.into()).is_ok());
-                reached.count() > 0
-            })
-        })
+        // The keeper's id stays its own for as long as the tree is there.
+        Arc::new(move |signal| tree.upgrade().is_some_and(|tree| tree.signal(&[signal.into()])))
+    }
+
+    /// Sends each signal to every process, and says whether there was one.
+    fn signal(&self, signals: &[i32]) -> bool {
+        let Ok(members) = processes::descendants(&[self.keeper()]) else {
+            // They cannot be found for now, but the keeper can always end them.
+            let must_end = signals.iter().any(|it| [libc::SIGTERM, libc::SIGKILL].contains(it));
+            if must_end {
+                self.keeper.kill_tree();
+            }
+            return must_end;
+        };
+        signals.iter().fold(false, |any, &signal| processes::signal_each(&members, signal) | any)
     }
 
     /// For a message that is sure to come at once.
@@ -66,7 +74,6 @@ impl Tree {
         task: &Task,
         deadline: Option<Instant>,
     ) -> Result<Option<Message>, Stop> {
-        use std::os::fd::AsFd;
         loop {
             let limit = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             if limit.is_some_and(|limit| limit.is_zero()) {
@@ -74,23 +81,20 @@ impl Tree {
             }
             let watched: Vec<_> =
                 [self.keeper.channel.as_fd()].into_iter().chain(pumps.sources()).collect();
-            match task.wait_for_any(&watched, Readiness::Readable, limit) {
-                Ok(Some(0)) => return Ok(Some(self.keeper.receive())),
-                Ok(_) => pumps.drain(task)?,
-                // With no descriptor to spare for the wait, try again shortly.
-                Err(error) => {
-                    error.unless_stopped().and_then(|_| task.sleep(Duration::from_millis(10)))?
-                }
+            let first_ready = match task.wait_for_any(&watched, Readiness::Readable, limit) {
+                Ok(first_ready) => first_ready,
+                Err(error) => error.unless_stopped().map(|_| wait_briefly(&watched))?,
+            };
+            match first_ready {
+                Some(0) => return Ok(Some(self.keeper.receive())),
+                _ => pumps.drain(task)?,
             }
         }
     }
 
     /// Sends `signal` to every process, and kills those that outlast the grace.
     pub(super) fn end(&self, signal: i32, pumps: &mut Pumps) {
-        for (process, _) in processes::descendants(&[self.keeper()]) {
-            let _ = processes::signal(process, signal);
-            let _ = processes::signal(process, libc::SIGCONT);
-        }
+        self.signal(&[signal, libc::SIGCONT]);
         let deadline = Some(Instant::now() + GRACE);
         while let Ok(Some(message)) = self.next_message(pumps, &self.service, deadline) {
             if matches!(message, Message::Closed) {
@@ -121,4 +125,11 @@ impl Tree {
         while !matches!(self.keeper.receive(), Message::Closed) {}
         session.trees.update(|trees| trees.retain(|tree| !Arc::ptr_eq(tree, self)));
     }
+}
+
+/// For when there is no descriptor to spare for a wait that a stop can interrupt.
+fn wait_briefly(watched: &[BorrowedFd]) -> Option<usize> {
+    let mut watched: Vec<_> = watched.iter().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
+    poll(&mut watched, Some(&Timespec { tv_sec: 0, tv_nsec: 10_000_000 })).ok()?;
+    watched.iter().position(|fd| !fd.revents().is_empty())
 }

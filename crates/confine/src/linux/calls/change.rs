@@ -106,10 +106,9 @@ impl Call<'_> {
 
     /// The descriptor was judged when it was opened, but for appending its content was not saved.
     pub(super) fn overwrite_open_file(&self, descriptor: i32) -> Result {
-        if self
-            .target
-            .descriptor(descriptor)
-            .is_ok_and(|(flags, _)| flags & O_APPEND != 0 && flags & O_ACCMODE != O_RDONLY)
+        let flags = self.target.descriptor(descriptor)?.flags;
+        if flags & O_APPEND != 0
+            && flags & O_ACCMODE != O_RDONLY
             && let Some(real) = self.target.named(descriptor)?
         {
             self.changer()?.before_overwriting(&real)?;

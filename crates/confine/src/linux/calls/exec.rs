@@ -9,8 +9,9 @@ use belay_gate::{CommandKind, Errno, path};
 
 use super::{Call, Name, Reply, Result};
 
-/// The kernel's limit on one argument, and ours on how many are looked at.
+/// The kernel's limits on one argument and on all of them, and ours on how many are looked at.
 const MAX_ARGUMENT: usize = 128 << 10;
+const MAX_TOTAL: usize = 6 << 20;
 const MAX_WORDS: u64 = 4096;
 
 impl Call<'_> {
@@ -42,12 +43,14 @@ impl Call<'_> {
     }
 
     fn words(&self, array: u64) -> std::result::Result<Vec<Vec<u8>>, Errno> {
-        let mut words = Vec::new();
+        let (mut words, mut room) = (Vec::new(), MAX_TOTAL);
         for index in (0..MAX_WORDS).take_while(|_| array != 0) {
-            match self.target.words(array.wrapping_add(8 * index))? {
+            let word = match self.target.words(array.wrapping_add(8 * index))? {
                 [0] => break,
-                [word] => words.push(self.target.string(word as u64, MAX_ARGUMENT)?),
-            }
+                [word] => self.target.string(word as u64, MAX_ARGUMENT)?.ok_or(Errno::TOOBIG)?,
+            };
+            room = room.checked_sub(word.len()).ok_or(Errno::TOOBIG)?;
+            words.push(word);
         }
         Ok(words)
     }

@@ -12,6 +12,8 @@ use rustix::net::{AddressFamily, SocketFlags, SocketType, sockopt};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags};
 
 use super::super::features::can_borrow_descriptors;
+use super::super::target::Descriptor;
+use super::super::unless_short;
 use super::socket::{Origin, Socket};
 use super::{Call, Reply, Result, descriptor_reply};
 
@@ -35,7 +37,9 @@ fn push_within<T>(queue: &Mutex<VecDeque<T>>, most: usize, item: T) {
 impl Call<'_> {
     /// For TCP or UDP. `kind` is as the program gave it, flags included.
     pub(super) fn new_socket(&self, family: i32, kind: i32) -> Result {
-        if *self.supervisor.session.can_borrow.get_or_init(can_borrow_descriptors) {
+        let known = &self.supervisor.session.can_borrow;
+        let can_borrow = known.get().copied().map_or_else(can_borrow_descriptors, Ok)?;
+        if *known.get_or_init(|| can_borrow) {
             return Ok(Reply::Through);
         }
         let (family, whole) =
@@ -51,29 +55,27 @@ impl Call<'_> {
             rustix::process::pidfd_open(Pid::from_raw(id).ok_or(Errno::SRCH)?, PidfdFlags::empty())
         };
         // Learning a thread's process is slow, and a main thread has the same id.
-        let borrowed =
-            open(self.target.thread).or_else(|_| open(self.target.process())).and_then(|process| {
-                rustix::process::pidfd_getfd(process, number, PidfdGetfdFlags::empty())
-            });
-        let socket = match borrowed {
-            Ok(fd) => Socket { fd, origin: Origin::Borrowed },
-            Err(Errno::BADF) => return Err(Errno::BADF.into()),
-            Err(_) => self.copy_or_stand_in(number)?,
+        let borrowed = open(self.target.thread).or_else(|_| open(self.target.process()?)).and_then(
+            |process| rustix::process::pidfd_getfd(process, number, PidfdGetfdFlags::empty()),
+        );
+        let socket = match unless_short(borrowed)? {
+            Some(fd) => Socket { fd, origin: Origin::Borrowed },
+            None => self.copy_or_stand_in(number)?,
         };
         self.changer().map(|_| socket)
     }
 
     fn copy_or_stand_in(&self, number: i32) -> Result<Socket> {
-        let (flags, inode) = self.target.descriptor(number)?;
+        let Descriptor { flags, inode, .. } = self.target.descriptor(number)?;
         let mut unused = self.supervisor.made_sockets.unused.lock();
         let position = unused.iter().position(|(made, _)| *made == inode);
         match position.and_then(|position| unused.remove(position)) {
             Some((_, fd)) => Ok(Socket { fd, origin: Origin::Copy }),
-            None => self.stand_in(number, flags),
+            None => self.stand_in(number, flags, inode),
         }
     }
 
-    fn stand_in(&self, number: i32, flags: i32) -> Result<Socket> {
+    fn stand_in(&self, number: i32, flags: i32, inode: u64) -> Result<Socket> {
         let mut name = [0; 32];
         let link = self.target.own(format_args!("fd/{number}"));
         let length = rustix::fs::getxattr(link, "system.sockprotoname", &mut name)
@@ -84,7 +86,11 @@ impl Call<'_> {
             b"UDP\0" => (AddressFamily::INET, SocketType::DGRAM),
             b"UDPv6\0" => (AddressFamily::INET6, SocketType::DGRAM),
             b"UNIX-STREAM\0" => (AddressFamily::UNIX, SocketType::STREAM),
-            b"UNIX\0" => (AddressFamily::UNIX, self.unix_type(number)),
+            // Datagram and packet sockets go by one name.
+            b"UNIX\0" => {
+                let listed = super::listeners::unix_sockets()?.remove(&inode);
+                (AddressFamily::UNIX, listed.unwrap_or(SocketType::SEQPACKET))
+            }
             b"NETLINK\0" => (AddressFamily::NETLINK, SocketType::RAW),
             _ => return Err(Errno::OPNOTSUPP.into()),
         };
@@ -100,13 +106,6 @@ impl Call<'_> {
         Ok(Socket { fd, origin: Origin::StandIn { number, closes_on_exec } })
     }
 
-    /// Datagram and packet sockets go by one name.
-    fn unix_type(&self, number: i32) -> SocketType {
-        let inode = self.target.descriptor(number).map(|(_, inode)| inode);
-        let listed = super::listeners::unix_sockets().remove(&inode.unwrap_or_default());
-        listed.unwrap_or(SocketType::SEQPACKET)
-    }
-
     pub(super) fn give_back(&self, socket: &Socket) -> Result<()> {
         let Origin::StandIn { number, closes_on_exec } = socket.origin else { return Ok(()) };
         Ok(self.supervisor.listener.replace(self.id, &socket.fd, number, closes_on_exec)?)
@@ -120,9 +119,9 @@ impl Call<'_> {
     }
 
     /// Some programs connect again to learn the outcome, which must not start a second connection.
-    pub(super) fn has_dialled(&self, socket: &Socket, number: i32) -> bool {
-        let is_listed = |(_, inode)| self.supervisor.made_sockets.dialled.lock().contains(&inode);
-        matches!(socket.origin, Origin::StandIn { .. })
-            && self.target.descriptor(number).is_ok_and(is_listed)
+    pub(super) fn has_dialled(&self, socket: &Socket) -> Result<bool> {
+        let Origin::StandIn { number, .. } = socket.origin else { return Ok(false) };
+        let inode = self.target.descriptor(number)?.inode;
+        Ok(self.supervisor.made_sockets.dialled.lock().contains(&inode))
     }
 }

@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
+use belay_gate::Errno;
 use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink};
+
+use super::super::processes;
 
 const LISTEN: u32 = 10;
 
@@ -14,11 +17,11 @@ pub struct Listening {
 }
 
 /// The TCP listeners on a port. Port 0 stands for every port. `None` if the kernel will not say.
-pub fn listening_on(port: u16) -> Option<Vec<Listening>> {
+pub fn listening_on(port: u16) -> Result<Option<Vec<Listening>>, Errno> {
     // Reading procfs walks every connection, which takes milliseconds.
-    let mut found = from_netlink(port).or_else(from_procfs)?;
-    found.retain(|each| port == 0 || each.address.port() == port);
-    Some(found)
+    let mut found = from_netlink(port).map_or_else(from_procfs, |found| Ok(Some(found)))?;
+    found.iter_mut().for_each(|all| all.retain(|each| port == 0 || each.address.port() == port));
+    Ok(found)
 }
 
 /// The layouts are `nlmsghdr`, then `inet_diag_req_v2` or `inet_diag_msg`: see sock_diag(7).
@@ -75,10 +78,10 @@ fn field<const LENGTH: usize>(bytes: &[u8], at: usize) -> Option<[u8; LENGTH]> {
     bytes.get(at..)?.first_chunk().copied()
 }
 
-fn from_procfs() -> Option<Vec<Listening>> {
-    let table = |name| std::fs::read_to_string(format!("/proc/net/{name}"));
-    let rows = table("tcp").ok()? + &table("tcp6").unwrap_or_default();
-    Some(rows.lines().filter_map(listed).collect())
+fn from_procfs() -> Result<Option<Vec<Listening>>, Errno> {
+    let Some(four) = processes::read("/proc/net/tcp")? else { return Ok(None) };
+    let six = processes::read("/proc/net/tcp6")?.unwrap_or_default();
+    Ok(Some(four.lines().chain(six.lines()).filter_map(listed).collect()))
 }
 
 fn listed(row: &str) -> Option<Listening> {
@@ -97,14 +100,14 @@ fn listed(row: &str) -> Option<Listening> {
 }
 
 /// The type of each Unix socket, by inode.
-pub fn unix_sockets() -> HashMap<u64, SocketType> {
-    let table = std::fs::read("/proc/net/unix").unwrap_or_default();
+pub fn unix_sockets() -> Result<HashMap<u64, SocketType>, Errno> {
+    let table = processes::read("/proc/net/unix")?.unwrap_or_default();
     let socket = |row: &str| {
         let mut columns = row.split_whitespace();
         let kind = SocketType::from_raw(columns.nth(4)?.parse().ok()?);
         Some((columns.nth(1)?.parse().ok()?, kind))
     };
-    String::from_utf8_lossy(&table).lines().filter_map(socket).collect()
+    Ok(table.lines().filter_map(socket).collect())
 }
 
 #[cfg(test)]
@@ -120,7 +123,7 @@ mod tests {
         for server in servers.into_iter().chain(TcpListener::bind("[::1]:0")) {
             let address = server.local_addr().unwrap();
             let wanted = Listening { address, inode: rustix::fs::fstat(&server).unwrap().st_ino };
-            assert!(from_procfs().unwrap().contains(&wanted));
+            assert!(from_procfs().unwrap().unwrap().contains(&wanted));
             assert!(from_netlink(address.port()).is_none_or(|found| found.contains(&wanted)));
         }
     }

@@ -65,7 +65,7 @@ impl Process for Requester {
     }
 
     fn id(&self) -> u32 {
-        self.target.process() as u32
+        self.target.process().unwrap_or(self.target.thread) as u32
     }
 
     fn arguments(&self) -> Vec<Vec<u8>> {
@@ -74,7 +74,7 @@ impl Process for Requester {
 
     fn shares_session_with(&self, other: u32) -> bool {
         i32::try_from(other)
-            .is_ok_and(|other| other == self.target.thread || self.session.owns(other))
+            .is_ok_and(|other| other == self.target.thread || self.session.owns(other) == Ok(true))
     }
 }
 
@@ -184,10 +184,9 @@ impl<'a> Call<'a> {
 
     /// The caller for making something, with the program's umask.
     fn creator(&self) -> Result<Caller> {
-        let umask =
-            self.supervisor.umask_was_set.load(Relaxed).then(|| self.target.umask()).flatten();
+        let umask = self.supervisor.umask_was_set.load(Relaxed).then(|| self.target.umask());
         let mut caller = self.changer()?;
-        umask.into_iter().for_each(|umask| caller.set_umask(umask));
+        umask.transpose()?.into_iter().for_each(|umask| caller.set_umask(umask));
         Ok(caller)
     }
 

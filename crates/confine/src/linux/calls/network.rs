@@ -53,7 +53,7 @@ impl Call<'_> {
         let mut _pinned = None;
         match address.destination()? {
             Destination::Inet(to) if kind != SocketType::STREAM => caller.authorize_datagram(to)?,
-            Destination::Inet(_) if self.has_dialled(&socket, number) => {
+            Destination::Inet(_) if self.has_dialled(&socket)? => {
                 return Err(Errno::ISCONN.into());
             }
             Destination::Inet(to) => {
@@ -65,12 +65,12 @@ impl Call<'_> {
                     })?;
                     return self.give_back_dialled(&socket).map(|()| Reply::Done);
                 }
-                caller.authorize_dial(to, &|to| servers.answerer(caller.gate(), to))?;
+                servers.inform(caller.gate(), |answerer| caller.authorize_dial(to, answerer))??;
                 // The kernel would take the unspecified address for whichever the socket is bound to.
                 address = address.aimed_at(to);
             }
             Destination::Abstract(name) => {
-                let is_own = servers.serves(&UnixName::Abstract(kind, name.clone()));
+                let is_own = servers.serves(&UnixName::Abstract(kind, name.clone()))?;
                 caller.authorize_abstract_socket(&name, is_own)?;
             }
             Destination::Path(path) => {
@@ -100,7 +100,11 @@ impl Call<'_> {
             // Only the program can bind under the name as it wrote it. Landlock bounds where.
             let real =
                 self.caller().authorize_new_socket(&self.target.absolute(AT_FDCWD, path)?)?;
-            self.note_unix_server(UnixName::Path(real), self.target.descriptor(number)?.1, number);
+            self.note_unix_server(
+                UnixName::Path(real),
+                self.target.descriptor(number)?.inode,
+                number,
+            );
             return Ok(Reply::Through);
         }
         let socket = self.take_socket(number)?;
@@ -126,7 +130,7 @@ impl Call<'_> {
         let (socket, servers) = (self.take_socket(number)?, &self.supervisor.session.servers);
         let inode = match socket.is_borrowed() {
             true => socket.inode()?,
-            false => self.target.descriptor(number)?.1,
+            false => self.target.descriptor(number)?.inode,
         };
         let family = socket.family()?;
         if let Some(UnixName::Path(real)) = servers.name_of(inode) {

@@ -10,7 +10,8 @@ use libc::*;
 use parking_lot::Mutex;
 use rustix::fs::Mode;
 
-use super::super::processes;
+use super::super::target::{Descriptor, Target};
+use super::super::{processes, unless_short};
 use super::{Call, Name, Reply, Result, descriptor_reply};
 
 /// Flags that are passed on, because they grant nothing.
@@ -32,10 +33,12 @@ impl Terminals {
         }
     }
 
-    fn open(&self, path: &[u8], flags: i32) -> Option<OwnedFd> {
-        let made = self.0.lock().iter().find(|(own, _)| own == path)?.1;
-        let fd = open_directly(path, flags).ok()?;
-        (Metadata::from(rustix::fs::fstat(&fd).ok()?).changed == made).then_some(fd)
+    fn open(&self, path: &[u8], flags: i32) -> Result<Option<OwnedFd>> {
+        let made = self.0.lock().iter().find(|(own, _)| own == path).map(|(_, made)| *made);
+        let Some(made) = made else { return Ok(None) };
+        let is_same = |stat| Metadata::from(stat).changed == made;
+        let fd = unless_short(open_directly(path, flags))?;
+        Ok(fd.filter(|fd| rustix::fs::fstat(fd).is_ok_and(is_same)))
     }
 }
 
@@ -46,7 +49,7 @@ impl Call<'_> {
             return Err(Errno::OPNOTSUPP.into());
         }
         let path = self.path(name)?;
-        if let Some(terminal) = self.own_terminal(&path, flags) {
+        if let Some(terminal) = self.own_terminal(&path, flags)? {
             return descriptor_reply(terminal, flags);
         }
         if self.is_about_to_empty(&path, flags)
@@ -102,10 +105,11 @@ impl Call<'_> {
         let link = self.target.own(format_args!("fd/{number}"));
         // Pinned, so that the program cannot swap the descriptor between the check and the use.
         let pinned = rustix::fs::open(link, OpenFlags::PATH | OpenFlags::CLOEXEC, Mode::empty())?;
-        let (held, inode) = self.target.descriptor(number)?;
+        let Descriptor { flags: held, inode, mount } = self.target.descriptor(number)?;
+        let ours = Target { thread: std::process::id() as i32 }.descriptor(pinned.as_raw_fd())?;
         let covers =
             held & O_PATH == 0 && [flags & O_ACCMODE, O_RDWR].contains(&(held & O_ACCMODE));
-        if covers && rustix::fs::fstat(&pinned)?.st_ino == inode {
+        if covers && (ours.mount, ours.inode) == (mount, inode) {
             // The journal has not saved the content of a file that is only being appended to.
             let may_overwrite = held & O_APPEND == 0 && flags & O_ACCMODE != O_RDONLY;
             let kept = if may_overwrite { flags & (O_TRUNC | O_APPEND) } else { held & O_APPEND };
@@ -122,15 +126,19 @@ impl Call<'_> {
     }
 
     /// A pseudo-terminal of the session's own making, by its name or as `/dev/tty`.
-    fn own_terminal(&self, path: &[u8], flags: i32) -> Option<OwnedFd> {
+    fn own_terminal(&self, path: &[u8], flags: i32) -> Result<Option<OwnedFd>> {
         let terminals = &self.supervisor.session.terminals;
-        if path != b"/dev/tty" {
-            return path.starts_with(b"/dev/pts/").then(|| terminals.open(path, flags))?;
+        if path.starts_with(b"/dev/pts/") {
+            return terminals.open(path, flags);
         }
-        let device = processes::status(self.target.thread)?.terminal;
-        let (major, minor) = (rustix::fs::major(device), rustix::fs::minor(device));
-        (major == PSEUDO_TERMINAL_MAJOR)
-            .then(|| terminals.open(format!("/dev/pts/{minor}").as_bytes(), flags))?
+        if path == b"/dev/tty"
+            && let Some(status) = processes::status(self.target.thread)?
+            && rustix::fs::major(status.terminal) == PSEUDO_TERMINAL_MAJOR
+        {
+            let name = format!("/dev/pts/{}", rustix::fs::minor(status.terminal));
+            return terminals.open(name.as_bytes(), flags);
+        }
+        Ok(None)
     }
 
     /// Blocks as opening a FIFO does. `tee` tells whether it has a writer, and consumes nothing.

@@ -1,9 +1,10 @@
 //! The servers that a session has started, which its programs may always reach.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::net::SocketAddr;
 
-use belay_gate::{Answerer, Gate};
+use belay_gate::{Answerer, Errno, Gate};
 use parking_lot::Mutex;
 use rustix::net::SocketType;
 
@@ -41,7 +42,7 @@ impl Servers {
     pub(super) fn add_tcp(&self, inode: u64) {
         let mut inodes = self.tcp.lock();
         if inodes.len() % MAX_REMEMBERED == MAX_REMEMBERED - 1
-            && let Some(all) = listening_on(0)
+            && let Ok(Some(all)) = listening_on(0)
         {
             *inodes =
                 all.iter().map(|each| each.inode).filter(|each| inodes.contains(each)).collect();
@@ -54,25 +55,41 @@ impl Servers {
     }
 
     /// A kept job's server counts too. Finding one is slow, so it is remembered.
-    fn owns(&self, gate: &Gate, inode: u64) -> bool {
-        if !self.has_tcp(inode) && kept::owns_socket(gate, inode) {
+    fn owns(&self, gate: &Gate, inode: u64) -> Result<bool, Errno> {
+        if !self.has_tcp(inode) && kept::owns_socket(gate, inode)? {
             self.add_tcp(inode);
         }
-        self.has_tcp(inode)
+        Ok(self.has_tcp(inode))
+    }
+
+    /// Lets `judge` ask who would answer at an address. If that cannot be found out, it is told
+    /// that nobody would, which raises no ask, and its result gives way to the cause.
+    pub fn inform<T>(
+        &self,
+        gate: &Gate,
+        judge: impl FnOnce(&dyn Fn(SocketAddr) -> Answerer) -> T,
+    ) -> Result<T, Errno> {
+        let failure = Cell::new(None);
+        let judged = judge(&|to| {
+            let found = self.answerer(gate, to);
+            found.inspect_err(|&errno| failure.set(Some(errno))).unwrap_or(Answerer::Nobody)
+        });
+        failure.get().map_or(Ok(judged), Err)
     }
 
     /// The kernel is asked each time: a port that was the session's may be someone else's by now.
-    pub fn answerer(&self, gate: &Gate, to: SocketAddr) -> Answerer {
-        match to.ip().is_loopback().then(|| listening_on(to.port())).flatten() {
+    fn answerer(&self, gate: &Gate, to: SocketAddr) -> Result<Answerer, Errno> {
+        match to.ip().is_loopback().then(|| listening_on(to.port())).transpose()?.flatten() {
             Some(listening) => answerer_among(&listening, to, |inode| self.owns(gate, inode)),
-            None => Answerer::Stranger,
+            None => Ok(Answerer::Stranger),
         }
     }
 
     pub(super) fn add_unix(&self, server: UnixServer) {
         let mut servers = self.unix.lock();
-        if servers.len() % MAX_REMEMBERED == MAX_REMEMBERED - 1 {
-            let open = unix_sockets();
+        if servers.len() % MAX_REMEMBERED == MAX_REMEMBERED - 1
+            && let Ok(open) = unix_sockets()
+        {
             servers.retain(|server| open.contains_key(&server.inode));
         }
         servers.push(server);
@@ -83,17 +100,21 @@ impl Servers {
     }
 
     /// A name that has been given up may be someone else's by now, so the socket must still be open.
-    pub(super) fn serves(&self, name: &UnixName) -> bool {
+    pub(super) fn serves(&self, name: &UnixName) -> Result<bool, Errno> {
         let latest = self.unix.lock().iter().rfind(|server| server.name == *name).cloned();
-        latest.is_some_and(|UnixServer { inode, holder: (target, number), .. }| {
-            target.link(number).is_ok_and(|link| link == format!("socket:[{inode}]").as_bytes())
-                || unix_sockets().contains_key(&inode)
-        })
+        let Some(UnixServer { inode, holder: (target, number), .. }) = latest else {
+            return Ok(false);
+        };
+        Ok(target.has_socket_at(number, inode) || unix_sockets()?.contains_key(&inode))
     }
 }
 
 /// It is the session's own server only if no other could take the connection.
-fn answerer_among(listening: &[Listening], to: SocketAddr, owns: impl Fn(u64) -> bool) -> Answerer {
+fn answerer_among(
+    listening: &[Listening],
+    to: SocketAddr,
+    owns: impl Fn(u64) -> Result<bool, Errno>,
+) -> Result<Answerer, Errno> {
     let hearing = |is_last_resort: bool| {
         listening.iter().filter(move |each| match each.address.ip().to_canonical() {
             // One for every IPv6 address may take IPv4 too, if nothing else does.
@@ -102,11 +123,11 @@ fn answerer_among(listening: &[Listening], to: SocketAddr, owns: impl Fn(u64) ->
             address => address == to.ip(),
         })
     };
-    match [false, true].into_iter().find(|&tier| hearing(tier).next().is_some()) {
-        None => Answerer::Nobody,
-        Some(tier) if hearing(tier).all(|each| owns(each.inode)) => Answerer::OwnServer,
-        Some(_) => Answerer::Stranger,
-    }
+    let Some(tier) = [false, true].into_iter().find(|&tier| hearing(tier).next().is_some()) else {
+        return Ok(Answerer::Nobody);
+    };
+    let are_own = hearing(tier).try_fold(true, |all, each| Ok(all && owns(each.inode)?));
+    are_own.map(|are_own| if are_own { Answerer::OwnServer } else { Answerer::Stranger })
 }
 
 #[cfg(test)]
@@ -130,8 +151,8 @@ mod tests {
             let socket = |(text, inode)| Some(Listening { address: at(text)?, inode });
             let listening: Vec<_> =
                 [(own, 1), (others, 2)].into_iter().filter_map(socket).collect();
-            let answerer = answerer_among(&listening, at(to).unwrap(), |inode| inode == 1);
-            assert_eq!(answerer, expected, "{own} {others} {to}");
+            let answerer = answerer_among(&listening, at(to).unwrap(), |inode| Ok(inode == 1));
+            assert_eq!(answerer, Ok(expected), "{own} {others} {to}");
         }
     }
 }

@@ -148,8 +148,10 @@ impl Connection {
     fn route(&self, request: &Request) -> Result<Route, Ending> {
         let supervisor = self.supervisor.upgrade().ok_or(Ending::Close)?;
         let caller = supervisor.caller.read().with_task(self.task.clone());
-        let answerer = |to| supervisor.session.servers.answerer(caller.gate(), to);
-        match caller.route((&request.host, request.port), request.is_tunnel(), &answerer) {
+        let routed = supervisor.session.servers.inform(caller.gate(), |answerer| {
+            caller.route((&request.host, request.port), request.is_tunnel(), answerer)
+        });
+        match routed.map_err(|errno| cannot_reach(request, &belay_host::describe(errno)))? {
             Ok(route) => Ok(route),
             Err(NoRoute::Refused(line)) => Err(Complaint::new(403, line).into()),
             Err(NoRoute::Failed(cause)) => Err(cannot_reach(request, &cause)),
@@ -220,7 +222,7 @@ fn cannot_reach(request: &Request, cause: &str) -> Ending {
 
 fn describe(error: &io::Error) -> String {
     match (error.raw_os_error(), error.kind()) {
-        (Some(_), _) => belay_host::describe(belay_host::errno_of(error)).to_string(),
+        (Some(_), _) => belay_host::describe(belay_host::errno_of(error)),
         (None, ErrorKind::UnexpectedEof) => "it closed the connection without a reply".into(),
         (None, _) => error.to_string(),
     }

@@ -60,7 +60,9 @@ impl Seat {
 
 impl Drop for Seat {
     fn drop(&mut self) {
-        self.0.connections.fetch_sub(1, Relaxed);
+        if self.0.connections.fetch_sub(1, Relaxed) == 1 {
+            self.0.pipes.close_spares();
+        }
     }
 }
 

@@ -40,6 +40,11 @@ impl Pipes {
         pool.lent += 1;
         Some(Pipe { ends: Some(ends), held: 0, home: self })
     }
+
+    /// So that an idle session holds none.
+    pub fn close_spares(&self) {
+        self.0.lock().spare.clear();
+    }
 }
 
 impl Pipe<'_> {

@@ -5,7 +5,7 @@ use std::os::fd::RawFd;
 use libc::*;
 
 use super::raw::{self, Outcome, system_call};
-use super::{Plan, Tag};
+use super::{Arrangement, Plan, Tag};
 
 /// What root keeps: owning and reaching files, changing user, signalling, and low ports.
 const KEPT_CAPABILITIES: u32 = 0b100_1111_1011;
@@ -15,7 +15,7 @@ pub extern "C" fn main(plan: *mut c_void) -> c_int {
     let plan = unsafe { &*plan.cast::<Plan>() };
     let mut channel = plan.channel;
     let Err((tag, errno)) = become_program(plan, &mut channel);
-    raw::send(channel, tag, [errno, 0], None);
+    let _ = raw::send(channel, tag, [errno, 0], None);
     127
 }
 
@@ -30,7 +30,8 @@ fn become_program(
     }
     arrange_descriptors(plan, channel).map_err(because(Tag::CannotStart))?;
     let listener = install_filter(plan).map_err(because(Tag::CannotSupervise))?;
-    raw::send(*channel, Tag::Confined, [process as i32, 0], listener);
+    raw::send(*channel, Tag::Confined, [process as i32, 0], listener)
+        .map_err(because(Tag::CannotStart))?;
     // With this copy open, the exec below would wait for ever if belay died now.
     listener.into_iter().for_each(raw::close);
     for signal in 1..=64 {
@@ -80,22 +81,20 @@ fn restrict(ruleset: RawFd) -> Outcome {
 
 /// Leaves open across the exec exactly the descriptors that the plan lists.
 fn arrange_descriptors(plan: &Plan, channel: &mut RawFd) -> Outcome {
-    let numbers = plan.descriptors.iter().flat_map(|&(wanted, source)| [wanted, source]);
-    // Each source is parked above all the numbers first, so that placing one never closes another.
-    let parking = numbers.fold(*channel, RawFd::max).saturating_add(1);
-    let parked = || (parking.saturating_add(1)..RawFd::MAX).zip(&plan.descriptors);
-    // SAFETY: these calls take only numbers, and the child has a descriptor table of its own.
-    unsafe {
-        *channel = system_call!(SYS_dup3, *channel, parking, O_CLOEXEC)? as RawFd;
-        for (spot, &(_, source)) in parked() {
-            system_call!(SYS_dup3, source, spot, O_CLOEXEC)?;
+    let Arrangement { parked, given, channel: parked_channel } = &plan.descriptors;
+    let put = |&(number, source): &(RawFd, RawFd), flags: c_int| {
+        // SAFETY: the call takes only numbers, and the child has a descriptor table of its own.
+        match unsafe { system_call!(SYS_dup3, source, number, flags) } {
+            // The source is open, so it is the number that lies beyond the limit.
+            Err(EBADF) => Err(EMFILE),
+            outcome => outcome.map(drop),
         }
-        system_call!(SYS_close_range, 0, u32::MAX, CLOSE_RANGE_CLOEXEC)?;
-        for (spot, &(wanted, _)) in parked() {
-            system_call!(SYS_dup3, spot, wanted, 0)?;
-        }
-    }
-    Ok(0)
+    };
+    parked.iter().try_for_each(|pair| put(pair, O_CLOEXEC))?;
+    *channel = *parked_channel;
+    // SAFETY: as above.
+    unsafe { system_call!(SYS_close_range, 0, u32::MAX, CLOSE_RANGE_CLOEXEC) }?;
+    given.iter().try_for_each(|pair| put(pair, 0)).map(|()| 0)
 }
 
 /// Returns the listener, if one is wanted.

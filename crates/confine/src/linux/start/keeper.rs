@@ -22,7 +22,7 @@ pub extern "C" fn main(argument: *mut c_void) -> c_int {
         }
     };
     if program == -1 {
-        raw::send(plan.channel, Tag::CannotStart, [EAGAIN, 0], None);
+        let _ = raw::send(plan.channel, Tag::CannotStart, [EAGAIN, 0], None);
         return 1;
     }
     // SAFETY: these calls take only numbers.
@@ -79,7 +79,7 @@ fn reap(program: pid_t) -> bool {
         }
     };
     if let Some(status) = program_status {
-        raw::send(CHANNEL, Tag::Exited, [status, any_left.into()], None);
+        let _ = raw::send(CHANNEL, Tag::Exited, [status, any_left.into()], None);
     }
     any_left
 }

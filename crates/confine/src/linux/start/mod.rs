@@ -37,8 +37,7 @@ struct Plan {
     ignored_signals: u64,
     /// Each resource, with its soft and hard limit.
     resource_limits: Vec<(u32, [u64; 2])>,
-    /// Each number that the program gets, and the descriptor to put there.
-    descriptors: Vec<(RawFd, RawFd)>,
+    descriptors: Arrangement,
     ruleset: Option<RawFd>,
     filter: Vec<libc::sock_filter>,
     wants_listener: bool,
@@ -48,6 +47,29 @@ struct Plan {
     /// The tops of the keeper's stack and the child's.
     stacks: [*mut libc::c_void; 2],
     _stack_memory: Box<[MaybeUninit<u128>]>,
+}
+
+/// How the child gets its descriptors. Each pair is a number, and the descriptor to put there.
+struct Arrangement {
+    /// These go first, out of the way of the numbers that the program gets.
+    parked: Vec<(RawFd, RawFd)>,
+    given: Vec<(RawFd, RawFd)>,
+    /// Where the channel is once they have been parked.
+    channel: RawFd,
+}
+
+impl Arrangement {
+    fn new(mut given: Vec<(RawFd, RawFd)>, mut channel: RawFd) -> Self {
+        let (wanted, sources): (Vec<_>, Vec<_>) = given.iter().copied().unzip();
+        // The child needs no other descriptor, so any other number will do, however full the table.
+        let taken = [&wanted[..], &sources, &[channel]].concat();
+        let spots = (0..).filter(|spot| !taken.contains(spot));
+        let needed = given.iter_mut().map(|(_, source)| source).chain([&mut channel]);
+        let in_the_way = needed.filter(|source| wanted.contains(source));
+        let park = |(source, spot)| (spot, std::mem::replace(source, spot));
+        let parked = in_the_way.zip(spots).map(park).collect();
+        Self { parked, given, channel }
+    }
 }
 
 /// What travels on the channel: one of these, then two numbers.
@@ -125,7 +147,7 @@ impl Keeper {
             umask: launch.caller.own_umask(),
             ignored_signals: launch.ignored_signals,
             resource_limits: limits.map(|(kind, it)| (*kind as u32, [it.soft, it.hard])).collect(),
-            descriptors,
+            descriptors: Arrangement::new(descriptors, far_end.as_raw_fd()),
             ruleset: confinement.ruleset.as_ref().map(AsRawFd::as_raw_fd),
             filter: confinement.filter.clone(),
             wants_listener: confinement.is_supervised,

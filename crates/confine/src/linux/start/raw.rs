@@ -66,7 +66,7 @@ pub fn close(fd: RawFd) {
     let _ = unsafe { system_call!(libc::SYS_close, fd) };
 }
 
-pub fn send(channel: RawFd, tag: Tag, numbers: [i32; 2], attached: Option<RawFd>) {
+pub fn send(channel: RawFd, tag: Tag, numbers: [i32; 2], attached: Option<RawFd>) -> Outcome {
     #[repr(C)]
     struct Rights {
         header: libc::cmsghdr,
@@ -86,5 +86,5 @@ pub fn send(channel: RawFd, tag: Tag, numbers: [i32; 2], attached: Option<RawFd>
     }
     let (flags, mark) = (libc::MSG_NOSIGNAL, super::super::filter::HANDOVER);
     // SAFETY: everything that the message points at lives until the call returns.
-    let _ = unsafe { system_call!(libc::SYS_sendmsg, channel, &raw const message, flags, mark) };
+    unsafe { system_call!(libc::SYS_sendmsg, channel, &raw const message, flags, mark) }
 }
