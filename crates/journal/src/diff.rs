@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use belay_host::File;
 
+use crate::error::{Error, unless_short};
 use crate::history::Listed;
 use crate::reach::Reach;
 use crate::store::entry::{Entry, Shelf};
@@ -53,6 +54,8 @@ struct Reader<'a> {
     shelf: Shelf,
     later: &'a [Listed],
     copies: OnceCell<LaterCopies>,
+    /// What fails the whole diff, since the content may well be there.
+    shortage: Cell<Option<Error>>,
 }
 
 impl Journal {
@@ -74,7 +77,8 @@ impl Journal {
         let tree = &run.entry.tree()?;
         let later =
             &history.entries[history.entries.partition_point(|it| it.entry.id <= run.entry.id)..];
-        let reader = Reader { tree, shelf: run.entry.shelf()?, later, copies: OnceCell::new() };
+        let (copies, shortage) = Default::default();
+        let reader = Reader { tree, shelf: run.entry.shelf(), later, copies, shortage };
         let total = Cell::new(0);
         for (pair, change) in tree.describe(&self.workspace) {
             let paths = [
@@ -105,6 +109,7 @@ impl Journal {
             let new = pair
                 .new
                 .and_then(|it| Some(version(tree.nodes[it].after.as_ref()?, &|| reader.left(it))));
+            reader.shortage.take().map_or(Ok(()), Err)?;
             receive(FileDiff { change, old, new });
         }
         Ok(step)
@@ -112,10 +117,16 @@ impl Journal {
 }
 
 impl Reader<'_> {
+    fn attempt<T>(&self, result: Result<T, impl Into<Error>>) -> Option<T> {
+        unless_short(result).map_err(|error| self.shortage.set(Some(error))).ok()?
+    }
+
     fn found(&self, node: NodeId) -> Option<File> {
         let original = self.tree.original(node)?;
         match original.content {
-            Content::Stored => self.shelf.open(self.tree.nodes[node].original?, original.zone).ok(),
+            Content::Stored => {
+                self.attempt(self.shelf.open(self.tree.nodes[node].original?, original.zone))
+            }
             Content::Prefix { digest } => {
                 let is_intact =
                     |file: &File| content::digest(file, original.state.size).ok() == digest;
@@ -138,24 +149,26 @@ impl Reader<'_> {
         let fits = |file: &File| {
             file.at_open().size >= length && content::digest(file, length) == Ok(digest)
         };
-        let in_place = || Reach::default().look(&real).ok()??.read().ok().filter(fits);
+        let in_place = || {
+            let present = self.attempt(Reach::default().look(&real))??;
+            self.attempt(present.read()).filter(fits)
+        };
         let is_as_left = |file: &File| after.modified == file.at_open().modified.into();
         // A digest misses the middle of a large file, so the same size and time are preferred.
         in_place().filter(is_as_left).or_else(|| {
-            let copies = self.copies.get_or_init(|| LaterCopies::of(self.later));
+            let copies = self.copies.get_or_init(|| self.later_copies());
             let candidates =
                 [copies.by_stamp.get(&(after.size, after.modified)), copies.by_path.get(&real)];
-            let open = |copy: &Saved| copy.entry.shelf().ok()?.open(copy.original, copy.zone).ok();
+            let open =
+                |copy: &Saved| self.attempt(copy.entry.shelf().open(copy.original, copy.zone));
             candidates.into_iter().flatten().flatten().filter_map(open).find(fits).or_else(in_place)
         })
     }
-}
 
-impl LaterCopies {
-    fn of(entries: &[Listed]) -> Self {
-        let mut copies = Self::default();
-        for Listed { entry, .. } in entries {
-            let Ok(tree) = entry.tree() else { continue };
+    fn later_copies(&self) -> LaterCopies {
+        let mut copies = LaterCopies::default();
+        for Listed { entry, .. } in self.later {
+            let Some(tree) = self.attempt(entry.tree()) else { continue };
             for node in 0..tree.nodes.len() {
                 let (Some(original), Some(real)) =
                     (tree.nodes[node].original, tree.path_before(node))

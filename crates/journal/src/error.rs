@@ -48,6 +48,24 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+impl Error {
+    /// The cause, if it says nothing of the file, and the same call may well work later.
+    pub(crate) fn shortage(&self) -> Option<Errno> {
+        let (Self::File(_, errno) | Self::Store(errno)) = *self else { return None };
+        matches!(errno, Errno::MFILE | Errno::NFILE | Errno::NOMEM).then_some(errno)
+    }
+}
+
+/// For what can be done without. A shortage stays an error, lest it pass for damage or absence.
+pub(crate) fn unless_short<T>(
+    result: std::result::Result<T, impl Into<Error>>,
+) -> Result<Option<T>> {
+    match result.map_err(Into::into) {
+        Err(error) if error.shortage().is_some() => Err(error),
+        other => Ok(other.ok()),
+    }
+}
+
 impl From<Errno> for Error {
     fn from(errno: Errno) -> Self {
         Self::Store(errno)

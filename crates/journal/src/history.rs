@@ -164,14 +164,19 @@ impl Journal {
 
     /// The entries that are live or sealed, oldest first.
     pub(crate) fn entries_from(&self, first: u64) -> Result<Vec<Listed>> {
-        let entries =
-            self.entry_ids()?.into_iter().filter(|&id| id >= first).map(|id| self.entry(id));
-        let listed = entries.filter_map(|entry| {
-            let summary = entry.summary().map(Some).or_else(|| entry.is_live().then_some(None));
-            // It may have been sealed between those two looks.
-            let summary = summary.or_else(|| entry.summary().map(Some))?;
-            Some(Listed { header: entry.header()?, summary, entry })
-        });
-        Ok(listed.collect())
+        let mut listed = Vec::new();
+        for entry in
+            self.entry_ids()?.into_iter().filter(|&id| id >= first).map(|id| self.entry(id))
+        {
+            let summary = match entry.summary()? {
+                None if entry.is_live()? => None,
+                // It may have been sealed between those two looks.
+                None if let Some(summary) = entry.summary()? => Some(summary),
+                None => continue,
+                sealed => sealed,
+            };
+            listed.extend(entry.header()?.map(|header| Listed { entry, header, summary }));
+        }
+        Ok(listed)
     }
 }

@@ -2,7 +2,8 @@
 
 use belay_host::{Errno, File, FileKind, Folder, Metadata, OpenFlags, path, system};
 
-use crate::error::{At, Result};
+use crate::content;
+use crate::error::{At, Result, unless_short};
 
 /// Gives the owner full access to a folder for as long as it lives.
 pub(crate) struct Unlocked(Option<(Folder, u32)>);
@@ -50,9 +51,16 @@ pub(crate) fn open_file(
             let _unlocked = Unlocked::new(folder);
             let mode = folder.metadata(name)?.mode;
             folder.open(name, flags, 0).or_else(|errno| {
-                folder.set_mode(name, mode | 0o600).map_err(|_| errno)?;
-                let opened = folder.open(name, flags, 0);
-                folder.set_mode(name, mode).and(opened)
+                match folder.set_mode(name, mode | 0o600) {
+                    // It is not the user's own.
+                    Err(Errno::PERM | Errno::ROFS) => return Err(errno),
+                    other => other?,
+                }
+                // Setting a mode by name can take a descriptor, and the file may have the last.
+                match folder.open(name, flags, 0) {
+                    Ok(file) => file.set_mode(mode).map(|()| file),
+                    failed => folder.set_mode(name, mode).and(failed),
+                }
             })
         }
         opened => opened,
@@ -87,6 +95,11 @@ impl Present {
 
     pub(crate) fn read(&self) -> Result<File> {
         open_file(&self.folder, &self.name, OpenFlags::RDONLY).at(&self.path())
+    }
+
+    /// The digest of the first `length` bytes, if they can be read.
+    pub(crate) fn digest(&self, length: u64) -> Result<Option<u64>> {
+        Ok(unless_short(self.read())?.and_then(|file| content::digest(&file, length).ok()))
     }
 
     pub(crate) fn enter(&self) -> Result<Folder> {

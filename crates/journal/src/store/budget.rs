@@ -47,7 +47,8 @@ impl Journal {
     pub(crate) fn trim(&self, lock: &Lock, spared: u64) -> Result<()> {
         while self.is_expired(self.ledger()?.oldest_time) {
             let oldest = self.oldest(&self.ledger()?, u64::MAX);
-            let time = oldest.as_ref().map(|entry| entry.header().map_or(0, |header| header.time));
+            let header = oldest.as_ref().map(Entry::header).transpose()?;
+            let time = header.map(|header| header.map_or(0, |header| header.time));
             match (oldest, time.unwrap_or_else(|| system::now().seconds)) {
                 (Some(entry), time) if self.is_expired(time) => self.drop_entry(&entry)?,
                 (_, time) => self.update(|ledger| {
@@ -78,8 +79,9 @@ impl Journal {
         let ledger = self.ledger()?;
         let mut candidates = self.removable(&ledger, ledger.build_cleared_to, u64::MAX);
         let found = candidates.find(Entry::keeps_build_output);
-        let freed = found.as_ref().and_then(Entry::summary).map_or(0, |summary| summary.build_size);
+        let mut freed = 0;
         if let Some(entry) = &found {
+            freed = entry.summary()?.map_or(0, |summary| summary.build_size);
             remove_folder(&entry.path.join(BUILD))?;
         }
         let reached = found.as_ref().map_or(ledger.last_entry, |entry| entry.id);
@@ -109,8 +111,8 @@ impl Journal {
     }
 
     fn drop_entry(&self, entry: &Entry) -> Result<()> {
-        let step = entry.header().filter(|header| header.purpose == Purpose::Run);
-        let freed = entry.summary().map_or(0, |summary| entry.size(&summary));
+        let step = entry.header()?.filter(|header| header.purpose == Purpose::Run);
+        let freed = entry.summary()?.map_or(0, |summary| entry.size(&summary));
         // In one move, so that no half of an entry is ever read.
         let trash = self.folder.join("trash");
         remove_folder(&trash)?;

@@ -4,12 +4,13 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use belay_host::{Errno, Folder, OpenFlags};
 
 use super::record::{Header, Record, Summary, Zone};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, unless_short};
 use crate::fault;
 use crate::reach::open_file;
 use crate::tree::Tree;
@@ -30,20 +31,28 @@ impl Entry {
         self.path.join(RECORDS)
     }
 
-    pub(crate) fn header(&self) -> Option<Header> {
-        let mut line = Vec::new();
-        BufReader::new(File::open(self.records()).ok()?).read_until(b'\n', &mut line).ok()?;
-        if let Record::Begin(header) = parse(&line)? { Some(header) } else { None }
+    fn open_records(&self) -> Result<Option<File>> {
+        unless_short(File::open(self.records()))
+    }
+
+    /// One that is damaged or gone has none.
+    pub(crate) fn header(&self) -> Result<Option<Header>> {
+        Ok(self.open_records()?.and_then(|file| {
+            let mut line = Vec::new();
+            BufReader::new(file).read_until(b'\n', &mut line).ok()?;
+            if let Record::Begin(header) = parse(&line)? { Some(header) } else { None }
+        }))
     }
 
     /// Only a sealed entry has one.
-    pub(crate) fn summary(&self) -> Option<Summary> {
-        let file = File::open(self.records()).ok()?;
-        let length = file.metadata().ok()?.len();
-        let mut tail = vec![0; length.min(TAIL) as usize];
-        file.read_exact_at(&mut tail, length.saturating_sub(TAIL)).ok()?;
-        let last = tail.split_inclusive(|&byte| byte == b'\n').next_back()?;
-        if let Record::End(summary) = parse(last)? { Some(summary) } else { None }
+    pub(crate) fn summary(&self) -> Result<Option<Summary>> {
+        Ok(self.open_records()?.and_then(|file| {
+            let length = file.metadata().ok()?.len();
+            let mut tail = vec![0; length.min(TAIL) as usize];
+            file.read_exact_at(&mut tail, length.saturating_sub(TAIL)).ok()?;
+            let last = tail.split_inclusive(|&byte| byte == b'\n').next_back()?;
+            if let Record::End(summary) = parse(last)? { Some(summary) } else { None }
+        }))
     }
 
     /// Each record with its offset, up to the first that is torn. Then the offset of that.
@@ -68,9 +77,9 @@ impl Entry {
     }
 
     /// Whether the process that writes it is alive.
-    pub(crate) fn is_live(&self) -> bool {
-        let probe = File::open(self.records()).map(|file| file.try_lock_shared());
-        matches!(probe, Ok(Err(TryLockError::WouldBlock)))
+    pub(crate) fn is_live(&self) -> Result<bool> {
+        let probe = self.open_records()?.map(|file| file.try_lock_shared());
+        Ok(matches!(probe, Some(Err(TryLockError::WouldBlock))))
     }
 
     pub(crate) fn keeps_build_output(&self) -> bool {
@@ -83,8 +92,8 @@ impl Entry {
         summary.size.saturating_sub(dropped)
     }
 
-    pub(crate) fn shelf(&self) -> Result<Shelf> {
-        Ok(Shelf(Folder::at_real_path(self.path.canonicalize()?.as_os_str().as_encoded_bytes())?))
+    pub(crate) fn shelf(&self) -> Shelf {
+        Shelf { path: self.path.clone(), folder: OnceLock::new() }
     }
 }
 
@@ -101,7 +110,11 @@ pub(crate) fn remove_folder(path: &Path) -> Result<()> {
 }
 
 /// The saved content of an entry, by the number of its original.
-pub(crate) struct Shelf(Folder);
+pub(crate) struct Shelf {
+    path: PathBuf,
+    /// Opened when it is first needed, which in a step that only creates is never.
+    folder: OnceLock<Folder>,
+}
 
 impl Shelf {
     /// Where content is to be put.
@@ -111,7 +124,7 @@ impl Shelf {
         zone: Zone,
     ) -> belay_host::Result<(Folder, Vec<u8>)> {
         if zone == Zone::Build {
-            match self.0.make_folder(BUILD.as_bytes(), 0o700) {
+            match self.folder()?.make_folder(BUILD.as_bytes(), 0o700) {
                 Ok(()) | Err(Errno::EXIST) => {}
                 Err(errno) => return Err(errno),
             }
@@ -119,10 +132,24 @@ impl Shelf {
         self.find(original, zone)
     }
 
+    fn folder(&self) -> belay_host::Result<&Folder> {
+        if let Some(folder) = self.folder.get() {
+            return Ok(folder);
+        }
+        let real = self.path.canonicalize().map_err(|error| belay_host::errno_of(&error))?;
+        let folder = Folder::at_real_path(real.as_os_str().as_encoded_bytes())?;
+        Ok(self.folder.get_or_init(|| folder))
+    }
+
     fn find(&self, original: usize, zone: Zone) -> belay_host::Result<(Folder, Vec<u8>)> {
-        let folder =
-            if zone == Zone::Build { self.0.enter(BUILD.as_bytes())? } else { self.0.clone() };
+        let top = self.folder()?;
+        let folder = if zone == Zone::Build { top.enter(BUILD.as_bytes())? } else { top.clone() };
         Ok((folder, original.to_string().into()))
+    }
+
+    /// For the calls that need no descriptor, and so cannot fail for want of one.
+    fn path_of(&self, original: usize, zone: Zone) -> PathBuf {
+        self.path.join(if zone == Zone::Build { BUILD } else { "" }).join(original.to_string())
     }
 
     pub(crate) fn open(&self, original: usize, zone: Zone) -> belay_host::Result<belay_host::File> {
@@ -131,13 +158,12 @@ impl Shelf {
     }
 
     pub(crate) fn size(&self, original: usize, zone: Zone) -> Option<u64> {
-        let (folder, name) = self.find(original, zone).ok()?;
-        Some(folder.metadata(&name).ok()?.size)
+        Some(fs::symlink_metadata(self.path_of(original, zone)).ok()?.len())
     }
 
     /// What stays behind is never read, and goes with the entry.
     pub(crate) fn remove(&self, original: usize, zone: Zone) {
-        let _ = self.find(original, zone).and_then(|(folder, name)| folder.remove_file(&name));
+        let _ = fs::remove_file(self.path_of(original, zone));
     }
 }
 

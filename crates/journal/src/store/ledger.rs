@@ -89,10 +89,10 @@ impl Journal {
             ..ledger.clone()
         };
         for entry in ids.into_iter().map(|id| self.entry(id)) {
-            if let Some(header) = entry.header().filter(|header| header.purpose == Purpose::Run) {
+            if let Some(header) = entry.header()?.filter(|header| header.purpose == Purpose::Run) {
                 ledger.last_step = ledger.last_step.max(header.step);
             }
-            match entry.summary() {
+            match entry.summary()? {
                 Some(summary) => {
                     ledger.sealed_size = ledger.sealed_size.saturating_add(entry.size(&summary))
                 }

@@ -122,7 +122,10 @@ impl Journal {
                 let mut writer = Writer::create(&entry)?;
                 writer.append([&Record::Begin(header.clone())]).map(|()| writer)
             };
-            let writer = begin().inspect_err(|_| drop(fs::remove_dir_all(&entry.path)))?;
+            // Removing a tree takes a descriptor, which may be just what was lacking.
+            let remove =
+                || fs::remove_dir(&entry.path).or_else(|_| fs::remove_dir_all(&entry.path));
+            let writer = begin().inspect_err(|_| drop(remove()))?;
             (ledger.last_entry, ledger.last_step) = (entry.id, ledger.last_step.max(step));
             ledger.open.insert(entry.id, 0);
             Ok((entry, writer, header))

@@ -158,8 +158,10 @@ fn old_steps_go() {
     let mut world = World::new("");
     world.step("write a 1");
     let records = world.journal.entry(1).path.join("records");
-    let (text, time) =
-        (fs::read_to_string(&records).unwrap(), world.journal.entry(1).header().unwrap().time);
+    let (text, time) = (
+        fs::read_to_string(&records).unwrap(),
+        world.journal.entry(1).header().unwrap().unwrap().time,
+    );
     fs::write(&records, text.replacen(&time.to_string(), &(time - 100).to_string(), 1)).unwrap();
     fs::remove_file(world.journal.folder.join("ledger")).unwrap();
     world.journal.budget.max_age = Duration::from_secs(50);

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, HashSet};
 use belay_host::path;
 
 use super::plan::Plan;
-use crate::error::Result;
+use crate::Conflict;
+use crate::error::{Result, unless_short};
 use crate::reach::{Present, Reach};
 use crate::store::record::{Content, State};
 use crate::tree::{NodeId, ROOT, Spot};
-use crate::{Conflict, content};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Trouble {
@@ -123,8 +123,8 @@ impl<'a> Checker<'a> {
             return Ok(());
         };
         let present = match self.reach.look(&real) {
-            Err(_) if !is_chosen => None,
-            looked => looked?,
+            looked if is_chosen => looked?,
+            looked => unless_short(looked)?.flatten(),
         };
         let trouble = match &present {
             None if is_new => {
@@ -166,14 +166,15 @@ impl<'a> Checker<'a> {
             let is_at_stake = before.is_some_and(|before| !before.has_access_of(after));
             return Ok((is_at_stake && state.mode != after.mode).then_some(Trouble::Changed));
         }
-        let has_digest = |length: u64, digest: Option<u64>| {
-            let found = || present.read().ok().and_then(|file| content::digest(&file, length).ok());
-            state.size >= length
-                && digest.is_none_or(|digest| found().is_none_or(|found| found == digest))
+        let has_digest = |length: u64, digest: Option<u64>| match digest {
+            Some(digest) if state.size >= length => {
+                present.digest(length).map(|found| found.is_none_or(|found| found == digest))
+            }
+            _ => Ok(state.size >= length),
         };
         if let Some(original) = tree.original(node).filter(|_| self.plan.needs_content(node))
             && let Content::Prefix { digest } = original.content
-            && !has_digest(original.state.size, digest)
+            && !has_digest(original.state.size, digest)?
         {
             return Ok(Some(Trouble::StartChanged));
         }
@@ -181,7 +182,7 @@ impl<'a> Checker<'a> {
         let is_same = (&state.kind, state.size, state.modified, state.mode)
             == (&after.kind, after.size, after.modified, after.mode)
             && !after.is_foreign
-            && has_digest(after.size, after.digest);
+            && has_digest(after.size, after.digest)?;
         // Writing into some other file could change it under its other names too.
         let is_stored = tree.original(node).is_some_and(|it| it.content == Content::Stored);
         let is_another = state.kind != after.kind || (state.inode != after.inode && is_stored);

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::plan::Plan;
 use crate::Journal;
-use crate::error::Result;
+use crate::error::{Result, unless_short};
 use crate::reach::Reach;
 use crate::store::record::{Purpose, State};
 use crate::tree::Known;
@@ -34,18 +34,18 @@ impl Plan {
         // An undo may since have made the other name anew, with another inode.
         let later = journal.entries_from(entry + 1)?;
         let undos = later.iter().filter(|listed| listed.header.purpose != Purpose::Run);
-        for (was, is) in
-            undos.filter_map(|listed| listed.entry.tree().ok()).flat_map(|tree| tree.remade)
-        {
-            if let Some(originals) = by_inode.get(&was).cloned() {
-                by_inode.entry(is).or_default().extend(originals);
+        for undo in undos {
+            for (was, is) in unless_short(undo.entry.tree())?.into_iter().flat_map(|it| it.remade) {
+                if let Some(originals) = by_inode.get(&was).cloned() {
+                    by_inode.entry(is).or_default().extend(originals);
+                }
             }
         }
         let (mut reach, mut pending) = (Reach::default(), vec![self.workspace.clone()]);
         while let Some(real) = pending.pop() {
             // What cannot be searched only costs the link: the content comes back from its copy.
-            let Ok(Some(present)) = reach.look(&real) else { continue };
-            let names = present.names().unwrap_or_default();
+            let Some(Some(present)) = unless_short(reach.look(&real))? else { continue };
+            let names = unless_short(present.names())?.unwrap_or_default();
             pending.extend(names.iter().map(|name| belay_host::path::join(&real, name)));
             for &original in by_inode.get(&present.metadata.id.inode).into_iter().flatten() {
                 self.adopt(original, &real, State::of(&present)?);

@@ -223,20 +223,19 @@ impl Transaction<'_> {
             Purpose::Undo { batch, .. } => batch,
             _ => 0,
         };
-        let latest = self.history.steps.values().filter_map(|career| career.undos.last());
-        let mut undos: Vec<&Listed> = match self.options.scope {
-            Scope::Step(number) => latest.filter(|undo| undo.header.step == number).collect(),
-            Scope::Latest if self.options.paths.is_empty() => {
-                let batch = latest.clone().map(batch_of).max();
-                latest.filter(|undo| Some(batch_of(undo)) == batch).collect()
-            }
-            _ => Vec::new(),
-        };
         if !self.options.paths.is_empty() || matches!(self.options.scope, Scope::Since(_)) {
             return Err(UndoError::Failed(
                 "redo takes back a whole undo, so it takes no path or range".into(),
             ));
         }
+        let latest = self.history.steps.values().filter_map(|career| career.undos.last());
+        let mut undos: Vec<&Listed> = match self.options.scope {
+            Scope::Step(number) => latest.filter(|undo| undo.header.step == number).collect(),
+            _ => {
+                let batch = latest.clone().map(batch_of).max();
+                latest.filter(|undo| Some(batch_of(undo)) == batch).collect()
+            }
+        };
         undos.sort_by_key(|undo| std::cmp::Reverse(undo.entry.id));
         for undo in undos {
             let plan = Plan::new(self.journal, undo, &[], &[])?;

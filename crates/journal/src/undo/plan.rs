@@ -56,7 +56,7 @@ impl Plan {
         let chosen = with_dependencies(&tree, wanted, &left);
         let mut plan = Self {
             workspace: journal.workspace.clone(),
-            shelf: listed.entry.shelf()?,
+            shelf: listed.entry.shelf(),
             part: (chosen != left).then(|| chosen.iter().copied().collect()),
             is_empty: chosen.is_empty(),
             tree,

@@ -3,6 +3,8 @@
 //! The order makes any mix of moves work. New files go first. Then the old names come back from
 //! the top down, so that each finds its folder in its final place. New folders are empty by then.
 
+use std::collections::HashSet;
+
 use belay_host::{Errno, Folder, OpenFlags, TimeChange, path};
 
 use super::plan::Plan;
@@ -23,7 +25,7 @@ pub(super) struct Restorer<'a> {
     done: u64,
     goes_past_errors: bool,
     /// New folders that had to make way, and so cannot stay.
-    set_aside: Vec<NodeId>,
+    set_aside: HashSet<NodeId>,
     /// The nodes that were made anew.
     remade: Vec<bool>,
 }
@@ -39,7 +41,7 @@ impl<'a> Restorer<'a> {
             progress,
             done: 0,
             goes_past_errors: false,
-            set_aside: Vec::new(),
+            set_aside: HashSet::new(),
             remade,
         }
     }
@@ -77,8 +79,10 @@ impl<'a> Restorer<'a> {
     ) -> Result<()> {
         for &node in nodes {
             match work(self, node) {
-                Err(Error::File(_, errno))
-                    if self.goes_past_errors && !matches!(errno, Errno::NOSPC | Errno::DQUOT) => {}
+                // With room or descriptors to spare, the next command can do the whole of it.
+                Err(error @ Error::File(_, Errno::NOSPC | Errno::DQUOT)) => return Err(error),
+                Err(error @ Error::File(..))
+                    if self.goes_past_errors && error.shortage().is_none() => {}
                 result => result?,
             }
             self.done += 1;

@@ -46,7 +46,7 @@ impl Live {
         command: &[u8],
     ) -> Result<Self> {
         let (entry, writer, header) = journal.add_entry(purpose, step, command)?;
-        Self::new(journal, entry, header, writer, Tree::new())
+        Ok(Self::new(journal, entry, header, writer, Tree::new()))
     }
 
     pub(super) fn new(
@@ -55,10 +55,10 @@ impl Live {
         header: Header,
         writer: Writer,
         tree: Tree,
-    ) -> Result<Self> {
-        Ok(Self {
+    ) -> Self {
+        Self {
             journal: journal.clone(),
-            shelf: entry.shelf()?,
+            shelf: entry.shelf(),
             entry,
             header,
             writer,
@@ -66,7 +66,7 @@ impl Live {
             usage: Usage::default(),
             moved_in: MovedIn::default(),
             shared: HashMap::new(),
-        })
+        }
     }
 
     /// Saves and records all that `change` needs. If this fails, the change must not be made.

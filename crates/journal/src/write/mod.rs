@@ -11,7 +11,7 @@ use std::sync::Weak;
 use belay_host::{FileId, Folder, path};
 use live::{Intent, Live};
 
-use crate::error::{Error, Result, shown};
+use crate::error::{Error, Result, shown, unless_short};
 use crate::reach::{Present, Reach};
 use crate::store::record::{Purpose, Text};
 use crate::{Changes, Journal};
@@ -199,6 +199,8 @@ impl Recorder {
             Err(Error::Cancelled) => return Err(Error::Cancelled),
             // The caller then copies and removes, as between file systems.
             Err(Error::LinkedFromScratch) => return Ok(Err(belay_host::Errno::XDEV)),
+            // Nobody should be asked to give up a file for what a second try may cure.
+            Err(error) if let Some(errno) = error.shortage() => return Ok(Err(errno)),
             Err(_) if terms.may_lose => {
                 // The step cannot go on past a change that it has no record of.
                 self.seal();
@@ -265,10 +267,12 @@ impl Recorder {
                 let journal = self.journal.as_ref().ok_or(nowhere)?;
                 journal.make()?;
                 // How a killed step left its files must be noted before they change again.
-                if journal.ledger()?.open.keys().any(|&id| !journal.entry(id).is_live())
-                    && let Err(Error::Cancelled) = journal.recover(terms.pulse)
-                {
-                    return Err(Error::Cancelled);
+                let is_dead = |&id: &u64| !matches!(journal.entry(id).is_live(), Ok(true));
+                if journal.ledger()?.open.keys().any(is_dead) {
+                    match journal.recover(terms.pulse) {
+                        Err(Error::Cancelled) => return Err(Error::Cancelled),
+                        recovered => drop(unless_short(recovered)?),
+                    }
                 }
                 Live::begin(journal, Purpose::Run, 0, &self.command)?
             }
@@ -284,15 +288,7 @@ impl Recorder {
     fn save_held_files(&mut self) {
         let mut held = std::mem::take(&mut self.held);
         held.retain(|file| {
-            let is_open = file.descriptor.strong_count() > 0;
-            let present =
-                is_open.then(|| Reach::default().look(&file.path).ok().flatten()).flatten();
-            let Some(present) = present.filter(|it| it.metadata.id == file.id) else {
-                return false;
-            };
-            let name = Name::from(&present);
-            let change = if file.only_appends { Change::Append(name) } else { Change::Write(name) };
-            if let Err(error) = self.prepare(change, Terms::STRICT) {
+            self.save_held(file).unwrap_or_else(|error| {
                 let path = shown(&file.path);
                 let warning = format!(
                     "{path} is held open, and what is written to it cannot be undone: {error}"
@@ -300,12 +296,27 @@ impl Recorder {
                 if !self.warnings.contains(&warning) {
                     self.warnings.push(warning);
                 }
-                // This marks it as unsaved, if that can be recorded.
-                let _ = self.prepare(change, Terms { may_lose: true, ..Terms::STRICT });
-            }
-            true
+                true
+            })
         });
         self.held = held;
+    }
+
+    /// Tells whether the file is still held, and at its path.
+    fn save_held(&mut self, file: &Held) -> Result<bool> {
+        if file.descriptor.strong_count() == 0 {
+            return Ok(false);
+        }
+        let present = unless_short(Reach::default().look(&file.path))?.flatten();
+        let Some(present) = present.filter(|it| it.metadata.id == file.id) else {
+            return Ok(false);
+        };
+        let name = Name::from(&present);
+        let change = if file.only_appends { Change::Append(name) } else { Change::Write(name) };
+        self.prepare(change, Terms::STRICT).map(|_| true).inspect_err(|_| {
+            // This marks it as unsaved, if that can be recorded.
+            let _ = self.prepare(change, Terms { may_lose: true, ..Terms::STRICT });
+        })
     }
 
     fn follow_move(&mut self, from: &[u8], to: &[u8]) {

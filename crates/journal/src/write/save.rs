@@ -36,8 +36,7 @@ impl Live {
         if present.metadata.size < found.state.size {
             return self.save_copy(original, present, terms);
         }
-        let digest =
-            present.read().ok().and_then(|file| content::digest(&file, found.state.size).ok());
+        let digest = present.digest(found.state.size)?;
         self.record(Record::Saved { original, content: Content::Prefix { digest } })
     }
 
@@ -147,6 +146,7 @@ impl Live {
         let is_build = self.tree.originals[original].zone == Zone::Build;
         match error {
             Error::Cancelled | Error::Overtaken => return Err(error),
+            _ if error.shortage().is_some() => return Err(error),
             _ if is_build && self.header.purpose == Purpose::Run => self.give_up_build()?,
             _ if terms.may_lose => {}
             _ => return Err(error),

@@ -5,7 +5,7 @@ use std::time::UNIX_EPOCH;
 use belay_host::{OpenFlags, path};
 
 use super::live::Live;
-use crate::error::Result;
+use crate::error::{At, Result, unless_short};
 use crate::reach::{Present, Reach, is_journalled};
 use crate::store::Lock;
 use crate::store::entry::{Entry, Writer, remove_folder};
@@ -70,19 +70,19 @@ impl Live {
             let node = self.tree.find(&real);
             if self.tree.known(&real) != Known::Unrecorded {
                 // What has become unreachable is left out, and undo leaves it alone.
-                let Ok(present) = reach.look(&real) else { continue };
+                let Some(present) = unless_short(reach.look(&real))? else { continue };
                 let is_there = present.as_ref().is_some_and(|it| is_journalled(it.metadata.kind));
                 if node.is_none() && !is_there {
                     continue;
                 }
-                let record = self.after(&real, present.as_ref().filter(|_| is_there), died);
+                let record = self.after(&real, present.as_ref().filter(|_| is_there), died)?;
                 self.tree.apply(record.clone());
                 records.push(record);
                 let node = self.tree.find(&real).map(|node| &self.tree.nodes[node]);
                 if let (Some(node), Some(present)) = (node, present)
                     && node.unlisted == Unlisted::Imported
                 {
-                    let names = present.names().unwrap_or_default();
+                    let names = unless_short(present.names())?.unwrap_or_default();
                     let unseen = names.iter().filter(|name| !node.children.contains_key(*name));
                     pending.extend(unseen.map(|name| path::join(&real, name)));
                 }
@@ -93,22 +93,22 @@ impl Live {
         Ok(records)
     }
 
-    fn after(&self, real: &[u8], present: Option<&Present>, died: Option<i64>) -> Record {
+    fn after(&self, real: &[u8], present: Option<&Present>, died: Option<i64>) -> Result<Record> {
         let path = Text(real.to_vec());
         let Some((present, mut state)) = present.and_then(|it| Some((it, State::of(it).ok()?)))
         else {
-            return Record::After { path, state: None, is_rewritten: false };
+            return Ok(Record::After { path, state: None, is_rewritten: false });
         };
         state.is_foreign = !state.is_folder()
             && died.is_some_and(|died| present.metadata.changed.seconds > died + GRACE);
         let node = self.tree.find(real);
         let content = node.and_then(|node| self.tree.original(node)).map(|it| it.content);
         if present.metadata.is_file() && content != Some(Content::Untouched) {
-            let file = present.folder.open(&present.name, OpenFlags::RDONLY, 0);
-            state.digest = file.and_then(|file| content::digest(&file, state.size)).ok();
+            let file = present.folder.open(&present.name, OpenFlags::RDONLY, 0).at(real);
+            state.digest = unless_short(file)?.and_then(|it| content::digest(&it, state.size).ok());
         }
         let is_rewritten = node.is_some_and(|node| self.is_rewritten(node, present, &state));
-        Record::After { path, state: Some(state), is_rewritten }
+        Ok(Record::After { path, state: Some(state), is_rewritten })
     }
 
     /// Being opened for writing does not yet make a file differ.
@@ -138,10 +138,12 @@ impl Journal {
         let open = self.update(|ledger| self.catch_up(ledger).map(|()| ledger.open.clone()))?;
         for (id, reserved) in open {
             let entry = self.entry(id);
-            if entry.is_live() || (entry.summary().is_none() && self.seal_dead(&entry, reserved)?) {
+            if entry.is_live()?
+                || (entry.summary()?.is_none() && self.seal_dead(&entry, reserved)?)
+            {
                 continue;
             }
-            let size = entry.summary().map_or(0, |summary| entry.size(&summary));
+            let size = entry.summary()?.map_or(0, |summary| entry.size(&summary));
             self.update(|ledger| {
                 ledger.settle(id, size);
                 Ok(())
@@ -152,7 +154,7 @@ impl Journal {
 
     /// Tells whether the entry could be read. One that cannot stays until the budget removes it.
     fn seal_dead(&self, entry: &Entry, reserved: u64) -> Result<bool> {
-        let Some(header) = entry.header() else { return Ok(false) };
+        let Some(header) = entry.header()? else { return Ok(false) };
         let (mut records, mut length) = entry.read()?;
         if let Some(first) = records.iter().position(|(_, it)| matches!(it, Record::After { .. })) {
             length = records[first].0;
@@ -160,7 +162,7 @@ impl Journal {
         }
         let mut unused_link = None;
         if let Some((offset, Record::Edit(edit))) = records.last()
-            && !was_made(edit)
+            && !was_made(edit)?
         {
             (length, unused_link) = (*offset, edit.linked);
             records.pop();
@@ -171,13 +173,13 @@ impl Journal {
         if let Some((original, found)) =
             unused_link.and_then(|it| Some((it, tree.originals.get(it)?)))
         {
-            entry.shelf()?.remove(original, found.zone);
+            entry.shelf().remove(original, found.zone);
         }
         let (writer, last_alive) = Writer::resume(entry, length)?;
         // A run's programs write long after the last record, so only an undo's end can be dated.
         let died =
             last_alive.duration_since(UNIX_EPOCH).ok().filter(|_| header.purpose != Purpose::Run);
-        let mut live = Live::new(self, entry.clone(), header, writer, tree)?;
+        let mut live = Live::new(self, entry.clone(), header, writer, tree);
         for (number, original) in live.tree.originals.iter().enumerate() {
             let size = live.shelf.size(number, original.zone).unwrap_or(0);
             live.usage.size += size;
@@ -190,13 +192,16 @@ impl Journal {
 }
 
 /// Whether the change that a killed process recorded last was made.
-fn was_made(edit: &Edit) -> bool {
-    let inode_at = |path: &Text| Some(Reach::default().look(&path.0).ok()??.metadata.id.inode);
-    match &edit.action {
-        Action::Create { path, .. } | Action::Link { path, .. } => inode_at(path).is_some(),
-        Action::Import { path, inode } => inode_at(path) == Some(*inode),
+fn was_made(edit: &Edit) -> Result<bool> {
+    let inode_at = |path: &Text| {
+        let present = unless_short(Reach::default().look(&path.0));
+        present.map(|present| present.flatten().map(|it| it.metadata.id.inode))
+    };
+    Ok(match &edit.action {
+        Action::Create { path, .. } | Action::Link { path, .. } => inode_at(path)?.is_some(),
+        Action::Import { path, inode } => inode_at(path)? == Some(*inode),
         Action::Move { from: path, inode, .. } | Action::Remove { path, inode } => {
-            inode_at(path) != Some(*inode)
+            inode_at(path)? != Some(*inode)
         }
-    }
+    })
 }
