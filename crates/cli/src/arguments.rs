@@ -3,10 +3,10 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
-use belay_gate::printable;
 use belay_shell::{Builder, Session};
 use lexopt::Arg;
 
+use crate::files::{locate, shown};
 use crate::flags::{Flag, ROWS, Row, Subcommand, USAGES};
 use crate::{Result, approver, prompt, warn};
 
@@ -29,8 +29,9 @@ impl Arguments {
         let mut parser = lexopt::Parser::from_args(words);
         parser.set_short_equals(false);
         loop {
-            let next = parser.try_raw_args().and_then(|raw| raw.peek().map(OsStr::to_owned));
-            parsed.follow_dashes |= next.is_some_and(|word| word == "--");
+            parsed.follow_dashes |= parser
+                .try_raw_args()
+                .is_some_and(|raw| raw.peek().is_some_and(|word| word == "--"));
             let row = match parser.next()? {
                 None => break,
                 Some(Arg::Value(word)) => {
@@ -38,9 +39,9 @@ impl Arguments {
                     continue;
                 }
                 Some(Arg::Short(letter)) => {
-                    find(|row| row.short == Some(letter), &format!("-{letter}"))?
+                    find(|row| row.short == Some(letter), format_args!("-{letter}"))?
                 }
-                Some(Arg::Long(name)) => find(|row| row.long == name, &format!("--{name}"))?,
+                Some(Arg::Long(name)) => find(|row| row.long == name, format_args!("--{name}"))?,
             };
             let value = if row.value.is_empty() { OsString::new() } else { parser.value()? };
             parsed.options.push((row, value));
@@ -89,8 +90,7 @@ impl Arguments {
     pub fn limit_operands(&self, most: usize) -> Result<()> {
         match self.operands.get(most) {
             Some(extra) => {
-                Err(format!("unexpected argument '{}'; see --help", printable(extra.as_bytes()))
-                    .into())
+                Err(format!("unexpected argument '{}'; see --help", shown(extra)).into())
             }
             None => Ok(()),
         }
@@ -107,7 +107,10 @@ impl Arguments {
             any(&[Flag::AllowedPaths, Flag::AllowedCommands, Flag::AllowAllCommands])
                 && !any(&[Flag::PolicyFile, Flag::Preset]);
         let builder = Session::builder().approver(prompt::ask).watch_process_memory();
-        let builder = if starts_locked { builder } else { builder.find_policy_files() };
+        self.apply_to(if starts_locked { builder } else { builder.find_policy_files() })
+    }
+
+    pub fn apply_to(&self, builder: Builder) -> Result<Builder> {
         self.options.iter().try_fold(builder, |builder, (row, value)| {
             apply(builder, row.flag, value)
                 .map_err(|error| format!("--{}: {error}", row.long).into())
@@ -121,8 +124,8 @@ pub fn start(builder: &Builder) -> Result<Session> {
     Ok(session)
 }
 
-fn find(matches: impl Fn(&Row) -> bool, spelling: &str) -> Result<&'static Row> {
-    let unknown = || format!("unknown option '{}'; see --help", printable(spelling)).into();
+fn find(matches: impl Fn(&Row) -> bool, spelling: std::fmt::Arguments) -> Result<&'static Row> {
+    let unknown = || format!("unknown option '{}'; see --help", shown(spelling.to_string())).into();
     ROWS.iter().find(|row| matches(row)).ok_or_else(unknown)
 }
 
@@ -148,8 +151,9 @@ fn apply(builder: Builder, flag: Flag, value: &OsStr) -> Result<Builder> {
         Flag::HostPrefix => builder.host_prefix(value),
         Flag::Audit => builder.audit(value),
         Flag::Approver => {
-            // A script that could rewrite the approver could answer its own asks.
-            let program = approver::locate(value)?;
+            // A script that could rewrite the approver, or put another of its name earlier on
+            // `PATH`, could answer its own asks.
+            let program = locate(value)?;
             builder.protect(&program).approver(move |ask| Some(approver::ask(&program, ask)))
         }
         _ => builder,

@@ -189,8 +189,8 @@ pub const EXAMPLES: &[(Subcommand, &str, &str)] = &[
 pub const NOTES: &[(Subcommand, &str)] = &[
     (Run, "Started under the name bash or sh, belay takes bash's options in place of these."),
     (Run, "Any of the three --allow options, with no --policy or --preset, starts from nothing allowed."),
-    (Run, "The exit status is the script's, except: 2 for a syntax, usage or policy error, 124 for a\n\
-           timeout, and 127 for a command that is not allowed or not found."),
+    (Run, "The exit status is the script's, except: 2 for a syntax, usage or policy error, 120 for a\n\
+           limit, 124 for a timeout, and 127 for a command that is not allowed or not found."),
     (Init, "AGENT is claude-code, opencode, gemini or codex."),
     (Completions, "SHELL is bash, zsh or fish."),
 ];

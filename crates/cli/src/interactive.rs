@@ -3,14 +3,13 @@
 use std::time::Duration;
 
 use belay_gate::{path, printable};
+use belay_host::signals::Watcher;
 use belay_shell::{RunOptions, Session};
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 use crate::Result;
-use crate::signals::Signals;
-
-const INTERRUPT: u8 = 2;
+use crate::signals::{INTERRUPT, Signals};
 
 /// Returns the status of the last command. `timeout` replaces the policy's for each command.
 pub fn run(mut session: Session, timeout: Option<Duration>) -> Result<u8> {
@@ -19,14 +18,12 @@ pub fn run(mut session: Session, timeout: Option<Duration>) -> Result<u8> {
     let mut editor = DefaultEditor::new()?;
     let history = session.gate().state().history_file(session.gate().workspace());
     history.iter().for_each(|file| _ = editor.load_history(file));
-    let signals = Signals::watch(&session);
+    let (signals, watcher) = Signals::watch(&session);
+    watcher.into_iter().for_each(Watcher::start);
     let (mut script, mut status) = (String::new(), 0);
     loop {
-        let line = match editor.readline(&if script.is_empty() {
-            prompt(&session)
-        } else {
-            "> ".into()
-        }) {
+        let lead = if script.is_empty() { prompt(&session) } else { "> ".into() };
+        let line = match editor.readline(&lead) {
             Ok(line) => line,
             Err(ReadlineError::Interrupted) => {
                 script.clear();

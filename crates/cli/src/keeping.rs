@@ -20,8 +20,8 @@ pub fn prepare(session: &mut Session, keeps_jobs: bool) -> (Signals, Option<Work
             Err(errno) => warn(format!("jobs will not be kept: {}", belay_host::describe(errno))),
         }
     }
-    let (signals, receive) = Signals::receiver(session);
-    if let Ok(watcher) = belay_host::signals::watch(receive) {
+    let (signals, watcher) = Signals::watch(session);
+    if let Some(watcher) = watcher {
         session.once_slow(|| watcher.start());
     }
     (signals, None)

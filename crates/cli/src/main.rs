@@ -7,12 +7,13 @@ mod agents;
 mod approver;
 mod arguments;
 mod commands;
+mod files;
 mod flags;
 mod interactive;
-mod json;
 mod keeping;
 mod manual;
 mod mcp;
+mod output;
 mod prompt;
 mod signals;
 mod style;
@@ -36,9 +37,12 @@ fn run(words: Vec<OsString>) -> u8 {
         None => Arguments::parse(words.into_iter().skip(1)).and_then(|it| commands::run(&it)),
     };
     outcome.unwrap_or_else(|error| {
-        match error.downcast_ref::<io::Error>().map(io::Error::kind) {
-            Some(io::ErrorKind::BrokenPipe) => return belay_gate::Stop::BrokenPipe.status(),
-            _ => warn(error),
+        match error.downcast_ref::<io::Error>() {
+            Some(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                return belay_gate::Stop::BrokenPipe.status();
+            }
+            Some(error) => warn(files::reason(error)),
+            None => warn(error),
         }
         USAGE_STATUS
     })

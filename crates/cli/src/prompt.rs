@@ -7,6 +7,17 @@ use belay_gate::printable;
 use belay_shell::{Action, Answer, Ask};
 use rustix::termios::{self, InputModes, LocalModes, OptionalActions, OutputModes, QueueSelector};
 
+pub const ANSWERS: [(&str, Answer); 4] = [
+    ("once", Answer::Once),
+    ("session", Answer::Session),
+    ("always", Answer::Always),
+    ("reject", Answer::Reject),
+];
+
+pub fn answer_named(word: &[u8]) -> Option<Answer> {
+    ANSWERS.into_iter().find(|(name, _)| name.as_bytes() == word).map(|(_, answer)| answer)
+}
+
 /// `None` when nobody is there.
 pub fn ask(ask: &Ask) -> Option<Answer> {
     let terminal = terminal()?;
@@ -41,10 +52,11 @@ fn converse(mut terminal: &File, ask: &Ask) -> io::Result<Answer> {
         let mut line = Vec::new();
         reader.read_until(b'\n', &mut line)?;
         match &line.trim_ascii().to_ascii_lowercase()[..] {
-            b"o" | b"once" | b"y" | b"yes" => return Ok(Answer::Once),
-            b"s" | b"session" => return Ok(Answer::Session),
-            b"a" | b"always" => return Ok(Answer::Always),
-            b"r" | b"reject" | b"n" | b"no" | b"" => return Ok(Answer::Reject),
+            b"o" | b"y" | b"yes" => return Ok(Answer::Once),
+            b"s" => return Ok(Answer::Session),
+            b"a" => return Ok(Answer::Always),
+            b"r" | b"n" | b"no" | b"" => return Ok(Answer::Reject),
+            word if let Some(answer) = answer_named(word) => return Ok(answer),
             _ => {}
         }
     }

@@ -6,17 +6,17 @@ use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
 use belay_host::signals::{Caught, Watcher};
 use belay_shell::{Output, Session};
 
-const INTERRUPT: u8 = 2;
+pub const INTERRUPT: u8 = 2;
 
 /// The last signal that arrived.
 pub struct Signals(Arc<AtomicU8>);
 
 impl Signals {
-    /// Without the watcher a signal kills belay outright, and the keepers kill its programs.
-    pub fn watch(session: &Session) -> Self {
+    /// Signals wait until the watcher is started. If there is none they kill belay outright, and
+    /// the keepers kill its programs.
+    pub fn watch(session: &Session) -> (Self, Option<Watcher>) {
         let (signals, receive) = Self::receiver(session);
-        let _ = belay_host::signals::watch(receive).map(Watcher::start);
-        signals
+        (signals, belay_host::signals::watch(receive).ok())
     }
 
     /// For when something else catches the signals, and calls the second result with each.

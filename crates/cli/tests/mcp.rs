@@ -414,3 +414,19 @@ async fn closing_the_connection_ends_the_server_and_its_jobs() {
     assert!(client.server.wait().await.expect("it ends").success());
     assert!(!std::path::Path::new("/proc").join(client.scratch.read("pid").trim()).exists());
 }
+
+#[tokio::test]
+async fn a_signal_ends_the_server_and_its_jobs() {
+    use std::os::unix::process::ExitStatusExt;
+
+    use rustix::process::{Pid, Signal, kill_process};
+    let mut client = Client::start(ProtocolVersion::V_2026_07_28).await;
+    client.run("/bin/sh -c 'echo $$ > new; mv new pid; exec sleep 600' &").await;
+    until(|| client.has("pid")).await;
+    let server = client.server.id().and_then(|id| Pid::from_raw(id as i32)).expect("it runs");
+    kill_process(server, Signal::TERM).expect("it is ours");
+    // The limit is only there so that a failing test ends.
+    let ended = tokio::time::timeout(Duration::from_secs(60), client.server.wait()).await;
+    assert_eq!(ended.expect("it ends").expect("a status").signal(), Some(Signal::TERM.as_raw()));
+    assert!(!std::path::Path::new("/proc").join(client.scratch.read("pid").trim()).exists());
+}

@@ -295,10 +295,15 @@ fn scripts_cannot_reach_the_store_or_write_around_it() {
     for script in [
         "ls ~/.local/state/belay",
         "rm -r ~/.local/state/belay",
+        "touch ~/.local/state/belay/new",
         "ln a \"$TMPDIR/a\"",
         "rm -r .git",
     ] {
-        assert_ne!(scratch.script(script).status, 0, "{script}");
+        for script in [script.to_owned(), format!("/usr/bin/{script}")] {
+            let ran = scratch.script(&script);
+            let is_refused = ["belay: may not", "cross-device"].map(|it| ran.stderr.contains(it));
+            assert!(ran.status != 0 && is_refused.contains(&true), "{script}: {ran:?}");
+        }
     }
     assert_eq!(as_json(&scratch, &["log"])["steps"].as_array().map(Vec::len), Some(1));
 }
@@ -379,4 +384,61 @@ fn a_subfolder_with_no_history_points_to_the_workspace_that_has_one() {
     let ran = scratch.bash("cd sub; ../../belay undo");
     assert_eq!(ran.status, 1);
     assert!(ran.stderr.contains("but @TOP@/work has: see --workspace"), "{ran:?}");
+}
+
+#[test]
+fn a_faulty_policy_file_does_not_stand_in_the_way_of_undo() {
+    let scratch = prepared("mkdir sub; echo old > a; echo 'read.deny = [\"b\"]' > belay.toml");
+    succeed(&scratch, &["trust"]);
+    run(&scratch, "echo new > a");
+    scratch.file("belay.toml", "[broken");
+    assert_eq!(scratch.script("true").status, 2);
+    for (command, shown) in [
+        ("log", "echo new > a"),
+        ("diff", "Content not shown"),
+        ("diff --unfiltered", "-old\n+new\n"),
+        ("jobs", "No job"),
+        ("undo", "Undid step 1"),
+        ("redo", "Redid step 1"),
+    ] {
+        let ran = scratch.bash(&format!("../belay {command}"));
+        assert!(ran.status == 0 && ran.stdout.contains(shown), "{command}: {ran:?}");
+        assert!(ran.stderr.contains("belay.toml:1") && ran.stderr.contains("without the policy"));
+    }
+    let unsure = scratch.bash("cd sub; ../../belay undo");
+    assert!(unsure.status == 2 && unsure.stderr.contains("name it with --workspace"), "{unsure:?}");
+    assert_eq!(scratch.bash("cd sub; ../../belay undo --workspace ..").status, 0);
+    assert_eq!(scratch.read("a"), "old\n");
+}
+
+#[test]
+fn a_faulty_policy_file_costs_no_step_that_it_would_have_kept() {
+    let scratch = prepared("echo 'undo.max_age = \"9999d\"' > belay.toml");
+    succeed(&scratch, &["trust"]);
+    run(&scratch, "touch a");
+    let aged = scratch.bash(
+        r#"cd ~/.local/state/belay/workspaces/*/journal; rm ledger
+           sed -i -E "1s/\"time\":[0-9]+/\"time\":$(date -d '-1 year' +%s)/" entries/1/records"#,
+    );
+    assert_eq!(aged.stderr, "");
+    scratch.file("belay.toml", "[broken");
+    assert_eq!(as_json(&scratch, &["undo"])["steps"], json!([1]));
+}
+
+#[test]
+fn an_undo_that_cannot_be_reported_still_counts_as_done() {
+    let scratch = prepared("echo old > a");
+    let at_size_limit = "truncate -s 1M ../full; trap '' XFSZ; ulimit -f 1024;";
+    let closed_pipe = "mkfifo ../pipe; exec 3<> ../pipe 4> ../pipe 3<&-; ../belay undo >&4";
+    for (undo, is_told) in [
+        (&*format!("{at_size_limit} ../belay undo >> ../full"), true),
+        (&*format!("{at_size_limit} ../belay undo --json >> ../full"), true),
+        ("../belay undo >&-", false),
+        (closed_pipe, false),
+    ] {
+        run(&scratch, "echo new > a");
+        let ran = scratch.bash(undo);
+        assert_eq!((ran.status, &*scratch.read("a")), (0, "old\n"), "{undo}");
+        assert_eq!(ran.stderr.contains("File too large"), is_told, "{undo}: {ran:?}");
+    }
 }

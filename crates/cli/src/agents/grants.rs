@@ -5,7 +5,7 @@ use std::path::Path;
 use belay_shell::Builder;
 use serde_json::Value;
 
-use crate::approver::locate;
+use crate::files::locate;
 
 /// Each entry is a key of the policy file, and a pattern to append to its list.
 #[derive(Default)]

@@ -11,10 +11,10 @@ use serde_json::json;
 use super::settings::{Edit, Setting};
 use super::{Agent, NAMES};
 use crate::Result;
-use crate::approver::locate;
 use crate::arguments::Arguments;
-use crate::commands::{file_error, print};
+use crate::files::{file_error, locate, shown};
 use crate::flags::Flag;
+use crate::output::{after_the_deed, print};
 
 /// How long an agent should wait for a call: the presets' deadline, and time to answer an ask.
 const CALL_SECONDS: u64 = 30 * 60;
@@ -28,7 +28,7 @@ struct Project {
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
     arguments.limit_operands(1)?;
-    let name = printable(arguments.operands[0].as_bytes());
+    let name = shown(&arguments.operands[0]);
     let unknown = || format!("'{name}' is not an agent that belay knows: {}", NAMES.join(", "));
     let agent = Agent::named(&name).ok_or_else(unknown)?;
     if let Some(option) = arguments.other_than(&[Flag::Workspace]) {
@@ -53,13 +53,13 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let mut is_changed = agent != Agent::Codex && project.make_shim(&shim)?;
     for edit in edits.iter().filter(|edit| !edit.is_empty()) {
         edit.write()?;
-        print(&edit.to_string())?;
+        after_the_deed(print(&edit.to_string()));
         is_changed = true;
     }
     if !is_changed {
-        print("It was set up already, and nothing has changed.\n")?;
+        after_the_deed(print("It was set up already, and nothing has changed.\n"));
     }
-    print(&format!("\n{}\n", project.advice(agent)))
+    Ok(after_the_deed(print(&format!("\n{}\n", project.advice(agent)))))
 }
 
 /// The name that belay has on `PATH`, which outlasts an upgrade as the file behind it may not.
@@ -73,10 +73,6 @@ fn as_text(path: &Path) -> Result<&str> {
     let problem =
         || format!("{}: a settings file cannot hold this name, which is not UTF-8", shown(path));
     Ok(path.to_str().ok_or_else(problem)?)
-}
-
-fn shown(path: &Path) -> String {
-    printable(path.as_os_str().as_bytes())
 }
 
 impl Project {
@@ -138,7 +134,7 @@ impl Project {
         std::os::unix::fs::symlink(&self.belay, &draft)
             .and_then(|()| fs::rename(&draft, &self.bash))
             .map_err(|error| file_error(&self.bash, &error))?;
-        print(&format!("Linked {} to {}\n", shown(&self.bash), shown(&self.belay)))?;
+        after_the_deed(print(&format!("Linked {} to {}\n", shown(&self.bash), shown(&self.belay))));
         Ok(true)
     }
 

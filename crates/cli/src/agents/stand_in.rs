@@ -15,8 +15,8 @@ use belay_shell::{Builder, Invocation, RunOptions, Session};
 
 use super::grants::Grants;
 use super::{Agent, wrapper};
-use crate::approver::{is_executable, locate};
-use crate::commands::{file_error, run_to_end};
+use crate::commands::run_to_end;
+use crate::files::{along_path, file_error, is_executable, locate};
 use crate::{Result, arguments, interactive};
 
 /// `bash` or `sh`, if the program was started as that. A login shell has a dash in front.
@@ -87,8 +87,7 @@ fn builder(link: Option<&Path>) -> Result<(Builder, Option<Agent>)> {
 
 /// Becomes the real shell. The belay that supervises this process goes on confining it.
 fn hand_over(shell: &str, link: Option<&Path>, words: &[OsString]) -> Result<u8> {
-    let search_path = env::var_os("PATH").unwrap_or_default();
-    let files: Vec<PathBuf> = env::split_paths(&search_path).map(|it| it.join(shell)).collect();
+    let files = along_path(shell.as_ref());
     // Looking only further on keeps two copies of belay from handing over to each other.
     let passed = files.iter().rposition(|file| Some(&**file) == link).map_or(0, |at| at + 1);
     let usual = ["/bin", "/usr/bin"].map(|folder| Path::new(folder).join(shell));

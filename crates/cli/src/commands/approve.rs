@@ -4,10 +4,11 @@ use belay_gate::printable;
 use belay_gate::state::{Pending, State};
 use serde_json::{Value, json};
 
-use super::print;
+use super::rescue;
+use crate::Result;
 use crate::arguments::Arguments;
 use crate::flags::Flag;
-use crate::{Result, json};
+use crate::output::{after_the_deed, print, print_json};
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     if arguments.has(Flag::Revoke) {
@@ -24,22 +25,23 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
             (ids.iter().map(approve).collect::<std::result::Result<_, _>>()?, heading)
         }
     };
-    if arguments.has(Flag::Json) {
-        json::print(&json!({ "asks": asks.iter().map(as_json).collect::<Value>() }))?;
-        return Ok(0);
-    }
-    if asks.is_empty() {
-        return print("No ask is waiting.\n");
-    }
-    print(&asks.iter().map(|ask| as_text(heading, ask)).collect::<String>())
+    let printed = if arguments.has(Flag::Json) {
+        print_json(&json!({ "asks": asks.iter().map(as_json).collect::<Value>() }))
+    } else if asks.is_empty() {
+        print("No ask is waiting.\n")
+    } else {
+        print(&asks.iter().map(|ask| as_text(heading, ask)).collect::<String>())
+    };
+    if arguments.operands.is_empty() { printed } else { Ok(after_the_deed(printed)) }
 }
 
 fn revoke(arguments: &Arguments) -> Result<u8> {
     arguments.limit_operands(0)?;
-    let session = arguments.session()?;
+    let session = rescue::session(arguments, None)?;
     let (gate, mut count) = (session.gate(), 0);
     gate.state().change_approvals(gate.workspace(), |all| count = std::mem::take(all).len())?;
-    print(&format!("Approvals taken back for {}: {count}\n", printable(gate.workspace())))
+    let report = format!("Approvals taken back for {}: {count}\n", printable(gate.workspace()));
+    Ok(after_the_deed(print(&report)))
 }
 
 fn as_text(heading: &str, ask: &Pending) -> String {
@@ -55,7 +57,7 @@ fn as_json(ask: &Pending) -> Value {
         "id": ask.id,
         "request": ask.request,
         "command": ask.command,
-        "workspace": json::text(&ask.workspace),
+        "workspace": String::from_utf8_lossy(&ask.workspace),
         "always": ask.always,
     })
 }

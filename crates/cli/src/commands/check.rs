@@ -7,11 +7,11 @@ use belay_gate::printable;
 use belay_shell::{Effect, Finding};
 use serde_json::{Value, json};
 
-use super::run::read_script;
-use super::{file_error, print};
+use crate::Result;
 use crate::arguments::Arguments;
+use crate::files::{file_error, read_script};
 use crate::flags::Flag;
-use crate::{Result, json};
+use crate::output::{print, print_json};
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     let given = arguments.value(Flag::Command);
@@ -25,7 +25,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     let check = session.check(script)?;
     if arguments.has(Flag::Json) {
         let findings: Value = check.findings.iter().map(as_json).collect();
-        json::print(&json!({ "status": check.status(), "findings": findings }))?;
+        print_json(&json!({ "status": check.status(), "findings": findings }))?;
     } else {
         print(&check.findings.iter().map(as_line).collect::<String>())?;
     }
@@ -51,7 +51,7 @@ fn as_json(finding: &Finding) -> Value {
     json!({
         "line": finding.line,
         "action": finding.action.name(),
-        "subject": json::text(&finding.subject),
+        "subject": String::from_utf8_lossy(&finding.subject),
         "decision": decision(finding),
         "rule": finding.rule,
     })

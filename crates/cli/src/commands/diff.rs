@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 
 use super::history;
 use super::undo::{file_name, refuse, step_operand};
+use crate::Result;
 use crate::arguments::Arguments;
 use crate::flags::Flag;
+use crate::output::print_json;
 use crate::style::{Colour, Style};
-use crate::{Result, json};
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     let (step, session) = (step_operand(arguments)?, history::session(arguments)?);
@@ -23,10 +24,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         Err(error) => return refuse(arguments, &error),
     };
     let is_summary = arguments.has(Flag::Stat);
+    if arguments.has(Flag::Json) && is_summary {
+        let files: Value = diff.files.into_iter().map(without_text).collect();
+        return print_json(&json!({ "step": diff.step, "files": files }));
+    }
     if arguments.has(Flag::Json) {
-        let files: Value = diff.files.iter().map(|patch| as_json(patch, is_summary)).collect();
-        json::print(&json!({ "step": diff.step, "files": files }))?;
-        return Ok(0);
+        return print_json(&diff);
     }
     let mut out = BufWriter::new(io::stdout().lock());
     if is_summary {
@@ -43,7 +46,7 @@ fn write_patch(out: &mut impl Write, patch: &Patch, style: Style) -> io::Result<
         return out.write_all(&patch.text);
     }
     let mut is_in_header = true;
-    for line in patch.text.trim_ascii_end().split(|&byte| byte == b'\n') {
+    for line in patch.text.strip_suffix(b"\n").unwrap_or(&patch.text).split(|&byte| byte == b'\n') {
         is_in_header &= !line.starts_with(b"@@");
         let text = line.split(|&byte| byte == b'\t').map(printable).collect::<Vec<_>>().join("\t");
         let colour = match line.first() {
@@ -88,9 +91,10 @@ fn write_summary(out: &mut impl Write, diff: &Diff, style: Style) -> io::Result<
     )
 }
 
-fn as_json(patch: &Patch, is_summary: bool) -> Value {
+fn without_text(mut patch: Patch) -> Value {
+    patch.text.clear();
     let mut value = json!(patch);
-    if let Some(fields) = value.as_object_mut().filter(|_| is_summary) {
+    if let Some(fields) = value.as_object_mut() {
         fields.shift_remove("diff");
     }
     value

@@ -7,10 +7,10 @@ use std::path::Path;
 use belay_shell::{Preset, Session};
 use serde_json::{Value, json};
 
-use super::print;
+use crate::Result;
 use crate::arguments::Arguments;
 use crate::flags::Flag;
-use crate::{Result, json};
+use crate::output::{print, print_json};
 
 /// What must hold, and a script for `/bin/sh` that succeeds when it does.
 const TRIALS: [(&str, &str); 6] = [
@@ -61,7 +61,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         .collect();
     let is_confined = trials.iter().all(|trial| trial.holds);
     if arguments.has(Flag::Json) {
-        json::print(
+        print_json(
             &json!({ "confined": is_confined, "trials": as_json(&trials), "kernel": as_json(&features) }),
         )?;
     } else {

@@ -5,11 +5,13 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use belay_gate::path;
 use belay_gate::state::State;
-use belay_gate::{path, printable};
 use belay_shell::Session;
 
-use crate::arguments::{Arguments, start};
+use super::rescue;
+use crate::arguments::Arguments;
+use crate::files::shown;
 use crate::flags::Flag;
 use crate::{Result, warn};
 
@@ -23,13 +25,12 @@ pub(super) fn session(arguments: &Arguments) -> Result<Session> {
         workspace = Some(workspace.or_else(|| nearest_history(&here)).ok_or(gone)?);
         env::set_current_dir("/")?;
     }
-    if let Some(workspace) = workspace {
-        return start(&arguments.builder()?.workspace(workspace).current_dir("/"));
-    }
-    let session = arguments.session()?;
+    let session = rescue::session(arguments, workspace.as_deref())?;
     let own = Path::new(OsStr::from_bytes(session.gate().workspace()));
-    if let Some(above) = nearest_history(own).filter(|found| found != own) {
-        let above = printable(above.as_os_str().as_bytes());
+    if workspace.is_none()
+        && let Some(above) = nearest_history(own).filter(|found| found != own)
+    {
+        let above = shown(above);
         warn(format_args!("this workspace has no history, but {above} has: see --workspace"));
     }
     Ok(session)

@@ -6,14 +6,14 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use belay_gate::printable;
 use belay_policy::{Group, Layer};
 use belay_shell::Session;
 
-use super::run::read_settings;
-use super::{file_error, print, trust};
+use super::trust;
 use crate::arguments::Arguments;
+use crate::files::{file_error, read_settings, shown};
 use crate::flags::Flag;
+use crate::output::{after_the_deed, print};
 use crate::{Result, warn};
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
@@ -26,8 +26,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     let session = builder.build()?;
     let workspace = Path::new(OsStr::from_bytes(session.gate().workspace()));
     let file = workspace.join("belay.toml");
-    let name = printable(file.as_os_str().as_bytes());
-    match File::create_new(&file).and_then(|mut new| new.write_all(text.as_bytes())) {
+    let name = shown(&file);
+    // Half a file would be faulty, and a second try would leave it as it is.
+    let fill = |mut new: File| {
+        new.write_all(text.as_bytes()).inspect_err(|_| drop(std::fs::remove_file(&file)))
+    };
+    match File::create_new(&file).and_then(fill) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
             return Err(format!("{name} exists already, and was left as it is").into());
         }
@@ -35,22 +39,25 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     }
     // Nobody has read a converted file yet, and its source may have come with the repository.
     if source.is_some() {
-        return print(&format!("Wrote {name}. Read it, then run: belay trust\n"));
+        return Ok(after_the_deed(print(&format!(
+            "Wrote {name}. Read it, then run: belay trust\n"
+        ))));
     }
     if let Err(error) = belay_gate::trust(&trust::config(Some(workspace.as_os_str())), false) {
         warn(error);
     }
     let groups: Vec<_> = Group::all().iter().map(|group| &*group.name).collect();
-    print(&format!(
+    let report = format!(
         "Wrote {name}. After you change it, run: belay trust\n\
          To let package managers download, allow their groups under [network]: {}\n",
         groups.join(" ")
-    ))
+    );
+    Ok(after_the_deed(print(&report)))
 }
 
 fn convert(file: &OsStr) -> Result<String> {
     let content = read_settings(file).map_err(|error| file_error(file, &error))?;
-    let layer = Layer::parse(&printable(file.as_bytes()), &content)?;
+    let layer = Layer::parse(&shown(file), &content)?;
     layer.warnings().iter().for_each(|warning| warn(warning.summary()));
     Ok(layer.to_toml())
 }

@@ -1,6 +1,5 @@
 //! `belay jobs` and `belay kill`
 
-use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, Instant};
 
 use belay_gate::printable;
@@ -8,23 +7,24 @@ use belay_gate::state::{KeptJob, KeptJobs, Order};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::print;
+use super::rescue;
 use crate::arguments::Arguments;
+use crate::files::shown;
 use crate::flags::Flag;
+use crate::output::{print, print_json};
 use crate::style::{Colour, Style};
-use crate::{Result, json, warn};
+use crate::{Result, warn};
 
 /// Programs are killed 2 s after they are asked to end. The rest is for a busy machine.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) fn list(arguments: &Arguments) -> Result<u8> {
     arguments.limit_operands(0)?;
-    let store = arguments.session()?.gate().kept_jobs()?;
+    let store = rescue::session(arguments, None)?.gate().kept_jobs()?;
     let jobs = store.all()?.into_iter().filter(|job| !job.is_part);
     let jobs: Vec<_> = jobs.map(|job| with_state(&store, job)).collect();
     if arguments.has(Flag::Json) {
-        json::print(&json!({ "jobs": jobs.iter().map(as_json).collect::<Value>() }))?;
-        return Ok(0);
+        return print_json(&json!({ "jobs": jobs.iter().map(as_json).collect::<Value>() }));
     }
     if jobs.is_empty() {
         return print("No job has been kept in this workspace.\n");
@@ -35,15 +35,13 @@ pub(super) fn list(arguments: &Arguments) -> Result<u8> {
 pub(super) fn kill(arguments: &Arguments) -> Result<u8> {
     let parse = |word: &std::ffi::OsString| {
         let id = word.to_str().and_then(|text| text.parse::<u32>().ok());
-        id.ok_or_else(|| {
-            format!("'{}' is not a job's id; see `belay jobs`", printable(word.as_bytes()))
-        })
+        id.ok_or_else(|| format!("'{}' is not a job's id; see `belay jobs`", shown(word)))
     };
     let ids = arguments.operands.iter().map(parse).collect::<std::result::Result<Vec<_>, _>>()?;
     if ids.is_empty() {
         return Err("kill takes the id of a job; see `belay jobs`".into());
     }
-    let store = arguments.session()?.gate().kept_jobs()?;
+    let store = rescue::session(arguments, None)?.gate().kept_jobs()?;
     let mut problems = Vec::new();
     for &id in &ids {
         match store.get(id)? {
@@ -84,10 +82,10 @@ fn as_text((job, state): &(KeptJob, &str), style: Style) -> String {
 fn as_json((job, state): &(KeptJob, &str)) -> Value {
     json!({
         "id": job.id,
-        "command": json::text(&job.command),
+        "command": String::from_utf8_lossy(&job.command),
         "state": state,
         "status": job.status,
         "time": Timestamp::from_second(job.kept).unwrap_or_default().to_string(),
-        "output": json::text(&job.log),
+        "output": String::from_utf8_lossy(&job.log),
     })
 }

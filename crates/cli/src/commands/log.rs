@@ -4,13 +4,13 @@ use belay_gate::printable;
 use belay_shell::{Step, StepState};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde_json::json;
 
-use super::{history, print};
+use super::history;
+use crate::Result;
 use crate::arguments::Arguments;
 use crate::flags::Flag;
+use crate::output::{print, print_json};
 use crate::style::{Colour, Style};
-use crate::{Result, json};
 
 const COMMAND_WIDTH: usize = 72;
 
@@ -18,8 +18,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     arguments.limit_operands(0)?;
     let log = history::session(arguments)?.log()?;
     if arguments.has(Flag::Json) {
-        json::print(&json!(log))?;
-        return Ok(0);
+        return print_json(&log);
     }
     let zone = std::env::var_os("TZ");
     let zone = belay_utilities::time_zone(zone.as_ref().map(|name| name.as_encoded_bytes()));
@@ -43,10 +42,6 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     print(&text)
 }
 
-fn time_of(step: &Step) -> Timestamp {
-    Timestamp::try_from(step.time).unwrap_or_default()
-}
-
 fn as_text(
     step: &Step,
     (number_width, changes_width): (usize, usize),
@@ -54,7 +49,8 @@ fn as_text(
     style: Style,
 ) -> String {
     let number = style.paint(Colour::Yellow, &format!("{:>number_width$}", step.number));
-    let time = time_of(step).to_zoned(zone.clone()).strftime("%Y-%m-%d %H:%M:%S").to_string();
+    let time = Timestamp::try_from(step.time).unwrap_or_default().to_zoned(zone.clone());
+    let time = time.strftime("%Y-%m-%d %H:%M:%S").to_string();
     let changes =
         if step.state == StepState::Running { String::new() } else { step.changes.to_string() };
     let mut command = printable(step.command.trim_ascii());

@@ -10,16 +10,16 @@ mod init;
 mod jobs;
 mod log;
 mod policy;
+mod rescue;
 mod run;
 mod trust;
 mod undo;
 
-use std::io::{self, Write};
-
-pub use run::{read_settings, run_to_end};
+pub use run::run_to_end;
 
 use crate::arguments::Arguments;
 use crate::flags::{Flag, Subcommand};
+use crate::output::print;
 use crate::style::Style;
 use crate::{Result, agents, manual, mcp};
 
@@ -69,17 +69,4 @@ fn completions(arguments: &Arguments) -> Result<u8> {
     arguments.limit_operands(1)?;
     let script = arguments.operands.first().and_then(|shell| manual::completions(shell.to_str()?));
     print(&script.ok_or_else(|| format!("name a shell: {}", manual::SHELLS.join(", ")))?)
-}
-
-/// Prints a subcommand's whole answer, and gives the status for success.
-pub fn print(text: &str) -> Result<u8> {
-    io::stdout().write_all(text.as_bytes())?;
-    Ok(0)
-}
-
-/// An I/O error with the name of its file, worded as the utilities word it.
-pub fn file_error(file: impl AsRef<std::ffi::OsStr>, error: &io::Error) -> String {
-    let reason = error.to_string();
-    let reason = reason.split(" (os error").next().unwrap_or_default();
-    format!("{}: {reason}", belay_gate::printable(file.as_ref().as_encoded_bytes()))
 }

@@ -6,10 +6,10 @@ use belay_gate::{Gate, Limit, printable};
 use belay_policy::{Group, Rule};
 use serde_json::{Value, json};
 
-use super::print;
+use crate::Result;
 use crate::arguments::Arguments;
 use crate::flags::Flag;
-use crate::{Result, json};
+use crate::output::{print, print_json};
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     arguments.limit_operands(0)?;
@@ -27,8 +27,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
             json!({ "list": list, "pattern": rule.pattern(), "source": source })
         };
         let rules: Value = rules.iter().map(rule).collect();
-        json::print(&json!({ "settings": settings, "rules": rules, "approvals": approvals }))?;
-        return Ok(0);
+        return print_json(
+            &json!({ "settings": settings, "rules": rules, "approvals": approvals }),
+        );
     }
     let mut text = String::new();
     for (name, value) in settings.as_object().into_iter().flatten() {
@@ -61,7 +62,7 @@ fn settings(gate: &Gate) -> Value {
     let exec = policy.exec();
     let mut settings = json!({
         "preset": policy.preset().name(),
-        "workspace": json::text(gate.workspace()),
+        "workspace": String::from_utf8_lossy(gate.workspace()),
         "timeout": time(policy.timeout()),
         "programs": policy.programs(),
         "exec.max_args": exec.max_args,

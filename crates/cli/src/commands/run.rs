@@ -1,18 +1,16 @@
 //! Running a script from `-c`, a file or stdin.
 
-use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
-use belay_gate::Limit;
 use belay_shell::{Output, RunOptions, Session};
 
-use super::file_error;
 use crate::arguments::{self, Arguments};
+use crate::files::{file_error, read_script};
 use crate::flags::Flag;
-use crate::{Result, interactive, json, keeping, warn};
+use crate::output::print_json;
+use crate::{Result, interactive, keeping, warn};
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     let mut builder = arguments.builder()?;
@@ -80,31 +78,13 @@ pub fn run_to_end(
     status
 }
 
-/// A script that is too long is read just far enough for the session to refuse it.
-pub(super) fn read_script(file: &OsStr, session: &Session) -> io::Result<Vec<u8>> {
-    read_start(file, session.gate().policy().limits()[Limit::ScriptSize].saturating_add(1))
-}
-
-/// Reads a policy or an agent's settings.
-pub fn read_settings(file: &OsStr) -> io::Result<Vec<u8>> {
-    const MAX_SIZE: usize = 64 << 20;
-    let bytes = read_start(file, MAX_SIZE + 1)?;
-    if bytes.len() > MAX_SIZE { Err(io::Error::other("it is too large")) } else { Ok(bytes) }
-}
-
-/// The user named this file, so the policy has no say in reading it.
-fn read_start(file: &OsStr, length: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(file)?.take(length as u64).read_to_end(&mut bytes).map(|_| bytes)
-}
-
 pub(super) fn output_options(arguments: &Arguments) -> RunOptions {
     if arguments.has(Flag::Json) { RunOptions::new() } else { RunOptions::new().inherit_output() }
 }
 
 pub(super) fn report(is_json: bool, output: &Output) -> Result<u8> {
     if is_json {
-        json::print(&serde_json::to_value(output)?)?;
+        print_json(output)?;
     }
     Ok(output.status)
 }

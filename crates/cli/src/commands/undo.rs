@@ -3,15 +3,16 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use belay_gate::printable;
 use belay_shell::{Changes, FileChange, Restored, UndoError, UndoOptions};
 use serde_json::json;
 
-use super::{history, print};
+use super::history;
 use crate::arguments::Arguments;
+use crate::files::shown;
 use crate::flags::{Flag, Subcommand};
+use crate::output::{after_the_deed, print, print_json};
 use crate::style::Progress;
-use crate::{Result, json, warn};
+use crate::{Result, warn};
 
 /// A conflict, nothing to do, or a failure that was taken back.
 const NOT_DONE: u8 = 1;
@@ -29,10 +30,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     drop(options);
     match outcome {
         Err(error) => refuse(arguments, &error),
-        Ok(restored) if arguments.has(Flag::Json) => Ok(json::print(&json!(restored)).map(|()| 0)?),
+        Ok(restored) if arguments.has(Flag::Json) => Ok(after_the_deed(print_json(&restored))),
         Ok(restored) => {
             list(&restored.skipped).for_each(|line| warn(format_args!("not restored: {line}")));
-            print(&as_text(&restored, is_undo))
+            Ok(after_the_deed(print(&as_text(&restored, is_undo))))
         }
     }
 }
@@ -57,12 +58,7 @@ pub(super) fn step_operand(arguments: &Arguments) -> Result<Option<u64>> {
 }
 
 fn step_number(word: &OsStr) -> Result<u64> {
-    let invalid = || {
-        format!(
-            "'{}' is not a step's number; `belay log` lists them",
-            printable(word.as_encoded_bytes())
-        )
-    };
+    let invalid = || format!("'{}' is not a step's number; `belay log` lists them", shown(word));
     Ok(word.to_str().and_then(|word| word.parse().ok()).ok_or_else(invalid)?)
 }
 
@@ -70,7 +66,7 @@ fn step_number(word: &OsStr) -> Result<u64> {
 pub(super) fn refuse(arguments: &Arguments, error: &UndoError) -> Result<u8> {
     let conflicts = if let UndoError::Conflicts(conflicts) = error { &conflicts[..] } else { &[] };
     if arguments.has(Flag::Json) {
-        json::print(&json!({ "error": error.to_string(), "conflicts": conflicts }))?;
+        print_json(&json!({ "error": error.to_string(), "conflicts": conflicts }))?;
     } else if conflicts.is_empty() {
         warn(error);
     } else {
@@ -106,6 +102,6 @@ fn list(items: &[impl ToString]) -> impl Iterator<Item = String> {
 
 pub(super) fn file_name(file: &FileChange) -> String {
     let slash = if file.is_folder { "/" } else { "" };
-    let name = |path: &PathBuf| printable(path.as_os_str().as_encoded_bytes()) + slash;
+    let name = |path: &PathBuf| shown(path) + slash;
     file.from.iter().chain([&file.path]).map(name).collect::<Vec<_>>().join(" -> ")
 }

@@ -10,15 +10,9 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Context, Outcome};
-use crate::prompt;
+use crate::prompt::{self, ANSWERS};
 
 const FIELD: &str = "answer";
-const ANSWERS: [(&str, Answer); 4] = [
-    ("once", Answer::Once),
-    ("session", Answer::Session),
-    ("always", Answer::Always),
-    ("reject", Answer::Reject),
-];
 
 /// How a client can be asked.
 #[derive(Clone, Copy, PartialEq)]

@@ -48,7 +48,9 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let server = Server { shells: Arc::clone(&shells), tools };
 
     let (signal_sender, mut signals) = mpsc::unbounded_channel();
-    let _ = belay_host::signals::watch(move |caught| _ = signal_sender.send(caught.number));
+    belay_host::signals::watch(move |caught| _ = signal_sender.send(caught.number))
+        .map_err(std::io::Error::from)?
+        .start();
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .thread_stack_size(STACK_SIZE)

@@ -13,7 +13,7 @@ use belay_gate::printable;
 use serde_json::Value;
 
 use crate::Result;
-use crate::commands::{file_error, read_settings};
+use crate::files::{file_error, read_settings, shown};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -95,8 +95,7 @@ impl Edit {
         };
         let is_toml = file.extension().is_some_and(|ending| ending == "toml");
         let (text, changes) = edited(&old, is_toml, settings).map_err(|problem| {
-            let name = printable(file.as_os_str().as_encoded_bytes());
-            format!("{name}: {}. Nothing was changed", printable(problem.to_string()))
+            format!("{}: {}. Nothing was changed", shown(file), printable(problem.to_string()))
         })?;
         Ok(Self { file: file.canonicalize().unwrap_or_else(|_| file.into()), text, changes })
     }
@@ -128,7 +127,7 @@ impl Edit {
 
 impl fmt::Display for Edit {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(f, "In {}:", printable(self.file.as_os_str().as_encoded_bytes()))?;
+        writeln!(f, "In {}:", shown(&self.file))?;
         self.changes.iter().try_for_each(|change| writeln!(f, "  {}", printable(change)))
     }
 }
