@@ -82,13 +82,7 @@ impl Tree {
         Self { nodes: vec![Node::default()], originals: Vec::new(), remade: Vec::new() }
     }
 
-    /// Nothing is returned if the records contradict each other.
-    pub(crate) fn replay(records: impl IntoIterator<Item = Record>) -> Option<Self> {
-        let mut tree = Self::new();
-        records.into_iter().try_for_each(|record| tree.apply(record))?;
-        Some(tree)
-    }
-
+    /// Nothing is returned if the record contradicts the earlier ones.
     pub(crate) fn apply(&mut self, record: Record) -> Option<()> {
         match record {
             Record::Begin(_) | Record::Done | Record::End(_) => {}

@@ -55,25 +55,28 @@ impl Entry {
         }))
     }
 
-    /// Each record with its offset, up to the first that is torn. Then the offset of that.
-    pub(crate) fn read(&self) -> Result<(Vec<(u64, Record)>, u64)> {
+    /// Each record with the offset of its end, up to the first that is torn.
+    pub(crate) fn read(&self) -> Result<impl Iterator<Item = Result<(u64, Record)>>> {
         let mut reader = BufReader::with_capacity(1 << 16, File::open(self.records())?);
-        let (mut records, mut offset, mut line) = (Vec::new(), 0, Vec::new());
-        loop {
+        let (mut offset, mut line) = (0, Vec::new());
+        let mut next = move || {
             line.clear();
-            reader.read_until(b'\n', &mut line)?;
-            let Some(record) = parse(&line) else { return Ok((records, offset)) };
-            records.push((offset, record));
-            offset += line.len() as u64;
-        }
+            offset += reader.read_until(b'\n', &mut line)? as u64;
+            Ok(parse(&line).map(|record| (offset, record)))
+        };
+        Ok(std::iter::from_fn(move || next().transpose()))
     }
 
     /// What a sealed entry did.
     pub(crate) fn tree(&self) -> Result<Tree> {
-        let (records, _) = self.read()?;
-        let is_whole = matches!(records.last(), Some((_, Record::End(_))));
-        let tree = Tree::replay(records.into_iter().map(|(_, record)| record));
-        tree.filter(|_| is_whole).ok_or(Error::Unusable("the record of this step is damaged"))
+        const DAMAGED: Error = Error::Unusable("the record of this step is damaged");
+        let (mut tree, mut is_whole) = (Tree::new(), false);
+        for next in self.read()? {
+            let (_, record) = next?;
+            is_whole = matches!(record, Record::End(_));
+            tree.apply(record).ok_or(DAMAGED)?;
+        }
+        if is_whole { Ok(tree) } else { Err(DAMAGED) }
     }
 
     /// Whether the process that writes it is alive.

@@ -228,3 +228,16 @@ fn holes_stay_holes() {
     assert!(fs::read(world.workspace.join("disk")).unwrap() == content);
     assert!(file.metadata().unwrap().blocks() < 2048);
 }
+
+#[test]
+fn a_run_with_too_many_names_goes_on_as_a_new_step() {
+    let world = World::new("write a old; folder d");
+    let before = world.snapshot();
+    let many: String = (0..crate::write::MAX_NAMES).map(|it| format!("write d/{it} x;")).collect();
+    assert_eq!(world.step(&format!("write a new; {many} remove a; remove d/0")), 2);
+    let after = world.snapshot();
+    assert_eq!(world.journal.undo(&UndoOptions::new().to(0)).unwrap().steps, [2, 1]);
+    world.snapshot().expect(&before, "undone");
+    world.redo();
+    world.snapshot().expect(&after, "redone");
+}

@@ -19,6 +19,9 @@ use crate::{Changes, Journal};
 /// The command of a step that is made between runs.
 pub(crate) const BETWEEN_RUNS: &[u8] = b"(background jobs)";
 
+/// A step's names are held in memory, so past this many the run goes on as a new step.
+pub(crate) const MAX_NAMES: usize = if cfg!(test) { 1_500 } else { 500_000 };
+
 /// One name in an open folder, whose path must be up to date.
 #[derive(Clone, Copy)]
 pub struct Name<'a> {
@@ -122,7 +125,7 @@ pub struct Recorder {
     command: Vec<u8>,
     live: Option<Live>,
     held: Vec<Held>,
-    /// The last step of this run, and the changes of all. There are several only if it was overtaken.
+    /// The last step of this run, and the changes of all. There is rarely more than one.
     made: Option<(u64, Changes)>,
     /// Every step that it has made.
     steps: Vec<u64>,
@@ -241,6 +244,9 @@ impl Recorder {
 
     fn prepare(&mut self, change: Change, terms: Terms) -> Result<Option<Intent>> {
         const ATTEMPTS: usize = 8;
+        if self.live.as_ref().is_some_and(|live| live.tree.nodes.len() >= MAX_NAMES) {
+            self.begin_next_step();
+        }
         for _ in 0..ATTEMPTS {
             match self.live(terms)?.prepare(change, terms) {
                 // The folder is gone, so the call is going to fail.
@@ -248,14 +254,16 @@ impl Recorder {
                     return Ok(None);
                 }
                 // What the other process did must be saved too, and a step saves each name once.
-                Err(Error::Overtaken) => {
-                    self.seal();
-                    self.save_held_files();
-                }
+                Err(Error::Overtaken) => self.begin_next_step(),
                 prepared => return prepared,
             }
         }
         Err(Error::Overtaken)
+    }
+
+    fn begin_next_step(&mut self) {
+        self.seal();
+        self.save_held_files();
     }
 
     fn live(&mut self, terms: Terms) -> Result<&mut Live> {

@@ -17,6 +17,8 @@ use crate::{Journal, content};
 const OVERHEAD: u64 = 8 << 10;
 /// A file that changed this many seconds after an undo was last alive was not changed by it.
 const GRACE: i64 = 2;
+/// How many records of a survey are held before they are written.
+const BATCH: usize = 1024;
 
 impl Live {
     /// A run that changed nothing in the end leaves no entry, and has no summary.
@@ -63,6 +65,7 @@ impl Live {
     }
 
     /// Looks at every name that the entry touched. `died` is when its writer was last alive.
+    /// Returns the records that are yet to be written.
     fn survey(&mut self, died: Option<i64>) -> Result<Vec<Record>> {
         let (mut reach, mut records) = (Reach::default(), Vec::new());
         let mut pending = vec![b"/".to_vec()];
@@ -78,6 +81,9 @@ impl Live {
                 let record = self.after(&real, present.as_ref().filter(|_| is_there), died)?;
                 self.tree.apply(record.clone());
                 records.push(record);
+                if records.len() == BATCH {
+                    self.writer.append(&std::mem::take(&mut records))?;
+                }
                 let node = self.tree.find(&real).map(|node| &self.tree.nodes[node]);
                 if let (Some(node), Some(present)) = (node, present)
                     && node.unlisted == Unlisted::Imported
@@ -155,21 +161,24 @@ impl Journal {
     /// Tells whether the entry could be read. One that cannot stays until the budget removes it.
     fn seal_dead(&self, entry: &Entry, reserved: u64) -> Result<bool> {
         let Some(header) = entry.header()? else { return Ok(false) };
-        let (mut records, mut length) = entry.read()?;
-        if let Some(first) = records.iter().position(|(_, it)| matches!(it, Record::After { .. })) {
-            length = records[first].0;
-            records.truncate(first);
+        let (mut tree, mut length, mut unused_link) = (Tree::new(), 0, None);
+        // A survey that was begun is made anew.
+        let is_of_work = |next: &Result<_>| !matches!(next, Ok((_, Record::After { .. })));
+        let mut records = entry.read()?.take_while(is_of_work).peekable();
+        while let Some((end, record)) = records.next().transpose()? {
+            if let Record::Edit(edit) = &record
+                && records.peek().is_none()
+                && !was_made(edit)?
+            {
+                unused_link = edit.linked;
+                break;
+            }
+            if tree.apply(record).is_none() {
+                return Ok(false);
+            }
+            length = end;
         }
-        let mut unused_link = None;
-        if let Some((offset, Record::Edit(edit))) = records.last()
-            && !was_made(edit)?
-        {
-            (length, unused_link) = (*offset, edit.linked);
-            records.pop();
-        }
-        let Some(tree) = Tree::replay(records.into_iter().map(|(_, it)| it)) else {
-            return Ok(false);
-        };
+        drop(records);
         if let Some((original, found)) =
             unused_link.and_then(|it| Some((it, tree.originals.get(it)?)))
         {
