@@ -1,5 +1,6 @@
 //! One program, from its start to its exit status.
 
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use belay_gate::{Caller, Errno, Error, Stop, Task, printable};
@@ -43,31 +44,22 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
         Message::Confined { process, listener } => (process, listener),
         other => return Err(failure_of(other)),
     };
-    let supervisor = match listener {
-        Some(listener) => {
-            let served = served_caller(launch, &running.tree.service);
-            Some(Supervisor::start(
-                Arc::clone(session),
-                Listener::new(listener),
-                running.tree.keeper(),
-                served,
-            )?)
-        }
+    if confinement.is_supervised && listener.is_none() {
         // The kernel drops a descriptor that we have no room for.
-        None if confinement.is_supervised => return Err(Errno::MFILE.into()),
-        None => None,
+        return Err(Errno::MFILE.into());
+    }
+    // The program can run as soon as it has a supervisor, so Ctrl-C is its own from then on.
+    let see_through = || -> Result<_, Failure> {
+        let supervisor =
+            listener.map(|listener| running.supervise(launch, listener)).transpose()?;
+        let tree = running.tree.signaller();
+        let program = signaller(process).unwrap_or_else(|| tree.clone());
+        (launch.on_start)(Signallers { program, tree });
+        Ok((supervisor, running.wait(task)?))
     };
-    let tree = running.tree.signaller();
-    (launch.on_start)(Signallers {
-        program: signaller(process).unwrap_or_else(|| tree.clone()),
-        tree,
-    });
-
     let heeds_interrupt = launch.ignored_signals >> (libc::SIGINT - 1) & 1 == 0;
-    let ending = match heeds_interrupt {
-        true => task.in_foreground(|| running.wait(task))?,
-        false => running.wait(task)?,
-    };
+    let (supervisor, ending) =
+        if heeds_interrupt { task.in_foreground(see_through) } else { see_through() }?;
     let (status, leaves_others) = match ending {
         Message::Exited { status, leaves_others } => (status, leaves_others),
         other => return Err(failure_of(other)),
@@ -92,6 +84,12 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
 }
 
 impl Running {
+    fn supervise(&self, launch: &Launch, listener: OwnedFd) -> Result<Arc<Supervisor>, Errno> {
+        let (session, listener) = (Arc::clone(&self.session), Listener::new(listener));
+        let served = served_caller(launch, &self.tree.service);
+        Supervisor::start(session, listener, self.tree.keeper(), served)
+    }
+
     /// Has a thread look after what the program left running. With none to be had, that is killed.
     fn leave_behind(self, launch: &Launch) {
         let presence = (launch.on_remains)(self.tree.remains());
