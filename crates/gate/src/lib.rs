@@ -22,7 +22,7 @@ mod stream;
 mod task;
 mod text;
 
-pub use belay_host::{Entry, Readiness, Whence, path, resources, stack, system};
+pub use belay_host::{Entry, Math, Readiness, Whence, path, resources, stack, system};
 pub use belay_host::{Errno, FileId, FileKind, Metadata, Permission, TimeChange, Timestamp};
 pub use belay_policy::{Access, CommandKind, Limit};
 pub use caller::Caller;

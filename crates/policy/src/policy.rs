@@ -21,9 +21,9 @@ static PROGRAMS_OFF: Rule =
 
 /// Decides requests. Each kind of rule is prepared when it is first needed.
 pub struct Policy {
-    trusted: RuleSet,
+    trusted: Box<RuleSet>,
     /// The same with the untrusted file added. The stricter of the two answers counts.
-    with_untrusted: Option<RuleSet>,
+    with_untrusted: Option<Box<RuleSet>>,
     preset: Preset,
     settings: Settings,
 }
@@ -37,15 +37,15 @@ struct RuleSet {
 }
 
 impl RuleSet {
-    fn new(rules: Vec<Rule>, places: Arc<Places>) -> RuleSet {
+    fn new(rules: Vec<Rule>, places: Arc<Places>) -> Box<RuleSet> {
         let rules = Arc::new(rules);
-        RuleSet {
+        Box::new(RuleSet {
             paths: PathRules::new(Arc::clone(&rules), places),
             rules,
             commands: OnceLock::new(),
             variables: OnceLock::new(),
             network: OnceLock::new(),
-        }
+        })
     }
 
     fn commands(&self) -> &CommandRules {
@@ -102,7 +102,7 @@ impl Policy {
     }
 
     fn rule_sets(&self) -> impl Iterator<Item = &RuleSet> {
-        std::iter::once(&self.trusted).chain(&self.with_untrusted)
+        std::iter::once(&*self.trusted).chain(self.with_untrusted.as_deref())
     }
 
     /// Judges the file at `real`. Deny and ask also judge `typed`, the name before links.

@@ -20,6 +20,8 @@ const MOST_PATTERNS: usize = 20_000;
 pub(crate) fn read_preset(preset: Preset) -> Layer {
     let mut layer = Layer::from_source(Source::Preset(preset));
     layer.named_preset = Some(preset);
+    // Growing by steps would touch twice the memory, in every start.
+    layer.rules.reserve(if preset == Preset::Locked { 8 } else { 192 });
     native::read(
         &Document::new(preset.name(), ""),
         &syntax::parse_preset(preset.text()),

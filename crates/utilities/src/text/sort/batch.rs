@@ -62,7 +62,8 @@ impl<'a> Batch<'a> {
 
     pub fn write(&self, out: &Output) -> Result {
         let mut previous = None;
-        for entry in &self.entries {
+        let fetched = |some: &&[Entry]| radix::fetch(some, &self.records, 0);
+        for entry in self.entries.chunks(64).inspect(fetched).flatten() {
             let compared = entry.bytes(&self.records);
             if !self.settings.is_unique || previous.replace(compared) != Some(compared) {
                 out.line(self.line(entry), self.settings.terminator)?;

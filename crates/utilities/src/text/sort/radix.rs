@@ -15,6 +15,7 @@ const LARGEST_PIECE: usize = 1 << 17;
 const SMALLEST_SHARE: usize = 1 << 13;
 /// This many are sorted by comparing their strings whole.
 const FEW: usize = 12;
+const FITS_CACHE: usize = 1 << 11;
 
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
@@ -44,6 +45,16 @@ impl Entry {
     fn has_more(&self) -> bool {
         usize::from(self.window as u8) > STRIDE
     }
+}
+
+/// Reads a little of each string, so that the cache misses overlap instead of following each other.
+#[inline]
+pub(super) fn fetch(entries: &[Entry], strings: &[u8], depth: usize) {
+    let ends = |entry: &Entry| {
+        let rest = &entry.bytes(strings)[depth..];
+        rest.first().zip(rest.last()).map_or(0, |(first, last)| first ^ last)
+    };
+    std::hint::black_box(entries.iter().map(ends).fold(0, |all, one| all ^ one));
 }
 
 #[inline]
@@ -149,6 +160,9 @@ impl Sorter<'_> {
         }
         let depth = depth + STRIDE;
         let rest = |entry: &Entry| &entry.bytes(self.strings)[depth..];
+        if tied.len() <= FITS_CACHE {
+            fetch(tied, self.strings, depth);
+        }
         if tied.len() <= FEW {
             tied.sort_unstable_by_key(|entry| (rest(entry), entry.start));
             return None;

@@ -11,7 +11,8 @@ use crate::support::output::Output;
 use crate::{Context, Result};
 
 const SMALLEST_BUFFER: u64 = 1 << 16;
-const USUAL_BUFFER: u64 = 256 << 20;
+/// A larger batch misses the caches so often that writing runs and merging them is quicker.
+const USUAL_BUFFER: u64 = 64 << 20;
 /// Offsets into a batch have 32 bits.
 const LARGEST_BUFFER: usize = 2 << 30;
 /// How much a batch grows between two looks at the session's memory.
@@ -33,12 +34,12 @@ pub(super) struct Runs<'a> {
 
 impl<'a> Runs<'a> {
     pub fn new(context: &'a Context, settings: &'a Settings) -> Self {
-        let bound = settings.buffer_size.unwrap_or(u64::MAX).clamp(SMALLEST_BUFFER, USUAL_BUFFER);
+        let bound = settings.buffer_size.unwrap_or(USUAL_BUFFER);
         Self {
             context,
             settings,
             files: Vec::new(),
-            bound: bound as usize,
+            bound: bound.clamp(SMALLEST_BUFFER, LARGEST_BUFFER as u64) as usize,
             can_spill: true,
             covered: STEP,
             lease: Lease::default(),
