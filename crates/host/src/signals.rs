@@ -1,16 +1,19 @@
-//! The signals that end the `belay` command. A library never calls this: it is process-wide.
+//! The signals that end the `belay` command. A library never catches them: that is process-wide.
 
 #![allow(unsafe_code, reason = "only a handler can tell who sent a signal")]
 
 use std::io::Read;
 use std::os::fd::{IntoRawFd, RawFd};
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 
 use libc::{c_int, c_void, siginfo_t};
 
 use crate::{Result, errno_of};
 
 static WRITER: AtomicI32 = AtomicI32::new(-1);
+/// Signals that have come from the terminal, less those that the watcher has passed on.
+static UNDER_WAY: AtomicI32 = AtomicI32::new(0);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Caught {
@@ -34,6 +37,7 @@ impl Watcher {
             let mut message = [0; 2];
             while reader.read_exact(&mut message).is_ok() {
                 receive(Caught { number: message[0], is_from_terminal: message[1] != 0 });
+                UNDER_WAY.fetch_sub(message[1].into(), SeqCst);
             }
             at_end();
         }))
@@ -54,7 +58,19 @@ pub fn watch(receive: impl FnMut(Caught) + Send + 'static) -> Result<Watcher> {
     Ok(Watcher::new(reader, receive, || ()))
 }
 
-/// From now on the signals that are caught do nothing.
+/// Waits for the watcher to pass on what the terminal has sent.
+pub fn catch_up() {
+    let mut start = None;
+    while UNDER_WAY.load(SeqCst) > 0 {
+        std::thread::sleep(Duration::from_micros(200));
+        // The front of a worker may have had two signals merged into one.
+        if start.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(1) {
+            UNDER_WAY.store(0, SeqCst);
+        }
+    }
+}
+
+/// From now on the signals that are caught are not passed on.
 pub(crate) fn discard() {
     WRITER.store(-1, Relaxed);
 }
@@ -90,11 +106,12 @@ pub fn die_of(signal: u8) {
 }
 
 extern "C" fn handle(signal: c_int, information: *mut siginfo_t, _: *mut c_void) {
+    // SAFETY: the kernel passes valid information.
+    let is_from_terminal = unsafe { (*information).si_pid() } == 0;
+    UNDER_WAY.fetch_add(is_from_terminal.into(), SeqCst);
     let writer @ 0.. = WRITER.load(Relaxed) else { return };
-    // SAFETY: the kernel passes valid information. The pipe stays open for good, and writing to it
-    // fails, and so sets errno, only when it is full.
-    unsafe {
-        let message = [signal as u8, u8::from((*information).si_pid() == 0)];
-        libc::write(writer, message.as_ptr().cast(), message.len());
-    }
+    let message = [signal as u8, is_from_terminal.into()];
+    // SAFETY: the pipe stays open for good, and writing to it fails, and so sets errno, only when
+    // it is full.
+    unsafe { libc::write(writer, message.as_ptr().cast(), message.len()) };
 }

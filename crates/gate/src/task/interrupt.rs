@@ -28,6 +28,8 @@ impl Task {
         let programs = &self.scope.run.foreground.programs;
         programs.fetch_add(1, SeqCst);
         let result = wait();
+        // The program may have dealt with a Ctrl-C, and ended, before the news of it got here.
+        belay_host::signals::catch_up();
         programs.fetch_sub(1, SeqCst);
         result
     }
