@@ -65,10 +65,15 @@ fn allow_descriptors(count: u64) {
     setrlimit(Resource::Nofile, Rlimit { current: Some(count), maximum }).unwrap();
 }
 
-/// Every session exists, and has its state set, before any of them reads it back.
-fn crowd(top: &Path) {
-    const SESSIONS: usize = 500;
-    let (all_set, file_turns) = (Barrier::new(SESSIONS), [const { Mutex::new(()) }; 16]);
+const SESSIONS: usize = 500;
+
+/// Every session exists, and has its state set, before any of them reads it back. As many write
+/// files and start programs at once as `descriptors` leave room for.
+fn crowd(top: &Path, descriptors: u64) {
+    allow_descriptors(descriptors);
+    let turns = (descriptors as usize - SESSIONS) / 32;
+    let file_turns: Vec<_> = (0..turns).map(|_| Mutex::new(())).collect();
+    let all_set = Barrier::new(SESSIONS);
     let one = |number: usize| {
         let (name, mask) = (format!("s{number}"), format!("{:04o}", number % 64));
         let mut session = std::panic::catch_unwind(|| session_in(top, &name, ""));
@@ -84,7 +89,6 @@ fn crowd(top: &Path) {
         let expected =
             format!("f{number} 3\nt{number}\n{number} {name} in{number} {name} {mask}\n");
         assert_eq!(String::from_utf8_lossy(&output.stdout), expected);
-        // A write or a program needs a dozen descriptors while it lasts, which 500 cannot all have.
         let _turn = file_turns[number % file_turns.len()].lock();
         expect(session, "echo $v > f; cat f; ls", &format!("{number}\nf\n"));
         if number.is_multiple_of(10) {
@@ -103,12 +107,14 @@ fn crowd(top: &Path) {
 #[test]
 fn five_hundred_sessions_at_once() {
     let _alone = ALONE.lock();
-    allow_descriptors(1024);
     let top = tempfile::tempdir_in("/var/tmp").unwrap();
     let start = Usage::now();
-    crowd(top.path());
+    let for_all = SESSIONS as u64 * 33;
+    crowd(top.path(), getrlimit(Resource::Nofile).maximum.map_or(for_all, |it| it.min(for_all)));
+    Usage::settled_to(&start);
+    crowd(top.path(), 1024);
     let first = Usage::settled_to(&start);
-    crowd(top.path());
+    crowd(top.path(), 1024);
     let second = Usage::settled_to(&start);
     assert!(second.kilobytes < first.kilobytes + 16_000, "{first:?} grew to {second:?}");
 }
