@@ -55,14 +55,6 @@ pub fn shown(name: impl AsRef<OsStr>) -> String {
     printable(name.as_ref().as_encoded_bytes())
 }
 
-/// An I/O error, worded as the utilities word it.
-pub fn reason(error: &io::Error) -> String {
-    match error.raw_os_error() {
-        Some(_) => belay_host::describe(belay_host::errno_of(error)),
-        None => error.to_string(),
-    }
-}
-
 pub fn file_error(file: impl AsRef<OsStr>, error: &io::Error) -> String {
-    format!("{}: {}", shown(file), reason(error))
+    format!("{}: {}", shown(file), belay_host::reason(error))
 }

@@ -41,7 +41,7 @@ fn run(words: Vec<OsString>) -> u8 {
             Some(error) if error.kind() == io::ErrorKind::BrokenPipe => {
                 return belay_gate::Stop::BrokenPipe.status();
             }
-            Some(error) => warn(files::reason(error)),
+            Some(error) => warn(belay_host::reason(error)),
             None => warn(error),
         }
         USAGE_STATUS

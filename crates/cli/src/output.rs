@@ -4,7 +4,6 @@ use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 
-use crate::files::reason;
 use crate::{Result, warn};
 
 /// Prints a subcommand's whole answer, and gives the status for success.
@@ -28,7 +27,7 @@ pub fn after_the_deed(printed: Result<u8>) -> u8 {
     if let Some(error) = error.filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
         warn(format_args!(
             "that was done, but its report could not be written: {}",
-            reason(&error)
+            belay_host::reason(&error)
         ));
     }
     0

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use belay_host::{Errno, Folder, Place, TimeChange, path, system};
@@ -19,7 +19,8 @@ const MAX_IDLE: Duration = Duration::from_secs(10 * 24 * 60 * 60);
 
 pub(crate) struct Scratch {
     private: Vec<u8>,
-    prepared: OnceLock<belay_host::Result<()>>,
+    /// A failure is not kept, since its cause may pass.
+    is_prepared: AtomicBool,
     /// The fingerprints of shared entries that this session made, by path.
     made: Mutex<HashMap<Vec<u8>, String>>,
     /// Where programs were let bind a socket, which they make themselves and unseen.
@@ -33,7 +34,7 @@ impl Scratch {
         let private = path::join(base, name.as_bytes());
         Self {
             private,
-            prepared: OnceLock::new(),
+            is_prepared: AtomicBool::new(false),
             made: Mutex::default(),
             awaited_sockets: Mutex::default(),
         }
@@ -59,10 +60,12 @@ impl Gate {
     }
 
     pub fn prepare_scratch(&self) -> Result<()> {
-        let Scratch { private, prepared, .. } = &self.scratch;
-        let prepare =
-            || if self.policy.is_scratch(private) { make_private(private) } else { Ok(()) };
-        Ok((*prepared.get_or_init(prepare))?)
+        let Scratch { private, is_prepared, .. } = &self.scratch;
+        if !is_prepared.load(SeqCst) && self.policy.is_scratch(private) {
+            make_private(private)?;
+        }
+        is_prepared.store(true, SeqCst);
+        Ok(())
     }
 
     /// Whether a path that no rule names is open because it lies in a folder like `/tmp`.

@@ -6,6 +6,7 @@
 mod accounts;
 mod descriptors;
 pub mod entry;
+mod error;
 mod file;
 mod folder;
 pub mod icmp;
@@ -26,6 +27,7 @@ mod wait;
 mod worker;
 
 pub use descriptors::{OpenForWriting, files_open_for_writing};
+pub use error::{describe, errno_of, is_shortage, reason, unless_short};
 pub use file::{File, Whence};
 pub use folder::{Folder, OpenFlags, Permission, TimeChange};
 pub use listing::Entry;
@@ -37,14 +39,3 @@ pub use wait::{Bell, Readiness};
 pub use worker::Worker;
 
 pub type Result<T> = std::result::Result<T, Errno>;
-
-/// The C library's wording for an error, which is what GNU tools print.
-pub fn describe(errno: Errno) -> String {
-    let mut text = std::io::Error::from(errno).to_string();
-    text.truncate(text.find(" (os error").unwrap_or(text.len()));
-    text
-}
-
-pub fn errno_of(error: &std::io::Error) -> Errno {
-    Errno::from_io_error(error).unwrap_or(Errno::IO)
-}

@@ -52,7 +52,7 @@ impl Error {
     /// The cause, if it says nothing of the file, and the same call may well work later.
     pub(crate) fn shortage(&self) -> Option<Errno> {
         let (Self::File(_, errno) | Self::Store(errno)) = *self else { return None };
-        matches!(errno, Errno::MFILE | Errno::NFILE | Errno::NOMEM).then_some(errno)
+        belay_host::is_shortage(errno).then_some(errno)
     }
 }
 

@@ -22,6 +22,7 @@ use std::os::fd::OwnedFd;
 use std::sync::{Arc, OnceLock};
 
 use belay_gate::{Caller, Errno, Gate, Monitor, Task};
+use belay_host::{is_shortage, unless_short};
 pub use features::{is_supervised, kernel_features};
 use parking_lot::Mutex;
 
@@ -97,19 +98,6 @@ impl Session {
 
     fn owns(&self, process: i32) -> Result<bool, Errno> {
         Ok(self.keeper_of(process)?.is_some())
-    }
-}
-
-/// Such a failure says nothing of what was looked for, so nothing may be concluded from it.
-fn is_shortage(errno: Errno) -> bool {
-    matches!(errno, Errno::MFILE | Errno::NFILE | Errno::NOMEM)
-}
-
-/// Takes any failure but a shortage to mean that there is nothing.
-fn unless_short<T>(result: Result<T, impl Into<std::io::Error>>) -> Result<Option<T>, Errno> {
-    match result.map_err(|error| belay_host::errno_of(&error.into())) {
-        Err(errno) if is_shortage(errno) => Err(errno),
-        other => Ok(other.ok()),
     }
 }
 

@@ -7,7 +7,7 @@ use std::os::unix::fs::OpenOptionsExt;
 
 use belay_host::path;
 
-use crate::error::{Result, as_path};
+use crate::error::{Result, as_path, unless_short};
 use crate::reach::Present;
 use crate::store::record::Zone;
 use crate::{Journal, fault};
@@ -63,10 +63,16 @@ impl MovedIn {
     }
 
     fn holds(&mut self, journal: &Journal, present: &Present) -> bool {
-        let known = self.0.get_or_insert_with(|| {
-            let text = fs::read_to_string(journal.folder.join(MOVED_IN)).unwrap_or_default();
-            text.lines().map(String::from).collect()
-        });
+        let known = match &mut self.0 {
+            Some(known) => known,
+            unread => match unless_short(fs::read_to_string(journal.folder.join(MOVED_IN))) {
+                Ok(text) => {
+                    unread.insert(text.unwrap_or_default().lines().map(Into::into).collect())
+                }
+                // In doubt it is work, which is saved in full.
+                Err(_) => return true,
+            },
+        };
         !known.is_empty() && known.contains(&fingerprint(present))
     }
 }

@@ -221,9 +221,8 @@ fn cannot_reach(request: &Request, cause: &str) -> Ending {
 }
 
 fn describe(error: &io::Error) -> String {
-    match (error.raw_os_error(), error.kind()) {
-        (Some(_), _) => belay_host::describe(belay_host::errno_of(error)),
-        (None, ErrorKind::UnexpectedEof) => "it closed the connection without a reply".into(),
-        (None, _) => error.to_string(),
+    match error.kind() {
+        ErrorKind::UnexpectedEof => "it closed the connection without a reply".into(),
+        _ => belay_host::reason(error),
     }
 }

@@ -1,0 +1,34 @@
+//! Errors of system calls.
+
+use crate::{Errno, Result};
+
+/// The C library's wording for an error, which is what GNU tools print.
+pub fn describe(errno: Errno) -> String {
+    let mut text = std::io::Error::from(errno).to_string();
+    text.truncate(text.find(" (os error").unwrap_or(text.len()));
+    text
+}
+
+pub fn errno_of(error: &std::io::Error) -> Errno {
+    Errno::from_io_error(error).unwrap_or(Errno::IO)
+}
+
+/// Such a failure says nothing of what was looked for, so nothing may be concluded from it.
+pub fn is_shortage(errno: Errno) -> bool {
+    matches!(errno, Errno::MFILE | Errno::NFILE | Errno::NOMEM)
+}
+
+/// Takes any failure but a shortage to mean that there is nothing.
+pub fn unless_short<T>(
+    result: std::result::Result<T, impl Into<std::io::Error>>,
+) -> Result<Option<T>> {
+    match result.map_err(|error| errno_of(&error.into())) {
+        Err(errno) if is_shortage(errno) => Err(errno),
+        other => Ok(other.ok()),
+    }
+}
+
+/// An I/O error, worded as the utilities word it.
+pub fn reason(error: &std::io::Error) -> String {
+    Errno::from_io_error(error).map_or_else(|| error.to_string(), describe)
+}
