@@ -28,11 +28,15 @@ fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(&bytes[..bytes.len().min(2000)]).into_owned()
 }
 
+fn lines(scripts: &str) -> impl Iterator<Item = &str> {
+    scripts.lines().map(str::trim).filter(|script| !script.is_empty())
+}
+
 /// Each line of `scripts` must stop at `setting`, after which `fitting` must still run.
 #[track_caller]
 fn expect_stops(setting: &str, before: &str, scripts: &str, fitting: &str) {
     let (_top, mut session) = session(setting);
-    for script in scripts.lines().map(str::trim).filter(|script| !script.is_empty()) {
+    for script in lines(scripts) {
         session.reset();
         assert_eq!(session.run(before).status, 0);
         let Output { status, stdout, stderr, .. } = session.run(format!("{script}\necho went on"));
@@ -82,6 +86,51 @@ fn memory_held_by_the_shell() {
         a=("$big" "$big"); q[i]=$big; unset 'q[i]'; x=$(cat <<< "$big"); f() { local v=$1; }; f "$x"
     done"#;
     expect_stops(r#"memory = "4MiB""#, "printf -v big %100000s x", scripts, fitting);
+}
+
+/// Each would end well, or at another limit, if what it holds were not counted.
+#[test]
+fn memory_held_on_the_way() {
+    let scripts = r#"
+        f() { a[$(f)]=$big; }; f
+        f() { v=$big : > $(f); }; f
+        f() { : "${map[$big]:-$(f)}"; }; f
+        f() { : "${v/$big/$(f)}"; }; f
+        f() { map=([$big]=$(f)); }; f
+        f() { printf -v 'a[$(f)]' %100000s; }; f
+        f() { (BASH_ARGV0=$big; f); }; f
+        f() { declare a=("$big") b=$(f); }; f
+        alias a=$big; f() { (unalias b 2>&-; f); }; f
+        export c=': "$(printf %100000s)"; bash -c "$c"'; bash -c "$c"
+        c=$(yes nohup | head -100); : "$big"; $c true
+        p='${p@P}'$(printf %500s | sed 's/ /$v/g'); : "${p@P}"
+        for i in {1..9}; do eval "{ sleep 600; $commands } &"; done
+        for i in {1..9}; do eval ": <(sleep 600; $commands)"; done
+        for i in {1..100}; do eval "f$i() { :; } <<E"$'\n'"$big"$'\n'E; done
+        for i in {1..100}; do eval "f$i() { a=( #$big"$'\n); }'; done
+        f() { for ((i = 0; i < 30000; i++)); do local v$i; unset v$i; done; }; f
+        for ((i = 0; i < 30000; i++)); do declare "v$i[1/0]=1" 2>&-; done
+        v=$(printf %020000d); for i in {1..400}; do eval "true $v &"; wait $!; done
+        v=$(yes '~:' | head -50000 | tr -d '\n'); eval "v=$v"
+        compgen -W "${big// /a }" b
+        printf -v v %900000s; v=$(tr ' ' '\1' <<< "$v"); declare -p v
+        printf -v v %300000s; : *${v// //}
+    "#;
+    let before =
+        "declare -A map; printf -v big %100000s; commands=$(yes ':;' | head -1000 | tr -d '\n')";
+    let fitting = r#"printf -v big %100000s; set -- "$big" "$big"; c='(shift 0; ((++n > 50)) || eval "$c")'; eval "$c"
+        for i in {1..100}; do printf -v 'a[i]' 'x\0%s' "$big"; { :; } & wait; done"#;
+    let (_top, mut session) = session("memory = '4MiB'\nnesting = 200");
+    for script in lines(scripts) {
+        session.reset();
+        assert_eq!(session.run(before).status, 0);
+        let stderr = text(&session.run(script).stderr);
+        assert!(stderr.contains("`memory = "), "{script}\n{stderr}");
+    }
+    session.reset();
+    assert_eq!(session.run(fitting).status, 0);
+    let wrapped = format!("{}{}", "eval ".repeat(15), "a ".repeat(2000));
+    assert!(session.check(wrapped).is_err_and(|error| error.to_string().contains("`memory = ")));
 }
 
 #[test]
@@ -286,7 +335,28 @@ fn slow_searches_end_at_the_deadline() {
         [[ ${a::20000} == *!(!(*b))c ]]
     "#;
     let options = RunOptions::new().timeout(Duration::from_millis(300));
-    for script in scripts.lines().map(str::trim).filter(|script| !script.is_empty()) {
+    for script in lines(scripts) {
+        let output = session.run_with(script, &options);
+        assert!(output.timed_out, "{script}\n{}", text(&output.stderr));
+    }
+}
+
+/// Each is one command that would go on past the cap on processor time.
+#[test]
+fn slow_commands_end_at_the_deadline() {
+    let (_top, mut session) = session("");
+    let before = r"printf -v big %010000000d 1; many() { yes -- $1 | head -$2 | tr -d '\n'; }
+        lengths=$(many '${#big}' 100000); copies=$(many 'v=$big@' 100000 | tr @ ' ')
+        folders=$(many a/ 1000000); tests=$(many '$big&&' 100000)";
+    assert_eq!(session.run(before).status, 0);
+    let scripts = r#"
+        eval ": $lengths"
+        eval "$copies"
+        cd "$folders"
+        eval "[[ $tests a ]]"
+    "#;
+    let options = RunOptions::new().timeout(Duration::from_millis(500));
+    for script in lines(scripts) {
         let output = session.run_with(script, &options);
         assert!(output.timed_out, "{script}\n{}", text(&output.stderr));
     }

@@ -1,5 +1,6 @@
 //! Turns a tree back into source text, laid out as bash lays it out.
 
+use crate::MAX_DEPTH;
 use crate::tree::{
     AndOr, Argument, ArmEnd, Case, Command, CommandKind, Condition, Connector, Descriptor,
     FileMode, For, Function, HereDocument, Item, List, Pipeline, Redirect, Redirection, Timing,
@@ -175,7 +176,7 @@ impl<'a> Printer<'a> {
                 self.put("[[ ").condition(condition).put(" ]]");
             }
             CommandKind::Function(function) => self.put("function ").function(function),
-            CommandKind::Coprocess { name, body } => {
+            CommandKind::Coprocess { name, body, .. } => {
                 self.put("coproc ");
                 if !matches!(body.kind, CommandKind::Simple(_)) {
                     self.put(name).put(" ");
@@ -185,10 +186,14 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// bash shows each `elif` as an `if` inside an `else`.
+    /// bash shows each `elif` as an `if` inside an `else`. A long chain stays flat, since that would
+    /// be too deep to read back, and its margins would be quadratic.
     fn if_command(&mut self, branches: &'a [(List, List)], otherwise: Option<&'a List>) {
+        let nested = if self.indent + branches.len() <= MAX_DEPTH / 2 { branches.len() } else { 1 };
         for (number, (condition, body)) in branches.iter().enumerate() {
-            if number > 0 {
+            if number >= nested {
+                self.put("el");
+            } else if number > 0 {
                 self.indent += 1;
                 self.put("else").new_line();
             }
@@ -198,7 +203,7 @@ impl<'a> Printer<'a> {
         if let Some(body) = otherwise {
             self.put("else").block(body, true);
         }
-        for _ in 1..branches.len() {
+        for _ in 1..nested {
             self.indent -= 1;
             self.put("fi;").new_line();
         }

@@ -7,7 +7,7 @@ use crate::tree::{
 
 /// What [`walk`] reports to. A command's substitutions come before the command itself.
 pub trait Visitor {
-    /// `command` gives the line and the span.
+    /// `command` gives the line.
     fn simple_command(&mut self, simple: &SimpleCommand, command: &Command);
 
     fn redirection(&mut self, redirection: &Redirection);

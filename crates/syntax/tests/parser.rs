@@ -67,7 +67,7 @@ fn nesting_is_bounded_and_fits_a_small_stack() {
 
 #[test]
 fn unclosed_brackets_are_not_scanned_without_end() {
-    for script in ["a[;".repeat(2000), format!("a=({})", "[ ".repeat(2000))] {
+    for script in ["a[;".repeat(2000), "${a[}".repeat(2000), format!("a=({})", "[ ".repeat(2000))] {
         assert_eq!(error_kind(script.as_bytes(), false), Some(ErrorKind::TooDeep));
     }
 }

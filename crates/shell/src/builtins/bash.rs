@@ -4,9 +4,9 @@ use belay_gate::Errno;
 use bstr::ByteSlice;
 
 use super::Call;
-use super::call::print_lines;
+use super::call::{MAX_OPTIONS, print_lines};
 use super::options::{switch_letter, switch_name};
-use crate::interpreter::{Flow, Shell, VERSION};
+use crate::interpreter::{CANNOT_EXECUTE, Flow, NOT_RUN, Shell, VERSION};
 use crate::state::{Family, Flag};
 
 /// bash's command line, read but not yet acted on.
@@ -52,6 +52,8 @@ impl<'a> Invocation<'a> {
                 match letter {
                     b'c' => parsed.source = Some(letter),
                     b's' => parsed.source = parsed.source.or(Some(letter)),
+                    // There are already enough for the call to be refused.
+                    _ if parsed.settings.len() > MAX_OPTIONS => break,
                     _ => parsed.settings.push(Setting::Letter { letter, on: *sign == b'-', name }),
                 }
             }
@@ -95,6 +97,7 @@ pub(crate) fn start(shell: &mut Shell, call: &Call) -> Flow {
         return print_lines(shell, [version]);
     }
     let Invocation { settings, source, operands: mut rest } = invocation;
+    call.limit_options(shell, settings.len())?;
     shell.options.set(Flag::LoginShell, shell.name.starts_with(b"-"));
     for setting in settings {
         match setting {
@@ -150,11 +153,12 @@ fn read_file(shell: &Shell, name: &[u8]) -> Flow<Vec<u8>> {
     let searches = !name.contains(&b'/') && shell.probe(name, true).is_none();
     let found = searches.then(|| shell.search_path(name).next()).flatten();
     shell.read_script(found.as_deref().unwrap_or(name)).or_else(|error| {
-        let status = if error.unless_stopped()?.errno() == Errno::NOENT { 127 } else { 126 };
+        let status =
+            if error.unless_stopped()?.errno() == Errno::NOENT { NOT_RUN } else { CANNOT_EXECUTE };
         shell.fail_with(status, format_args!("{}: {error}", name.as_bstr()))
     })
 }
 
 pub(super) fn refuse_binary(shell: &Shell, path: &[u8]) -> Flow {
-    shell.fail_with(126, format_args!("{}: cannot execute binary file", path.as_bstr()))
+    shell.fail_with(CANNOT_EXECUTE, format_args!("{}: cannot execute binary file", path.as_bstr()))
 }

@@ -1,20 +1,39 @@
 //! A builtin's words, and how its options are read.
 
+use std::cell::{Ref, RefCell};
 use std::fmt::Display;
 
+use belay_gate::{Lease, Stop, Task};
 use bstr::{BStr, ByteSlice};
 
 use crate::expand::text::parse_number;
 use crate::interpreter::{Flow, Item, Shell, Unwind, recover};
 
+/// The most option letters in one call. Each takes many times its own size to remember.
+pub(super) const MAX_OPTIONS: usize = 4096;
+
 /// The expanded elements of an operand such as `name=(a b)`.
 pub(crate) struct ArrayOperand {
     /// Which of the words it is.
     pub position: usize,
-    pub items: Vec<Item>,
+    items: RefCell<(Vec<Item>, Lease)>,
 }
 
 impl ArrayOperand {
+    pub fn new(position: usize, items: Vec<Item>, task: &Task) -> Result<Self, Stop> {
+        let lease = task.hold(Item::size_of_all(&items))?;
+        Ok(Self { position, items: RefCell::new((items, lease)) })
+    }
+
+    pub fn items(&self) -> Ref<'_, [Item]> {
+        Ref::map(self.items.borrow(), |(items, _)| items.as_slice())
+    }
+
+    /// Hands the elements over to be stored, so that a large array is not held twice.
+    pub(super) fn take(&self) -> Vec<Item> {
+        self.items.take().0
+    }
+
     pub fn name<'w>(&self, words: &'w [Vec<u8>]) -> &'w [u8] {
         words[self.position].split(|byte| b"+=".contains(byte)).next().unwrap_or_default()
     }
@@ -101,6 +120,7 @@ impl<'a> Call<'a> {
         parsed: &mut Parsed<'a>,
     ) -> Flow<()> {
         while let Some(&letter) = letters.split_off_first() {
+            self.limit_options(shell, parsed.given.len() + parsed.negated.len() + 1)?;
             let spelling = [sign, letter];
             let Some(position) = spec.find_byte(letter).filter(|_| letter.is_ascii_alphabetic())
             else {
@@ -122,6 +142,10 @@ impl<'a> Call<'a> {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn limit_options(&self, shell: &Shell, count: usize) -> Flow<()> {
+        if count > MAX_OPTIONS { self.misuse(shell, "too many options") } else { Ok(()) }
     }
 
     pub(super) fn show_help(&self, shell: &Shell) -> Flow {
@@ -169,6 +193,7 @@ pub(super) fn for_each<T>(
     mut act: impl FnMut(&mut Shell, T) -> Flow,
 ) -> Flow {
     operands.into_iter().try_fold(0, |status, operand| {
+        shell.caller.task().check()?;
         recover(act(shell, operand)).map(|latest| if latest == 0 { status } else { latest })
     })
 }
@@ -178,13 +203,25 @@ pub(super) fn print_lines(
     shell: &Shell,
     lines: impl IntoIterator<Item = impl AsRef<[u8]>>,
 ) -> Flow {
+    try_print_lines(shell, lines.into_iter().map(Ok))
+}
+
+/// The same for lines whose making can be stopped.
+pub(super) fn try_print_lines(
+    shell: &Shell,
+    lines: impl IntoIterator<Item = Result<impl AsRef<[u8]>, Stop>>,
+) -> Flow {
+    const BATCH: usize = 64 << 10;
     let mut text = Vec::new();
     for line in lines {
-        text.extend_from_slice(line.as_ref());
-        text.push(b'\n');
-        if text.len() > 1 << 16 {
+        let line = line?;
+        if text.len() + line.as_ref().len() > BATCH {
             shell.print(std::mem::take(&mut text))?;
+            shell.print(line)?;
+        } else {
+            text.extend_from_slice(line.as_ref());
         }
+        text.push(b'\n');
     }
     if text.is_empty() { Ok(0) } else { shell.print(text) }
 }

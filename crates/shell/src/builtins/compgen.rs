@@ -1,5 +1,6 @@
 //! `compgen`, for the lists that scripts use outside completion: names of things, words and files.
 
+use belay_gate::Limit;
 use belay_syntax::{KEYWORDS, parse_array};
 use belay_utilities::matching::Wildcard;
 use bstr::ByteSlice;
@@ -7,7 +8,7 @@ use bstr::ByteSlice;
 use super::call::print_lines;
 use super::{BUILTINS, Call, Home, signal};
 use crate::interpreter::{Flow, Shell};
-use crate::state::{Family, Flag, Variable, signals};
+use crate::state::{Family, Flag, Variable, WORD_SIZE, signals, size_of_words};
 
 /// In the order in which bash lists them, each with the option that is short for it.
 const ACTIONS: [(&str, Option<u8>); 14] = [
@@ -51,6 +52,7 @@ pub(super) fn compgen(shell: &mut Shell, call: &Call) -> Flow {
     }
     found.extend(options.value(b'G').map_or(Ok(Vec::new()), |pattern| shell.glob(pattern))?);
     if let Some(list) = options.value(b'W') {
+        let _found = shell.hold(size_of_words(&found))?;
         found.extend(words_of(shell, list)?.into_iter().filter(|word| word.starts_with(prefix)));
     }
     if let Some(filter) = options.value(b'X') {
@@ -60,10 +62,7 @@ pub(super) fn compgen(shell: &mut Shell, call: &Call) -> Flow {
         shell.caller.task().check()?;
     }
     let [before, after] = [b'P', b'S'].map(|letter| options.value(letter).unwrap_or_default());
-    shell.within(
-        belay_gate::Limit::ValueSize,
-        found.len().saturating_mul(before.len() + after.len()),
-    )?;
+    shell.within(Limit::ValueSize, found.len().saturating_mul(before.len() + after.len()))?;
     print_lines(shell, found.iter().map(|name| [before, name, after].concat()))?;
     Ok(u8::from(found.is_empty() && !options.all().is_empty()))
 }
@@ -72,11 +71,11 @@ pub(super) fn compgen(shell: &mut Shell, call: &Call) -> Flow {
 fn words_of(shell: &mut Shell, list: &[u8]) -> Flow<Vec<Vec<u8>>> {
     let separators = shell.separators();
     let is_plain = list.find_byteset(b"$`'\"\\{~").is_none();
-    let elements = parse_array(&[b"(", list, b")"].concat()).ok().filter(|_| !is_plain);
-    let Some(elements) = elements else {
+    let parsed = (!is_plain).then(|| shell.parse(&[b"(", list, b")"].concat(), parse_array));
+    let Some((Ok(elements), _tree)) = parsed.transpose()? else {
         let words =
             list.split(|byte| separators.contains(&[*byte])).filter(|word| !word.is_empty());
-        return Ok(words.map(<[u8]>::to_vec).collect());
+        return shell.collect_words(words);
     };
     let options = shell.options;
     shell.options.set(Flag::NoGlob, true);
@@ -123,6 +122,7 @@ fn names_for(shell: &Shell, action: &str, prefix: &[u8]) -> Flow<Vec<Vec<u8>>> {
 }
 
 fn commands(shell: &Shell, prefix: &[u8]) -> Flow<Vec<Vec<u8>>> {
+    const LONGEST_NAME: usize = 255;
     let mut names = Vec::new();
     for action in ["alias", "keyword", "function", "builtin"] {
         names.extend(names_for(shell, action, prefix)?);
@@ -138,6 +138,7 @@ fn commands(shell: &Shell, prefix: &[u8]) -> Flow<Vec<Vec<u8>>> {
         names.extend(
             paths.iter().filter(is_program).map(|path| belay_gate::path::file_name(path).to_vec()),
         );
+        drop(shell.hold(names.len() * (WORD_SIZE + LONGEST_NAME))?);
     }
     Ok(names)
 }

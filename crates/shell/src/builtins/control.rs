@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 
 use super::Call;
 use crate::expand::text::parse_number;
-use crate::interpreter::{Flow, Frame, Shell, Unwind, recover};
+use crate::interpreter::{Flow, Frame, NOT_RUN, Shell, Unwind, recover};
 use crate::state::{Arguments, Flag, signals};
 
 /// The one optional operand of `exit`, `shift` and their kin. One that is no number fails with
@@ -105,7 +105,6 @@ pub(super) fn source(shell: &mut Shell, call: &Call) -> Flow {
     });
     shell.trace_depth -= 1;
     // Outside functions, what the file itself has set with `set` stays.
-
     if let Some(outer) = outer
         && (shell.variables.function_scope() > 0 || !shell.arguments.are_from_set)
     {
@@ -138,5 +137,5 @@ pub(super) fn exec(shell: &mut Shell, call: &Call) -> Flow {
         Launched::NotFound => shell.warn(format_args!("exec: {}: not found", name.as_bstr())),
         Launched::Refused => {}
     }
-    if shell.options.has(Flag::ExecFail) { Ok(127) } else { Err(Unwind::Exit(127)) }
+    if shell.options.has(Flag::ExecFail) { Ok(NOT_RUN) } else { Err(Unwind::Exit(NOT_RUN)) }
 }

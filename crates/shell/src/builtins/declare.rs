@@ -3,18 +3,18 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use belay_syntax::{is_name, parse_array, print};
+use belay_syntax::{is_name, parse_array};
 use bstr::ByteSlice;
 
-use super::Call;
-use super::call::{Parsed, for_each, print_lines};
+use super::call::{Parsed, for_each, try_print_lines};
+use super::{ArrayOperand, Call};
 use crate::expand::quote;
-use crate::interpreter::{Definition, Flow, Item, Location, Shell, split_subscript};
+use crate::interpreter::{Flow, Location, Shell, split_subscript};
 use crate::state::{Attributes, Flag, Value, Variable};
 
 /// Which binding of a name is meant.
 #[derive(Clone, Copy, PartialEq)]
-enum Reach {
+pub(super) enum Reach {
     /// The running function's, made if need be.
     Local,
     Global,
@@ -23,10 +23,10 @@ enum Reach {
 }
 
 /// What a call does to each of its operands.
-struct Request {
-    reach: Reach,
-    add: Attributes,
-    remove: Attributes,
+pub(super) struct Request {
+    pub reach: Reach,
+    pub add: Attributes,
+    pub remove: Attributes,
     /// `a` or `A`.
     shape: Option<u8>,
     /// A new local starts as a copy of what it hides.
@@ -40,11 +40,11 @@ struct Operand<'a> {
     append: bool,
     value: Option<&'a [u8]>,
     /// The value's elements, if it was written as an array literal.
-    items: Option<&'a [Item]>,
+    items: Option<&'a ArrayOperand>,
 }
 
 impl<'a> Operand<'a> {
-    fn parse(word: &'a [u8], items: Option<&'a [Item]>) -> Option<Self> {
+    fn parse(word: &'a [u8], items: Option<&'a ArrayOperand>) -> Option<Self> {
         // A subscript may hold `=` too.
         let mut depth = 0isize;
         let outside_brackets = word.iter().position(|byte| {
@@ -112,7 +112,7 @@ fn mark(shell: &mut Shell, call: &Call, attribute: Attributes) -> Flow {
 impl Request {
     fn run(&self, shell: &mut Shell, call: &Call, options: &Parsed) -> Flow {
         if options.last_of(b"fF").is_some() {
-            return self.run_on_functions(shell, call, options);
+            return super::functions::declare(self, shell, call, options);
         }
         if options.operands.is_empty() {
             return self.list(shell, call);
@@ -123,8 +123,7 @@ impl Request {
                 let Some(variable) = shell.lookup(word) else {
                     return call.reject(shell, word, "not found");
                 };
-                shell.make_room_to_quote(&variable)?;
-                return print_lines(shell, [quote::declaration(word, &variable, shell.is_utf8())]);
+                return try_print_lines(shell, [shell.quoter().declaration(word, &variable)]);
             }
             if word == b"-" && call.name() == "local" {
                 let (options, frame) = (shell.options, Arc::make_mut(&mut shell.frames).last_mut());
@@ -132,7 +131,7 @@ impl Request {
                 return Ok(0);
             }
             let items = call.arrays.iter().find(|array| array.position == position);
-            match Operand::parse(word, items.map(|array| array.items.as_slice())) {
+            match Operand::parse(word, items) {
                 Some(operand) if operand.subscript.is_none() || self.reach != Reach::Visible => {
                     if let (Reach::Visible, Some(value), None) =
                         (self.reach, operand.value, operand.items)
@@ -159,11 +158,7 @@ impl Request {
                     .shape
                     .is_none_or(|shape| quote::attribute_letters(variable).contains(&shape))
         });
-        selected.clone().try_for_each(|(_, variable)| shell.make_room_to_quote(&variable))?;
-        print_lines(
-            shell,
-            selected.map(|(name, each)| quote::declaration(name, &each, shell.is_utf8())),
-        )
+        try_print_lines(shell, selected.map(|(name, each)| shell.quoter().declaration(name, &each)))
     }
 
     /// Uncovers the binding that is meant, making it if need be, and declares it.
@@ -188,15 +183,13 @@ impl Request {
         if scope == 0 && self.add.has(Attributes::EXPORT | Attributes::READONLY) {
             shell.variables.make_lasting(name);
         }
+        // Putting back bindings that a subshell shares means copying them.
+        let _copies =
+            shell.hold(shell.variables.get(name).map_or(0, |it| it.size_inside(scope)))?;
         let lifted = shell.variables.lift(name, scope);
-        if scope > 0 && shell.variables.get(name).is_none_or(|visible| visible.scope() != scope) {
-            let local = new_local(shell, name, scope, self.inherits);
-            if name == b"OPTIND" {
-                shell.after_change_of(name);
-            }
-            shell.variables.bind(name, scope, local);
-        }
-        let flow = self.declare_variable(shell, call, operand);
+        let is_new = scope > 0 && shell.variables.get(name).is_none_or(|it| it.scope() != scope);
+        let bound = if is_new { bind_local(shell, name, scope, self.inherits) } else { Ok(()) };
+        let flow = bound.and_then(|()| self.declare_variable(shell, call, operand));
         shell.variables.restore(name, lifted);
         flow
     }
@@ -265,7 +258,7 @@ impl Request {
         }
         let early = self.add.without(Attributes::READONLY);
         variable.attributes = (variable.attributes | early).without(self.remove);
-        Ok(())
+        Ok(variable.account(name, shell.caller.task())?)
     }
 
     fn assign(&self, shell: &mut Shell, location: &Location, operand: &Operand) -> Flow<()> {
@@ -273,13 +266,14 @@ impl Request {
         let is_array =
             || shell.variables.get(&location.name).is_some_and(|each| each.value.is_array());
         let items = match operand.items {
-            Some(items) => items.to_vec(),
+            Some(items) => items.take(),
             // For an array, a quoted literal is parsed now.
             None if matches!(value, [b'(', .., b')'])
                 && location.key.is_none()
                 && (self.shape.is_some() || (self.reach != Reach::Visible && is_array())) =>
             {
-                let elements = parse_array(value).or_else(|error| shell.fail(error))?;
+                let (elements, _tree) = shell.parse(value, parse_array)?;
+                let elements = elements.or_else(|error| shell.fail(error))?;
                 let splits = !shell.is_associative(&location.name);
                 shell.descend(|shell| shell.expand_elements(&elements, splits))?
             }
@@ -287,42 +281,13 @@ impl Request {
         };
         shell.assign_array(&location.name, items, operand.append)
     }
-
-    fn run_on_functions(&self, shell: &mut Shell, call: &Call, options: &Parsed) -> Flow {
-        let names_only = options.has(b'F');
-        if options.operands.is_empty() {
-            return list_functions(shell, self.add, names_only);
-        }
-        let changes = self.add | self.remove != Attributes::NONE;
-        for_each(shell, options.operands, |shell, name| match shell.functions.get(name) {
-            None if self.reach == Reach::Visible => call.reject(shell, name, "not a function"),
-            None if options.has(b'p') => call.reject(shell, name, "not found"),
-            None => Ok(1),
-            Some(definition) if !changes && names_only && options.has(b'p') => {
-                print_lines(shell, [function_declaration(name, definition)])
-            }
-            Some(_) if !changes && names_only => print_lines(shell, [name]),
-            Some(_) if self.add.has(Attributes::EXPORT) && name.find_byteset(b"/=").is_some() => {
-                call.reject(shell, name, "cannot export")
-            }
-            Some(definition) if !changes => {
-                print_lines(shell, [print::function(&definition.function)])
-            }
-            Some(definition) => {
-                let removed = self.remove.without(Attributes::READONLY);
-                let attributes = (definition.attributes | self.add).without(removed);
-                let changed = Definition { attributes, ..definition.clone() };
-                Arc::make_mut(&mut shell.functions).insert(name.clone(), changed);
-                Ok(0)
-            }
-        })
-    }
 }
 
 /// A local is exported if what it hides is, and takes the value of `name=value function`.
-fn new_local(shell: &Shell, name: &[u8], scope: usize, inherits: bool) -> Variable {
-    match shell.variables.get(name) {
+fn bind_local(shell: &mut Shell, name: &[u8], scope: usize, inherits: bool) -> Flow<()> {
+    let local = match shell.variables.get(name) {
         Some(outer) if inherits => {
+            let _copy = shell.hold(outer.size())?;
             Variable::new(outer.value.clone(), outer.attributes.without(Attributes::NAMEREF))
         }
         Some(outer)
@@ -334,7 +299,12 @@ fn new_local(shell: &Shell, name: &[u8], scope: usize, inherits: bool) -> Variab
             Variable::new(Value::Unset, Attributes::EXPORT)
         }
         _ => Variable::default(),
+    };
+    if name == b"OPTIND" {
+        shell.after_change_of(name);
     }
+    shell.variables.bind(name, scope, local);
+    shell.account_for(name)
 }
 
 fn check_nameref(shell: &Shell, call: &Call, operand: &Operand) -> Flow<()> {
@@ -355,29 +325,4 @@ fn check_nameref(shell: &Shell, call: &Call, operand: &Operand) -> Flow<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// Lists the functions that have any of `wanted`, or all of them.
-pub(super) fn list_functions(shell: &Shell, wanted: Attributes, names_only: bool) -> Flow {
-    let mut functions: Vec<_> = shell.functions.iter().collect();
-    functions.sort_unstable_by_key(|(name, _)| *name);
-    let mut lines = Vec::new();
-    for (name, definition) in functions {
-        let attributes = definition.attributes;
-        if wanted != Attributes::NONE && !attributes.has(wanted) {
-            continue;
-        }
-        if !names_only {
-            lines.push(print::function(&definition.function));
-        }
-        if names_only || attributes != Attributes::NONE {
-            lines.push(function_declaration(name, definition));
-        }
-    }
-    print_lines(shell, lines)
-}
-
-fn function_declaration(name: &[u8], definition: &Definition) -> Vec<u8> {
-    let letters = quote::attribute_letters(&Variable::new(Value::Unset, definition.attributes));
-    [b"declare -f", letters.as_slice(), b" ", name].concat()
 }

@@ -4,10 +4,11 @@ use belay_gate::{Errno, Error, path};
 use bstr::ByteSlice;
 
 use super::Call;
-use super::call::{Parsed, print_lines};
+use super::call::{Parsed, print_lines, try_print_lines};
+use crate::expand::quote::Quoter;
 use crate::expand::text::{parse_number, stack_position};
 use crate::interpreter::{Flow, Shell};
-use crate::state::Flag;
+use crate::state::{Flag, size_of_words};
 
 fn is_physical(shell: &Shell, options: &Parsed) -> bool {
     options.last_of(b"LP").map_or(shell.options.has(Flag::Physical), |letter| letter == b'P')
@@ -65,16 +66,20 @@ fn is_folder(shell: &Shell, path: &[u8]) -> bool {
 }
 
 /// `target` with each `..` undoing the name before it, if those names are all folders.
-fn logical_path(shell: &Shell, target: &[u8]) -> Option<Vec<u8>> {
-    let start = if path::is_absolute(target) { b"/" } else { &*shell.folder };
-    path::components(target).try_fold(start.to_vec(), |folder, name| {
-        let is_known = shell.folder.starts_with(&folder);
-        (name != b".." || is_known || is_folder(shell, &folder)).then(|| path::tidy(&folder, name))
-    })
+fn logical_path(shell: &Shell, target: &[u8]) -> Flow<Option<Vec<u8>>> {
+    let mut folder = if path::is_absolute(target) { b"/".to_vec() } else { shell.folder.to_vec() };
+    for name in path::components(target) {
+        shell.caller.task().check()?;
+        if name == b".." && !shell.folder.starts_with(&folder) && !is_folder(shell, &folder) {
+            return Ok(None);
+        }
+        folder = path::tidy(&folder, name);
+    }
+    Ok(Some(folder))
 }
 
 fn change_folder(shell: &mut Shell, call: &Call, target: &[u8], physical: bool) -> Flow<()> {
-    let logical = if physical { None } else { logical_path(shell, target) };
+    let logical = if physical { None } else { logical_path(shell, target)? };
     let entered = match logical.map(|folder| shell.caller.change_folder(&folder).map(|()| folder)) {
         None | Some(Err(Error::Os(Errno::NOENT))) => {
             shell.caller.change_folder(target).map(|()| shell.caller.working_folder())
@@ -134,15 +139,16 @@ fn set_stack(shell: &mut Shell, call: &Call, mut folders: Vec<Vec<u8>>, stay: bo
     if !stay {
         change_folder(shell, call, &top, shell.options.has(Flag::Physical))?;
     }
-    shell.make_room_in_tables(folders.first().map_or(0, Vec::len))?;
+    shell.make_room_in_tables(size_of_words(&folders))?;
     shell.saved_folders = folders;
-    let shown = shell.folders().into_iter().map(|folder| shell.abbreviate_home(&folder));
-    print_lines(shell, [bstr::join(" ", shown)])
+    shell.make_room_in_tables(0)?;
+    let shown = shell.folders().map(|folder| shell.abbreviate_home(folder));
+    try_print_lines(shell, [shell.quoter().spaced(shown, Quoter::put)])
 }
 
 pub(super) fn pushd(shell: &mut Shell, call: &Call) -> Flow {
     let StackArguments { given, position, operands } = stack_arguments(shell, call, b"n")?;
-    let (stay, mut folders) = (!given.is_empty(), shell.folders());
+    let (stay, mut folders) = (!given.is_empty(), shell.collect_words(shell.folders())?);
     match (operands.as_slice(), position) {
         ([], Some(position)) => folders.rotate_left(position),
         ([], None) if folders.len() < 2 => return call.fail(shell, "no other directory"),
@@ -162,7 +168,7 @@ pub(super) fn pushd(shell: &mut Shell, call: &Call) -> Flow {
 
 pub(super) fn popd(shell: &mut Shell, call: &Call) -> Flow {
     let StackArguments { given, position, .. } = stack_arguments(shell, call, b"n")?;
-    let mut folders = shell.folders();
+    let mut folders = shell.collect_words(shell.folders())?;
     if folders.len() < 2 {
         return call.fail(shell, "directory stack empty");
     }
@@ -175,20 +181,18 @@ pub(super) fn dirs(shell: &mut Shell, call: &Call) -> Flow {
     let StackArguments { given, position: only, .. } = stack_arguments(shell, call, b"clpv")?;
     if given.contains(&b'c') {
         shell.saved_folders.clear();
-        return Ok(0);
+        return shell.make_room_in_tables(0).map(|()| 0);
     }
-    let folders = shell.folders().into_iter().enumerate();
-    let shown = folders.filter(|(position, _)| only.is_none_or(|only| only == *position)).map(
-        |(position, folder)| {
-            let number =
-                if given.contains(&b'v') { format!("{position:2}  ") } else { String::new() };
-            [
-                number.into(),
-                if given.contains(&b'l') { folder } else { shell.abbreviate_home(&folder) },
-            ]
+    let [is_long, is_numbered, is_listed] = b"lvp".map(|letter| given.contains(&letter));
+    let line = |(position, folder): (usize, &[u8])| {
+        let number = if is_numbered { format!("{position:2}  ") } else { String::new() };
+        [number.into(), if is_long { folder.to_vec() } else { shell.abbreviate_home(folder) }]
             .concat()
-        },
-    );
-    let separator = if given.contains(&b'p') || given.contains(&b'v') { "\n" } else { " " };
-    print_lines(shell, [bstr::join(separator, shown)])
+    };
+    let folders = shell.folders().enumerate();
+    let shown = folders.filter(|(position, _)| only.is_none_or(|only| only == *position)).map(line);
+    match is_numbered || is_listed {
+        true => print_lines(shell, shown),
+        false => try_print_lines(shell, [shell.quoter().spaced(shown, Quoter::put)]),
+    }
 }

@@ -47,17 +47,16 @@ pub(super) fn getopts(shell: &mut Shell, call: &Call) -> Flow {
     let [spec, name, given @ ..] = call.parse(shell, "")?.operands else {
         return call.misuse(shell, "usage: getopts optstring name [arg ...]");
     };
-    let words =
-        if given.is_empty() { shell.arguments.iter().cloned().collect() } else { given.to_vec() };
+    let words = if given.is_empty() { &*shell.arguments } else { given };
     let word = shell.variables.text(b"OPTIND").and_then(parse_number::<usize>).unwrap_or(1);
     let mut cursor = Cursor { word: word.saturating_sub(1), offset: shell.option_offset };
-    let letter = cursor.next_letter(&words);
+    let letter = cursor.next_letter(words);
     let (found, value) = match letter {
         None => (b'?', None),
         Some(letter) => match spec.find_byte(letter).filter(|_| letter != b':') {
             None => complain(shell, spec, letter, b'?', "illegal option"),
             Some(position) if spec.get(position + 1) != Some(&b':') => (letter, None),
-            Some(_) => match cursor.next_value(&words) {
+            Some(_) => match cursor.next_value(words) {
                 None => complain(shell, spec, letter, b':', "option requires an argument"),
                 value => (letter, value),
             },
@@ -67,7 +66,7 @@ pub(super) fn getopts(shell: &mut Shell, call: &Call) -> Flow {
     shell.option_offset = cursor.offset;
     match value {
         Some(value) => shell.assign(b"OPTARG", value)?,
-        None => shell.variables.unset(b"OPTARG"),
+        None => shell.unset_variable(b"OPTARG")?,
     }
     shell.assign(name, [found]).map(|()| u8::from(letter.is_none()))
 }

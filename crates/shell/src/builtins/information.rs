@@ -62,7 +62,7 @@ pub(super) fn caller(shell: &mut Shell, call: &Call) -> Flow {
 /// The host process's time stands for the shell's, and nothing is counted for children.
 pub(super) fn times(shell: &mut Shell, _: &Call) -> Flow {
     let used = system::processor_time();
-    shell.print(format_times(b"%lU %lS\n%lS %lS", used, used))
+    shell.print(format_times(b"%lU %lS\n%lS %lS", used, used, shell.caller.task())?)
 }
 
 /// No command is ever recorded, so showing and clearing have nothing to do.

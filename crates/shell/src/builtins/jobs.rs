@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use belay_gate::Stop;
 use bstr::ByteSlice;
+use rustc_hash::FxHashSet;
 
 use super::Call;
 use super::call::{Parsed, for_each, print_lines};
@@ -21,6 +22,7 @@ fn listed(shell: &Shell) -> impl DoubleEndedIterator<Item = &Job> {
 
 /// The job that `%spec` or an id names.
 pub(super) fn find_job(shell: &Shell, call: &Call, spec: &[u8]) -> Flow<Job> {
+    shell.caller.task().check()?;
     let mut newest_first = listed(shell).rev();
     let found = match spec.strip_prefix(b"%") {
         None => shell.jobs.iter().find(|job| Some(job.process.id) == parse_number(spec)),
@@ -97,7 +99,8 @@ pub(super) fn disown(shell: &mut Shell, call: &Call) -> Flow {
         specs => selected(shell, call, specs)?,
     };
     let is_meant = |job: &Job| !options.has(b'h') && is_wanted(&options, job);
-    let ids: Vec<u32> = jobs.iter().filter(|job| is_meant(job)).map(|job| job.process.id).collect();
+    let ids: FxHashSet<u32> =
+        jobs.iter().filter(|job| is_meant(job)).map(|job| job.process.id).collect();
     Arc::make_mut(&mut shell.jobs).retain(|job| !ids.contains(&job.process.id));
     Ok(0)
 }
@@ -111,9 +114,11 @@ fn find_child(shell: &Shell, call: &Call, spec: &[u8]) -> Flow<Job> {
     if !spec.starts_with(b"%") && parse_number::<u32>(spec).is_none() {
         return call.fail(shell, format_args!("`{}': not a pid or valid job spec", spec.as_bstr()));
     }
-    match find_job(shell, call, spec).map_err(|_| Unwind::Abort(UNKNOWN))? {
-        job if is_child(shell, &job) => Ok(job),
-        _ => shell.fail_with(
+    match find_job(shell, call, spec) {
+        Err(Unwind::Abort(_)) => Err(Unwind::Abort(UNKNOWN)),
+        Err(stop) => Err(stop),
+        Ok(job) if is_child(shell, &job) => Ok(job),
+        Ok(_) => shell.fail_with(
             UNKNOWN,
             format_args!("wait: {} is not a child of this shell", spec.as_bstr()),
         ),
@@ -136,7 +141,7 @@ pub(super) fn wait(shell: &mut Shell, call: &Call) -> Flow {
     let id_variable = options.value(b'p');
     if let Some(name) = id_variable {
         shell.require_writable(name)?;
-        shell.variables.unset(name);
+        shell.unset_variable(name)?;
     }
     let mut children: Vec<Job> =
         shell.jobs.iter().filter(|job| is_child(shell, job)).cloned().collect();
@@ -145,8 +150,9 @@ pub(super) fn wait(shell: &mut Shell, call: &Call) -> Flow {
             children = options
                 .operands
                 .iter()
-                .filter_map(|spec| find_child(shell, call, spec).ok())
-                .collect();
+                .map(|spec| find_child(shell, call, spec))
+                .filter(|found| !matches!(found, Err(Unwind::Abort(_))))
+                .collect::<Flow<_>>()?;
         }
         children.retain(|job| job.number > 0);
         return if children.is_empty() {

@@ -44,27 +44,24 @@ impl Meaning {
     }
 }
 
-/// The executable files that `name` stands for.
-fn files(shell: &Shell, name: &[u8]) -> Vec<Vec<u8>> {
-    let mut paths: Vec<_> = match name.contains(&b'/') {
-        false => shell.search_path(name).collect(),
-        true => shell
-            .probe(name, true)
-            .filter(|file| !file.is_folder())
-            .map(|_| name.to_vec())
-            .into_iter()
-            .collect(),
-    };
-    paths.retain(|path| shell.is_executable(path));
-    paths
+/// The executable files that `name` stands for: `all` of them, or the first.
+fn files(shell: &Shell, name: &[u8], all: bool) -> Flow<Vec<Vec<u8>>> {
+    if name.contains(&b'/') {
+        let is_file = shell.probe(name, true).is_some_and(|file| !file.is_folder());
+        return Ok(Vec::from_iter((is_file && shell.is_executable(name)).then(|| name.to_vec())));
+    }
+    let paths = shell.search_path(name).filter(|path| shell.is_executable(path));
+    let found = shell.collect_words(paths.take(if all { usize::MAX } else { 1 }))?;
+    // A search that was stopped finds nothing.
+    Ok(shell.caller.task().check().map(|()| found)?)
 }
 
 /// Everything that `name` stands for, in the order in which it is tried.
 /// Unless `all` is set, the only file is the one that running it would try.
-fn meanings(shell: &Shell, name: &[u8], all: bool) -> Vec<Meaning> {
+fn meanings(shell: &Shell, name: &[u8], all: bool) -> Flow<Vec<Meaning>> {
     let alias = shell.aliases.get(name).filter(|_| shell.options.has(Flag::ExpandAliases));
     let is_custom = shell.custom_command(name).is_some();
-    let files = files(shell, name);
+    let files = files(shell, name, all)?;
     // A utility is shown as the file that it stands in for. With no such file it is still there.
     let is_in_process = super::find(name).is_some() || shell.utility(name).is_some();
     let inside = [
@@ -79,14 +76,14 @@ fn meanings(shell: &Shell, name: &[u8], all: bool) -> Vec<Meaning> {
     let is_searched = !all && files.is_empty() && !name.contains(&b'/');
     let last_resort = is_searched.then(|| shell.search_path(name).next()).flatten();
     let files = files.into_iter().chain(last_resort).map(Meaning::File);
-    inside.into_iter().flatten().chain(hashed).chain(files).collect()
+    Ok(inside.into_iter().flatten().chain(hashed).chain(files).collect())
 }
 
 pub(super) fn type_of(shell: &mut Shell, call: &Call) -> Flow {
     let options = call.parse(shell, "afptP")?;
     let form = options.last_of(b"ptP");
     for_each(shell, options.operands, |shell, name| {
-        let mut found = meanings(shell, name, options.has(b'a'));
+        let mut found = meanings(shell, name, options.has(b'a'))?;
         found.retain(|meaning| match meaning {
             Meaning::File(_) | Meaning::Hashed(_) => true,
             Meaning::Function(_) if options.has(b'f') => false,
@@ -124,14 +121,14 @@ pub(super) fn command(shell: &mut Shell, call: &Call) -> Flow {
 fn describe(shell: &Shell, call: &Call, names: &[Vec<u8>], in_words: bool) -> Flow {
     let mut status = u8::from(!names.is_empty());
     for name in names {
-        let line = match meanings(shell, name, false).into_iter().next() {
+        let line = match meanings(shell, name, false)?.into_iter().next() {
             None if in_words => {
                 shell.warn(format_args!("{}: {}: not found", call.name(), bstr::BStr::new(name)));
                 continue;
             }
             None => continue,
             Some(meaning) if in_words => meaning.sentence(name),
-            Some(Meaning::Alias(text)) => super::alias::definition(name, &text),
+            Some(Meaning::Alias(text)) => super::alias::definition(shell, name, &text)?.into(),
             Some(Meaning::File(path) | Meaning::Hashed(path)) => path,
             Some(_) => name.clone(),
         };
@@ -174,7 +171,7 @@ pub(super) fn hash(shell: &mut Shell, call: &Call) -> Flow {
             (Some(_), _) => return call.reject(shell, name, "not found"),
             (None, _) if name.contains(&b'/') => return Ok(0),
             (None, _) if let Some(file) = options.value(b'p') => file.to_vec(),
-            (None, _) => match meanings(shell, name, true).into_iter().next() {
+            (None, _) => match meanings(shell, name, true)?.into_iter().next() {
                 Some(Meaning::File(file)) => file,
                 Some(_) => return Ok(0),
                 None => return call.reject(shell, name, "not found"),

@@ -7,6 +7,7 @@ mod compgen;
 mod control;
 mod declare;
 mod folder;
+mod functions;
 mod getopts;
 mod information;
 mod jobs;

@@ -4,8 +4,7 @@ use belay_syntax::is_name;
 use bstr::ByteSlice;
 
 use super::Call;
-use super::call::{for_each, print_lines};
-use crate::expand::quote;
+use super::call::{for_each, print_lines, try_print_lines};
 use crate::interpreter::{Flow, Shell};
 use crate::state::{Arguments, Attributes, Family, Flag, OptionEntry, Value};
 
@@ -70,6 +69,7 @@ pub(super) fn switch_letter(
 }
 
 fn find_letter(shell: &Shell, call: &Call, letter: u8, on: bool) -> Flow<&'static OptionEntry> {
+    shell.caller.task().check()?;
     match Family::Set.entries().iter().find(|entry| entry.letter == Some(letter)) {
         Some(entry) => Ok(entry),
         None => call.misuse(
@@ -102,6 +102,7 @@ fn find(shell: &Shell, call: &Call, family: Family, name: &[u8]) -> Flow<&'stati
 }
 
 fn switch(shell: &mut Shell, call: &Call, entry: &OptionEntry, on: bool) -> Flow {
+    shell.caller.task().check()?;
     match shell.options.switch(entry, on) {
         true => {
             shell.update_option_lists();
@@ -156,19 +157,16 @@ pub(super) fn shopt(shell: &mut Shell, call: &Call) -> Flow {
 
 /// Every variable as an assignment, and then every function.
 pub(super) fn list_variables(shell: &Shell) -> Flow {
-    let utf8 = shell.is_utf8();
     let listed =
         shell.all_variables().into_iter().filter(|(name, each)| is_name(name) && each.is_set());
-    print_lines(
-        shell,
-        listed.map(|(name, variable)| {
-            let value = match &variable.value {
-                Value::Text(text) if text.is_empty() => Vec::new(),
-                Value::Text(text) => quote::if_needed(text, utf8),
-                array => quote::array_literal(array, utf8),
-            };
-            [name, b"=", &value].concat()
-        }),
-    )?;
-    super::declare::list_functions(shell, Attributes::NONE, false)
+    let lines = listed.map(|(name, variable)| {
+        let line = shell.quoter().put(name)?.put("=")?;
+        match &variable.value {
+            Value::Text(text) if text.is_empty() => Ok(line),
+            Value::Text(text) => line.if_needed(text),
+            array => line.array_literal(array),
+        }
+    });
+    try_print_lines(shell, lines)?;
+    super::functions::list(shell, Attributes::NONE, false)
 }

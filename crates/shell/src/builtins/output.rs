@@ -4,7 +4,8 @@ use belay_gate::{Error, Stop, Stream};
 use belay_utilities::Launched;
 
 use super::Call;
-use crate::interpreter::{Flow, Shell, split_subscript};
+use crate::expand::text::cut_at_nul;
+use crate::interpreter::{Flow, NOT_RUN, Shell, split_subscript};
 use crate::state::Flag;
 
 fn run_utility(shell: &Shell, words: &[Vec<u8>]) -> Flow {
@@ -12,7 +13,7 @@ fn run_utility(shell: &Shell, words: &[Vec<u8>]) -> Flow {
         belay_utilities::find(&words[0]).map(|utility| shell.run_utility(utility, words));
     match launched.transpose() {
         Ok(Some(Launched::Exited(status))) => Ok(status),
-        Ok(_) => Ok(127),
+        Ok(_) => Ok(NOT_RUN),
         Err(Stop::BrokenPipe) => shell.on_broken_pipe(),
         Err(stop) => Err(stop.into()),
     }
@@ -53,7 +54,6 @@ pub(super) fn printf(shell: &mut Shell, call: &Call) -> Flow {
     let output = shell.caller.set_descriptor(1, Some(stream));
     let flow = run_utility(shell, &[&["printf".into(), "--".into()], options.operands].concat());
     shell.caller.set_descriptor(1, output);
-    let (status, mut text) = (flow?, capture.take());
-    text.truncate(memchr::memchr(0, &text).unwrap_or(text.len()));
-    shell.assign(target, text).map(|()| status)
+    let status = flow?;
+    shell.assign(target, cut_at_nul(capture.take())).map(|()| status)
 }

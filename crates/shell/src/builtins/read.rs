@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use belay_gate::{Errno, Error, Lease, Limit, Stop, Stream, Task};
 use belay_utilities::support::count::parse_duration;
-
 use bstr::BStr;
 
 use super::Call;
 use super::call::Parsed;
-use crate::expand::text::{characters, decimal};
-use crate::expand::{Separators, quote};
+use crate::expand::Separators;
+use crate::expand::quote::Quoter;
+use crate::expand::text::{characters, cut_at_nul, decimal};
 use crate::interpreter::{Flow, Item, Shell, recover, split_subscript};
 use crate::state::Key;
 
@@ -44,6 +44,7 @@ struct Line {
     text: Vec<u8>,
     /// The offsets of the characters that were escaped, in order.
     escaped: Vec<usize>,
+    lease: Lease,
 }
 
 struct Reader<'a> {
@@ -58,7 +59,7 @@ impl Reader<'_> {
     /// Reads up to the delimiter or `count` characters. Says whether it got that far.
     fn fill(&self, line: &mut Line, count: Option<usize>) -> Result<bool, Error> {
         let (mut taken, mut escaping) = (0, false);
-        let (mut chunk, mut lease) = (Vec::new(), Lease::default());
+        let mut chunk = Vec::new();
         while count.is_none_or(|count| taken < count) {
             chunk.clear();
             let outcome = self.read_chunk(&mut chunk, count.is_some());
@@ -76,7 +77,8 @@ impl Reader<'_> {
                 }
             }
             self.task.within(Limit::ValueSize, line.text.len())?;
-            lease.cover(line.text.len() + size_of_val(&line.escaped[..]), self.task)?;
+            // Its fields will take as much again.
+            line.lease.cover(2 * line.text.len() + size_of_val(&line.escaped[..]), self.task)?;
             if outcome? == 0 {
                 return Ok(false);
             }
@@ -104,13 +106,19 @@ struct Splitter<'a> {
     line: &'a Line,
     separators: Separators<'a>,
     position: usize,
+    task: &'a Task,
 }
 
-impl Splitter<'_> {
+impl<'a> Splitter<'a> {
     /// Moves over up to `most` characters, given whether each is a separator and a blank one.
-    fn advance(&mut self, most: usize, accepts: fn(bool, bool) -> bool) -> Range<usize> {
+    fn advance(&mut self, most: usize, accepts: fn(bool, bool) -> bool) -> Flow<Range<usize>> {
         let start = self.position;
-        for character in self.separators.characters(&self.line.text[start..]).take(most) {
+        for (count, character) in
+            self.separators.characters(&self.line.text[start..]).take(most).enumerate()
+        {
+            if count % (1 << 16) == (1 << 16) - 1 {
+                self.task.check()?;
+            }
             let separates = self.separators.contains(character)
                 && self.line.escaped.binary_search(&self.position).is_err();
             if !accepts(separates, separates && self.separators.is_blank(character)) {
@@ -118,31 +126,32 @@ impl Splitter<'_> {
             }
             self.position += character.len();
         }
-        start..self.position
+        Ok(start..self.position)
     }
 
-    fn skip_blanks(&mut self) {
-        self.advance(usize::MAX, |_, is_blank| is_blank);
+    fn skip_blanks(&mut self) -> Flow<()> {
+        self.advance(usize::MAX, |_, is_blank| is_blank).map(drop)
     }
 
     fn is_finished(&self) -> bool {
         self.position == self.line.text.len()
     }
 
-    fn field(&mut self) -> Vec<u8> {
-        let field = self.advance(usize::MAX, |separates, _| !separates);
-        self.skip_blanks();
-        self.advance(1, |separates, _| separates);
-        self.skip_blanks();
-        self.line.text[field].to_vec()
+    fn field(&mut self) -> Flow<&'a [u8]> {
+        self.task.check()?;
+        let field = self.advance(usize::MAX, |separates, _| !separates)?;
+        self.skip_blanks()?;
+        self.advance(1, |separates, _| separates)?;
+        self.skip_blanks()?;
+        Ok(&self.line.text[field])
     }
 
     /// All that is left, for the last variable. A lone field loses its separator.
-    fn remainder(&mut self) -> Vec<u8> {
+    fn remainder(&mut self) -> Flow<&'a [u8]> {
         let start = self.position;
-        let field = self.field();
+        let field = self.field()?;
         if self.is_finished() {
-            return field;
+            return Ok(field);
         }
         let mut rest = &self.line.text[start..];
         while let [before @ .., last] = rest
@@ -150,7 +159,7 @@ impl Splitter<'_> {
         {
             rest = before;
         }
-        rest.to_vec()
+        Ok(rest)
     }
 }
 
@@ -197,23 +206,33 @@ pub(super) fn read(shell: &mut Shell, call: &Call) -> Flow {
 fn distribute(shell: &mut Shell, options: &Parsed, line: Line) -> Flow<()> {
     let separators =
         if options.has(b'N') { Separators::new(b"", false) } else { shell.separators() };
-    let mut splitter = Splitter { line: &line, separators, position: 0 };
-    splitter.skip_blanks();
+    let mut splitter = Splitter { line: &line, separators, position: 0, task: shell.caller.task() };
+    splitter.skip_blanks()?;
     if let Some(array) = options.value(b'a') {
         if shell.is_associative(array) {
             return shell.fail(format_args!("read: {}: not an indexed array", BStr::new(array)));
         }
-        let fields =
-            std::iter::from_fn(|| (!splitter.is_finished()).then(|| Item::from(splitter.field())));
-        let items = fields.take(shell.limit(Limit::Words).saturating_add(1)).collect();
+        let (mut items, mut lease) = (Vec::new(), Lease::default());
+        while !splitter.is_finished() {
+            items.push(Item::from(splitter.field()?.to_vec()));
+            shell.within(Limit::Words, items.len())?;
+            lease.cover(size_of_val(&items[..]), splitter.task)?;
+        }
+        drop((line, lease));
         return shell.assign_array(array, items, false);
     }
     let Some(leading) = options.operands.len().checked_sub(1) else {
         return shell.assign(b"REPLY", line.text);
     };
-    let mut values: Vec<_> = (0..leading).map(|_| splitter.field()).collect();
-    values.push(splitter.remainder());
-    options.operands.iter().zip(values).try_for_each(|(name, value)| shell.assign(name, value))
+    let mut values = Vec::with_capacity(leading + 1);
+    for _ in 0..leading {
+        values.push(splitter.field()?.to_vec());
+    }
+    values.push(splitter.remainder()?.to_vec());
+    options.operands.iter().zip(values).try_for_each(|(name, value)| {
+        shell.caller.task().check()?;
+        shell.assign(name, value)
+    })
 }
 
 pub(super) fn mapfile(shell: &mut Shell, call: &Call) -> Flow {
@@ -246,12 +265,15 @@ pub(super) fn mapfile(shell: &mut Shell, call: &Call) -> Flow {
             Ok(_) => drop(line.pop_if(|last| *last == delimiter && options.has(b't'))),
             Err(error) => return shell.fail_on("mapfile: read error", error),
         }
-        line.truncate(memchr::memchr(0, &line).unwrap_or(line.len()));
+        let line = cut_at_nul(line);
         if let Some(callback) = options.value(b'C')
             && (count + 1 - skipped).is_multiple_of(quantum)
         {
-            let command = [callback, &decimal(index), &quote::single(&line)].join(&b' ');
-            recover(shell.descend(|shell| shell.run_text(&command, shell.line)))?;
+            let command = shell
+                .quoter()
+                .spaced([callback, &decimal(index), b""], Quoter::put)?
+                .single(&line)?;
+            recover(shell.descend(|shell| shell.run_text(command.as_ref(), shell.line)))?;
         }
         shell.store_element(&name, Key::Index(index), line, false)?;
         index += 1;

@@ -6,9 +6,8 @@ use belay_gate::state::{KeptJobs, Order};
 use bstr::ByteSlice;
 
 use super::Call;
-use super::call::{for_each, print_lines};
+use super::call::{for_each, print_lines, try_print_lines};
 use super::jobs::find_job;
-use crate::expand::quote;
 use crate::expand::text::{decimal, parse_number};
 use crate::interpreter::{Flow, Shell};
 use crate::state::{Process, signals};
@@ -71,10 +70,9 @@ pub(super) fn trap(shell: &mut Shell, call: &Call) -> Flow {
 }
 
 fn show_trap(shell: &Shell, signal: u8) -> Flow {
-    let line = |action| {
-        [b"trap -- ", &*quote::single(action), b" ", full_name(signal).as_bytes()].concat()
-    };
-    print_lines(shell, shell.traps.action(signal).map(line))
+    let line =
+        |action| shell.quoter().put("trap -- ")?.single(action)?.put(" ")?.put(full_name(signal));
+    try_print_lines(shell, shell.traps.action(signal).map(line))
 }
 
 pub(super) fn kill(shell: &mut Shell, call: &Call) -> Flow {

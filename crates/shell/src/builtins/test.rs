@@ -113,6 +113,7 @@ impl<'a> Test<'a> {
     }
 
     fn term(&mut self) -> Flow<bool> {
+        self.shell.caller.task().check()?;
         let length = match self.rest {
             [] => return self.call.misuse(self.shell, "argument expected"),
             [_, operator, _, ..] if comparison(operator).is_some() => 3,

@@ -26,7 +26,7 @@ pub(super) fn unset(shell: &mut Shell, call: &Call) -> Flow {
             return Ok(0);
         }
         let target = if options.has(b'n') { None } else { shell.follow(word) };
-        unset_variable(shell, call, target.as_deref().unwrap_or(word)).map(|()| 0)
+        unset_operand(shell, call, target.as_deref().unwrap_or(word)).map(|()| 0)
     })
 }
 
@@ -41,7 +41,7 @@ fn unset_function(shell: &mut Shell, call: &Call, name: &[u8]) -> Flow {
     Ok(0)
 }
 
-fn unset_variable(shell: &mut Shell, call: &Call, text: &[u8]) -> Flow<()> {
+fn unset_operand(shell: &mut Shell, call: &Call, text: &[u8]) -> Flow<()> {
     let Some((name, subscript)) = split_subscript(text) else { return shell.refuse_name(text) };
     let name = if subscript.is_some() { shell.locate(name, None)?.name } else { name.into() };
     if shell.is_readonly(&name) {
@@ -61,8 +61,11 @@ fn unset_variable(shell: &mut Shell, call: &Call, text: &[u8]) -> Flow<()> {
                 && scope > 0
                 && !shell.variables.is_temporary(scope)
             {
-                true => shell.variables.unset_in_place(&name),
-                false => shell.variables.unset(&name),
+                true => {
+                    shell.variables.unset_in_place(&name);
+                    shell.account_for(&name)?;
+                }
+                false => shell.unset_variable(&name)?,
             }
             if scope == 0 {
                 shell.unset_dynamic(&name);
@@ -82,7 +85,7 @@ fn unset_variable(shell: &mut Shell, call: &Call, text: &[u8]) -> Flow<()> {
                 shell.variables.edit(&name, shell.caller.task())?.remove(&key);
                 shell.account_for(&name)?;
             }
-            Key::Index(0) => shell.variables.unset(&name),
+            Key::Index(0) => shell.unset_variable(&name)?,
             _ => return call.reject(shell, &name, "not an array variable"),
         },
     }

@@ -8,7 +8,7 @@ use belay_utilities::support::count::parse_duration;
 use bstr::ByteSlice;
 
 use super::Call;
-use crate::interpreter::{Alarm, Flow, Shell, Unwind};
+use crate::interpreter::{Alarm, Flow, NOT_RUN, Shell, Unwind};
 use crate::state::signals;
 
 const TIMED_OUT: u8 = 124;
@@ -22,9 +22,9 @@ fn run_wrapped(shell: &mut Shell, call: &Call, words: &[Vec<u8>]) -> Flow {
     let Some(name) = words.first() else { return misuse(shell, call, "missing operand") };
     match shell.run_as_program(words)? {
         Launched::Exited(status) => Ok(status),
-        Launched::Refused => Ok(127),
+        Launched::Refused => Ok(NOT_RUN),
         Launched::NotFound => shell.fail_with(
-            127,
+            NOT_RUN,
             format_args!(
                 "{}: failed to run command '{}': No such file or directory",
                 call.name(),

@@ -1,5 +1,7 @@
 //! Evaluating arithmetic, in 64 bits that wrap round.
 
+use std::borrow::Cow;
+
 use belay_syntax::tree::{Arithmetic, BinaryOperator, Expression, Operand, UnaryOperator, Word};
 use belay_syntax::{expression_size, parse_expression, parse_index};
 use bstr::ByteSlice;
@@ -14,8 +16,9 @@ const MAX_INDIRECTIONS: usize = 1024;
 
 /// The value of a decimal number with nothing else to it.
 fn plain_number(text: &[u8]) -> Option<i64> {
+    const MOST_DIGITS: usize = 20;
     let (sign, digits) = text.strip_prefix(b"-").map_or((1, text), |digits| (-1, digits));
-    if !matches!(digits, [b'0'] | [b'1'..=b'9', ..]) {
+    if !matches!(digits, [b'0'] | [b'1'..=b'9', ..]) || digits.len() > MOST_DIGITS {
         return None;
     }
     digits.iter().try_fold(0i64, |value, digit| {
@@ -110,6 +113,7 @@ impl Shell {
             }
             Expression::Variable(operand) => {
                 let location = self.locate_operand(operand)?;
+                let _key = self.hold(location.size())?;
                 self.number_at(&location)
             }
             Expression::Unary(operator, operand) => {
@@ -167,6 +171,7 @@ impl Shell {
         change: impl FnOnce(&mut Self, i64) -> Flow<i64>,
     ) -> Flow<(i64, i64)> {
         let location = self.locate_operand(target)?;
+        let _key = self.hold(location.size())?;
         let old = self.number_at(&location)?;
         let new = change(self, old)?;
         self.store(&location, decimal(new), false)?;
@@ -175,6 +180,10 @@ impl Shell {
 
     fn locate_operand<'a>(&mut self, operand: &'a Operand) -> Flow<Location<'a>> {
         let mut location = self.locate(&operand.name, None)?;
+        // What a nameref leads to can be huge, and an expression can name it any number of times.
+        if let Cow::Owned(_) = location.name {
+            self.caller.task().check()?;
+        }
         if let Some(subscript) = &operand.subscript {
             location.key = Some(match &subscript.parsed {
                 Some(index) if !self.is_associative(&location.name) => {
@@ -189,8 +198,8 @@ impl Shell {
 
     /// The key for a subscript that has not been parsed or expanded yet.
     pub(crate) fn key_from_source(&mut self, name: &[u8], source: &[u8]) -> Flow<Key> {
-        match parse_index(source) {
-            Ok(index) => self.descend(|shell| shell.key(name, &index)),
+        match self.parse(source, parse_index)? {
+            (Ok(index), _tree) => self.descend(|shell| shell.key(name, &index)),
             _ => self.fail(format_args!(
                 "{}[{}]: bad array subscript",
                 name.as_bstr(),

@@ -1,6 +1,6 @@
 //! Brace expansion.
 
-use belay_gate::Limit;
+use belay_gate::{Limit, Stop, Task};
 use belay_syntax::parse_word;
 use belay_syntax::tree::{BracePart, Sequence};
 
@@ -18,17 +18,25 @@ impl Shell {
         self.within(Limit::ValueSize, count.saturating_mul(longest))?;
         let mut size = count.saturating_mul(longest + WORD_SIZE);
         let mut lease = self.hold(size)?;
-        for text in texts(parts).into_iter().filter(|text| !text.is_empty()) {
+        for mut text in
+            texts(parts, self.caller.task())?.into_iter().filter(|text| !text.is_empty())
+        {
             self.caller.task().check()?;
             if !text.iter().any(|byte| b"$`'\"\\~*?[(".contains(byte)) {
                 words.push(text);
                 continue;
             }
-            // A range of letters can yield a lone backquote, which is then only text.
+            // A range of letters can yield a backslash or a backquote with nothing after it.
+            if text.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1 {
+                text.splice(text.len() - 1.., *b"''");
+            }
             let first = words.len();
-            match parse_word(&text) {
-                Ok(word) => self.expand_fields(&word, words)?,
-                Err(_) => words.push(text),
+            match self.parse(&text, parse_word)? {
+                (Ok(word), _tree) => self.expand_fields(&word, words)?,
+                (Err(_), _) if text.ends_with(b"`") => words.push(text),
+                (Err(error), _) => {
+                    return self.fail(format_args!("bad substitution: {}", error.message));
+                }
             }
             size += size_of_words(&words[first..]);
             lease.cover(size, self.caller.task())?;
@@ -39,11 +47,16 @@ impl Shell {
 
 /// How many texts `parts` yields, and a bound on the length of each.
 fn measure(parts: &[BracePart]) -> (usize, usize) {
-    const LONGEST_NUMBER: usize = 20;
     parts.iter().fold((1, 0), |(count, length), part| {
         let (choices, longest) = match part {
             BracePart::Text(text) => (1, text.len()),
-            BracePart::Sequence(sequence) => (steps(sequence), sequence.width.max(LONGEST_NUMBER)),
+            BracePart::Sequence(sequence) => {
+                let length = |number| itoa::Buffer::new().format(number).len();
+                (
+                    steps(sequence),
+                    sequence.width.max(length(sequence.first)).max(length(sequence.last)),
+                )
+            }
             BracePart::Alternatives(all) => {
                 all.iter().map(|parts| measure(parts)).fold((0usize, 0), |(count, length), each| {
                     (count.saturating_add(each.0), length.max(each.1))
@@ -59,24 +72,43 @@ fn steps(sequence: &Sequence) -> usize {
     usize::try_from(gaps).unwrap_or(usize::MAX).saturating_add(1)
 }
 
-fn texts(parts: &[BracePart]) -> Vec<Vec<u8>> {
+fn texts(parts: &[BracePart], task: &Task) -> Result<Vec<Vec<u8>>, Stop> {
     let mut prefixes = vec![Vec::new()];
     for part in parts {
-        let suffixes: Vec<Vec<u8>> = match part {
-            BracePart::Text(text) => {
-                prefixes.iter_mut().for_each(|prefix| prefix.extend_from_slice(text));
+        task.check()?;
+        let mut suffixes = Vec::new();
+        match part {
+            BracePart::Text(text) => suffixes.push(text.clone()),
+            BracePart::Alternatives(all) => {
+                for parts in all {
+                    suffixes.extend(texts(parts, task)?);
+                }
+            }
+            BracePart::Sequence(sequence) => {
+                for member in members(sequence) {
+                    suffixes.push(task.check().map(|()| member)?);
+                }
+            }
+        }
+        prefixes = match (&prefixes[..], &suffixes[..]) {
+            ([only], _) if only.is_empty() => suffixes,
+            (_, [only]) => {
+                prefixes.iter_mut().for_each(|prefix| prefix.extend_from_slice(only));
                 continue;
             }
-            BracePart::Alternatives(all) => all.iter().flat_map(|parts| texts(parts)).collect(),
-            BracePart::Sequence(sequence) => members(sequence).collect(),
+            _ => {
+                let mut longer = Vec::with_capacity(prefixes.len() * suffixes.len());
+                for prefix in &prefixes {
+                    for suffix in &suffixes {
+                        task.check()?;
+                        longer.push([prefix.as_slice(), suffix].concat());
+                    }
+                }
+                longer
+            }
         };
-        let mut longer = Vec::with_capacity(prefixes.len() * suffixes.len());
-        for prefix in &prefixes {
-            longer.extend(suffixes.iter().map(|suffix| [prefix.as_slice(), suffix].concat()));
-        }
-        prefixes = longer;
     }
-    prefixes
+    Ok(prefixes)
 }
 
 fn members(sequence: &Sequence) -> impl Iterator<Item = Vec<u8>> {

@@ -7,7 +7,7 @@ use belay_syntax::tree::may_be_pattern;
 use belay_utilities::matching::Wildcard;
 use rustc_hash::FxHashSet;
 
-use super::text::characters;
+use super::text::{characters, stretches};
 use crate::state::WORD_SIZE;
 
 /// What a word is being expanded for.
@@ -57,14 +57,18 @@ impl Marked {
 pub(crate) struct Separators<'a> {
     text: &'a [u8],
     multibyte: bool,
-    /// The same characters, if there are too many to look through for each one of a text.
+    /// One bit for each of them that is ASCII.
+    ascii: u128,
+    /// The others, if there are too many to look through for each character of a text.
     many: Option<FxHashSet<&'a [u8]>>,
 }
 
 impl<'a> Separators<'a> {
     pub fn new(text: &'a [u8], multibyte: bool) -> Self {
-        let many = (text.len() > 64).then(|| characters(text, multibyte).collect());
-        Separators { text, multibyte, many }
+        let ascii = text.iter().filter(|byte| byte.is_ascii()).fold(0, |set, byte| set | 1 << byte);
+        let others = || characters(text, multibyte).filter(|it| !it.is_ascii()).collect();
+        let many = (text.len() > 64 && !text.is_ascii()).then(others);
+        Separators { text, multibyte, ascii, many }
     }
 
     /// What joins the fields of `"$*"`.
@@ -80,9 +84,8 @@ impl<'a> Separators<'a> {
     #[inline]
     pub fn contains(&self, character: &[u8]) -> bool {
         match character {
+            [byte @ 0..0x80] => self.ascii >> byte & 1 != 0,
             _ if let Some(many) = &self.many => many.contains(character),
-            // A call of `memchr` would cost more than the usual three bytes do.
-            [byte] if !self.multibyte => self.text.iter().any(|separator| separator == byte),
             _ => self.characters(self.text).any(|separator| separator == character),
         }
     }
@@ -101,6 +104,7 @@ pub(super) struct Fields {
     words: Vec<Vec<u8>>,
     candidates: Vec<Candidate>,
     finished_size: usize,
+    candidates_size: usize,
     current: Marked,
     /// The current field exists even if it is empty.
     started: bool,
@@ -124,6 +128,7 @@ impl Fields {
             words,
             candidates: Vec::new(),
             finished_size: 0,
+            candidates_size: 0,
             current: Marked::default(),
             started: false,
             may_glob: false,
@@ -132,13 +137,18 @@ impl Fields {
         }
     }
 
+    /// The length of all the text so far.
+    pub fn size(&self) -> usize {
+        self.finished_size + self.current.text.len()
+    }
+
     /// Stops the run if what has been collected is past a limit.
     #[inline]
     pub fn account(&mut self, task: &Task) -> Result<(), Stop> {
-        let size = self.finished_size + self.current.text.len();
-        task.within(Limit::ValueSize, size)?;
+        task.within(Limit::ValueSize, self.size())?;
         task.within(Limit::Words, self.words.len())?;
-        self.lease.cover(size + (self.words.len() - self.earlier) * WORD_SIZE, task)
+        let overhead = self.candidates_size + (self.words.len() - self.earlier) * WORD_SIZE;
+        self.lease.cover(self.size() + overhead, task)
     }
 
     pub fn push_literal(&mut self, text: &[u8]) {
@@ -157,11 +167,22 @@ impl Fields {
         }
     }
 
-    /// Stops splitting once there are more than `most_words`, which the caller then refuses.
-    pub fn push_split(&mut self, text: &[u8], separators: &Separators, most_words: usize) {
+    pub fn push_split(
+        &mut self,
+        text: &[u8],
+        separators: &Separators,
+        task: &Task,
+    ) -> Result<(), Stop> {
+        stretches(text, task).try_for_each(|stretch| {
+            self.split(stretch?, separators);
+            self.account(task)
+        })
+    }
+
+    fn split(&mut self, text: &[u8], separators: &Separators) {
         let (mut copied, mut offset) = (0, 0);
         for character in separators.characters(text) {
-            if separators.contains(character) && self.words.len() <= most_words {
+            if separators.contains(character) {
                 self.push_literal(&text[copied..offset]);
                 copied = offset + character.len();
                 let is_blank = separators.is_blank(character);
@@ -179,12 +200,16 @@ impl Fields {
     /// evaluated, so inside one the result is escaped: data must not become code.
     pub fn push_into_expression(&mut self, text: &[u8]) {
         let expression = &mut self.current.text;
-        let is_special = |byte: &u8| b"[]$`\\'\"~".contains(byte);
+        let is_special =
+            |byte: &u8| matches!(byte, b'[' | b']' | b'$' | b'`' | b'\\' | b'\'' | b'"' | b'~');
         if !text.iter().any(is_special) || !ends_in_subscript(expression) {
             return expression.extend_from_slice(text);
         }
         for byte in text {
-            expression.extend(is_special(byte).then_some(b'\\').into_iter().chain([*byte]));
+            if is_special(byte) {
+                expression.push(b'\\');
+            }
+            expression.push(*byte);
         }
     }
 
@@ -207,7 +232,9 @@ impl Fields {
             return;
         }
         if std::mem::take(&mut self.may_glob) {
-            self.candidates.push((self.words.len(), self.current.escaped(Wildcard::escape_into)));
+            let pattern = self.current.escaped(Wildcard::escape_into);
+            self.candidates_size += WORD_SIZE + pattern.len();
+            self.candidates.push((self.words.len(), pattern));
         }
         self.finished_size += self.current.text.len();
         self.words.push(std::mem::take(&mut self.current.text));

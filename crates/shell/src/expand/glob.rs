@@ -1,6 +1,6 @@
 //! Pathname expansion. What the policy hides is simply absent.
 
-use belay_gate::{Caller, Entry, FileKind, Lease, Limit};
+use belay_gate::{Caller, Entry, FileKind, Lease, Limit, Stop, Task};
 use belay_utilities::matching::Wildcard;
 use bstr::ByteSlice;
 
@@ -34,6 +34,7 @@ impl Shell {
             size += size_of_words(&paths);
             lease.cover(size, self.caller.task())?;
             words.extend(paths);
+            self.within(Limit::Words, words.len())?;
         }
         Ok(())
     }
@@ -47,6 +48,7 @@ impl Shell {
         let ignored = self.variables.text(b"GLOBIGNORE").unwrap_or_default();
         let shows_hidden = self.options.has(Flag::DotGlob) || !ignored.is_empty();
         let search = Search { shell: self, caller: self.caller.quietly(), shows_hidden };
+        let _components = self.hold(count_slashes(pattern) * size_of::<&[u8]>())?;
         let mut components = components(pattern);
         components.dedup_by(|next, last| {
             self.options.has(Flag::GlobStar) && *next == b"**" && next == last
@@ -54,10 +56,12 @@ impl Shell {
         let mut paths = vec![Vec::new()];
         for (number, component) in components.iter().enumerate() {
             paths = search.step(paths, component, &components[number + 1..])?;
+            if paths.is_empty() {
+                break;
+            }
         }
         paths.retain(|path| !path.is_empty() && !self.is_ignored(path, ignored));
-        self.caller.task().check()?;
-        paths.sort_unstable();
+        sort(&mut paths, self.caller.task())?;
         paths.dedup();
         Ok(paths)
     }
@@ -74,9 +78,24 @@ impl Shell {
                 && self
                     .wildcard(pattern, self.options.has(Flag::NoCaseGlob))
                     .is_ok_and(|it| it.matches(path))
-                && (pattern.ends_with(b"*") || components(pattern).len() == components(path).len())
+                && (pattern.ends_with(b"*") || count_slashes(pattern) == count_slashes(path))
         })
     }
+}
+
+fn count_slashes(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'/', text).count()
+}
+
+/// Sorts in steps, with a look at the deadline before each.
+fn sort(paths: &mut [Vec<u8>], task: &Task) -> Result<(), Stop> {
+    task.check()?;
+    if paths.len() <= 1 << 16 {
+        paths.sort_unstable();
+        return Ok(());
+    }
+    let (lower, _, higher) = paths.select_nth_unstable(paths.len() / 2);
+    sort(lower, task).and_then(|()| sort(higher, task))
 }
 
 /// Splits at slashes, which separate even when they are quoted.

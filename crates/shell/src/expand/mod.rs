@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod brace;
+mod case;
 mod fields;
 mod glob;
 mod operators;
@@ -24,6 +25,9 @@ use fields::{Fields, Marked, Mode};
 use crate::interpreter::{Flow, Shell};
 use crate::state::{Flag, size_of_words};
 
+/// A value up to this length is not worth counting, nor worth a look at the deadline.
+const SHORT: usize = 1 << 10;
+
 /// Where a part of a word stands.
 #[derive(Clone, Copy, PartialEq)]
 enum Quoting {
@@ -34,12 +38,14 @@ enum Quoting {
 }
 
 fn ends_in_brackets(mut regex: &[u8]) -> bool {
-    let mut inside = false;
+    let (mut inside, mut may_close_class) = (false, true);
     loop {
         regex = match (inside, regex) {
             (_, []) => return inside,
-            (true, [b'[', b':', rest @ ..]) => {
-                rest.split_once_str(":]").map_or(rest, |(_, after)| after)
+            (true, [b'[', b':', rest @ ..]) if may_close_class => {
+                let after = rest.split_once_str(":]").map(|(_, after)| after);
+                may_close_class = after.is_some();
+                after.unwrap_or(rest)
             }
             (
                 false,
@@ -104,17 +110,15 @@ impl Shell {
             return if let [part] = &inner[..] { self.short_value(part) } else { None };
         }
         let text = self.short_value(part).filter(|text| !text.is_empty())?;
-        let separators = self.separators();
-        let is_inert = |&byte: &u8| {
-            (byte.is_ascii_alphanumeric() || matches!(byte, b'-'..=b'/' | b'_'))
-                && !separators.contains(&[byte])
-        };
-        text.iter().all(is_inert).then_some(text)
+        let is_inert =
+            |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-'..=b'/' | b'_');
+        let separators = self.variables.text(b"IFS").unwrap_or_default();
+        let never_splits = separators.len() <= SHORT && !separators.iter().any(is_inert);
+        (never_splits && text.iter().all(is_inert)).then_some(text)
     }
 
-    /// The value of a bare `$name`, if a copy of it is too small to be worth counting.
+    /// The value of a bare `$name`, if it is short.
     fn short_value(&self, part: &Part) -> Option<&[u8]> {
-        const SHORT: usize = 1 << 10;
         let Part::Parameter(parameter) = part else { return None };
         match &**parameter {
             Parameter {
@@ -149,14 +153,15 @@ impl Shell {
     }
 
     pub(crate) fn expand_regex(&mut self, word: &Word) -> Flow<Vec<u8>> {
-        Ok(self.expand_joined(word, Mode::Marked)?.escaped(|text, regex| {
+        let regex = self.expand_joined(word, Mode::Marked)?.escaped(|text, regex| {
             // Between brackets a backslash would be one more member of the set.
-            if ends_in_brackets(regex) {
+            if self.caller.task().check().is_err() || ends_in_brackets(regex) {
                 regex.extend_from_slice(text)
             } else {
                 Regex::escape_into(text, regex)
             }
-        }))
+        });
+        Ok(self.caller.task().check().map(|()| regex)?)
     }
 
     /// Its answers count only if the task has not been stopped meanwhile.
@@ -180,6 +185,10 @@ impl Shell {
 
     fn expand_parts(&mut self, parts: &[Part], quoting: Quoting, fields: &mut Fields) -> Flow<()> {
         for part in parts {
+            // A word can have any number of parts, and an expansion can work through a huge value.
+            if !matches!(part, Part::Literal(_) | Part::Quoted(_) | Part::DoubleQuoted(_)) {
+                self.caller.task().check()?;
+            }
             self.expand_part(part, quoting, fields)?;
             fields.account(self.caller.task())?;
         }
@@ -189,7 +198,7 @@ impl Shell {
     fn expand_part(&mut self, part: &Part, quoting: Quoting, fields: &mut Fields) -> Flow<()> {
         match part {
             Part::Literal(text) if quoting == Quoting::Bare => fields.push_literal(text),
-            Part::Literal(text) => self.push_value(text, quoting, fields),
+            Part::Literal(text) => self.push_value(text, quoting, fields)?,
             Part::Quoted(text) => fields.push_quoted(text),
             Part::DoubleQuoted(inner) => {
                 let outer = fields.open_quotes();
@@ -203,14 +212,14 @@ impl Shell {
             Part::Parameter(parameter) => self.expand_parameter(parameter, quoting, fields)?,
             Part::Command(list) => {
                 let output = self.substitute_command(list)?;
-                self.push_value(&output, quoting, fields);
+                self.push_value(&output, quoting, fields)?;
             }
             Part::Process(direction, list) => {
                 fields.push_quoted(&self.substitute_process(*direction, list)?);
             }
             Part::Arithmetic(arithmetic) => {
                 let number = self.evaluate_arithmetic(arithmetic)?;
-                self.push_value(&text::decimal(number), quoting, fields);
+                self.push_value(&text::decimal(number), quoting, fields)?;
             }
             Part::BadSubstitution(text) => {
                 return self.fail(format_args!("{}: bad substitution", text.as_bstr()));
@@ -224,16 +233,15 @@ impl Shell {
     }
 
     /// Adds the result of an expansion, which is split unless it is quoted.
-    fn push_value(&self, text: &[u8], quoting: Quoting, fields: &mut Fields) {
+    fn push_value(&self, text: &[u8], quoting: Quoting, fields: &mut Fields) -> Flow<()> {
         match (quoting, fields.mode) {
             (_, Mode::Arithmetic) => fields.push_into_expression(text),
             (Quoting::Quoted, _) if text.is_empty() => {}
             (Quoting::Quoted, _) => fields.push_quoted(text),
-            (_, Mode::Split) => {
-                fields.push_split(text, &self.separators(), self.limit(Limit::Words))
-            }
+            (_, Mode::Split) => fields.push_split(text, &self.separators(), self.caller.task())?,
             _ => fields.push_literal(text),
         }
+        Ok(())
     }
 
     /// The characters of `IFS`.
@@ -251,8 +259,8 @@ impl Shell {
             b"+" => self.variable(b"PWD"),
             b"-" => self.variable(b"OLDPWD"),
             [b'+' | b'-' | b'0'..=b'9', ..] => {
-                let mut folders = self.folders();
-                Some(folders.swap_remove(text::stack_position(user, folders.len())?))
+                let position = text::stack_position(user, self.saved_folders.len() + 1)?;
+                self.folders().nth(position).map(<[u8]>::to_vec)
             }
             name => Some(system::user_by_name(name)?.home),
         }

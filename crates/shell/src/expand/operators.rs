@@ -9,17 +9,18 @@ use bstr::ByteSlice;
 
 use super::fields::Mode;
 use super::parameter::{Subject, Values};
-use super::text::{change_case, characters, decimal};
+use super::text::{characters, count_characters, decimal, skip_characters};
 use crate::interpreter::{Flow, Location, Shell};
-use crate::state::{Flag, Value};
+use crate::state::{Flag, Value, WORD_SIZE};
 
 impl Shell {
     pub(super) fn operate(&mut self, subject: &Subject, operation: &Operation) -> Flow<Values> {
         match (operation, subject) {
             (Operation::Length, _) => Ok(Values::One(decimal(self.length(subject)?))),
             (Operation::Keys(spread), Subject::Variable(Location { name, .. })) => {
-                let keys = self.lookup(name).map(|variable| variable.value.keys());
-                Ok(Values::Many(keys.unwrap_or_default(), *spread))
+                let variable = self.lookup(name).unwrap_or_default();
+                let keys = variable.value.entries().map(|(key, _)| key);
+                Ok(Values::Many(self.collect_words(keys)?, *spread))
             }
             (Operation::Slice { offset, length }, _) => {
                 self.slice(subject, offset, length.as_ref())
@@ -38,12 +39,10 @@ impl Shell {
             (Operation::ChangeCase { change, all, pattern }, _) => {
                 let values = self.required_values(subject)?;
                 let pattern = self.expand_pattern(pattern)?;
-                let wildcard =
-                    self.wildcard(if pattern.is_empty() { b"?" } else { &pattern }, false)?;
-                let selects =
-                    |position, letter: &[u8]| (*all || position == 0) && wildcard.matches(letter);
+                let filter =
+                    (!pattern.is_empty()).then(|| self.wildcard(&pattern, false)).transpose()?;
                 values.map(self.caller.task(), |text| {
-                    Ok(change_case(&text, *change, self.is_utf8(), selects))
+                    self.change_case(&text, *change, *all, filter.as_ref())
                 })
             }
             _ => self.required_values(subject),
@@ -57,14 +56,16 @@ impl Shell {
         pattern: &Word,
         with: &Word,
     ) -> Flow<Values> {
-        let mut pattern = self.expand_joined(pattern, Mode::Marked)?;
+        let mut marked = self.expand_joined(pattern, Mode::Marked)?;
         // An anchor counts even if it comes from a variable.
-        let place = match (place == Place::First).then(|| pattern.take_sign(b"#%")).flatten() {
+        let place = match (place == Place::First).then(|| marked.take_sign(b"#%")).flatten() {
             Some(b'#') => Place::Anchored(Side::Start),
             Some(_) => Place::Anchored(Side::End),
             None => place,
         };
-        let pattern = pattern.escaped(Wildcard::escape_into);
+        let pattern = marked.escaped(Wildcard::escape_into);
+        drop(marked);
+        let _pattern = self.hold(pattern.len())?;
         let pieces = self.replacement_pieces(with)?;
         if pattern.is_empty() && !matches!(place, Place::Anchored(_)) {
             return Ok(values);
@@ -99,12 +100,16 @@ impl Shell {
     /// The replacement, split where an unquoted `&` stands for the matched text.
     fn replacement_pieces(&mut self, word: &Word) -> Flow<Vec<Vec<u8>>> {
         let marked = self.expand_joined(word, Mode::Marked)?;
-        if !self.options.has(Flag::PatSubReplacement) {
+        if !self.options.has(Flag::PatSubReplacement) || marked.text.find_byteset(b"&\\").is_none()
+        {
             return Ok(vec![marked.text]);
         }
         let escaped = marked.escaped(|text, escaped| {
             escaped.extend(text.replace("\\", "\\\\").replace("&", "\\&"));
         });
+        let _pieces = self.hold(
+            2 * escaped.len() + WORD_SIZE * memchr::memchr_iter(b'&', &marked.text).count(),
+        )?;
         let (mut pieces, mut piece) = (Vec::new(), Vec::new());
         let mut bytes = escaped.into_iter().peekable();
         while let Some(byte) = bytes.next() {
@@ -138,40 +143,36 @@ impl Shell {
             Subject::Arguments(spread) => {
                 let all =
                     std::iter::once(&*self.name).chain(self.arguments.iter().map(Vec::as_slice));
-                self.slice_list(
-                    (0..).zip(all),
-                    self.arguments.len() as i64 + 1,
-                    offset,
-                    length,
-                    *spread,
-                )
+                let end = self.arguments.len() as i64 + 1;
+                self.slice_list(|start| all.skip(start as usize), end, offset, length, *spread)
             }
             Subject::Array(name, spread) => {
                 let variable = self.lookup(name).unwrap_or_default();
                 match &variable.value {
                     Value::Text(text) => self.slice_text(text, offset, length),
                     value @ Value::Indexed(items) => {
-                        let all = items.iter().map(|(index, text)| (*index, text.as_slice()));
-                        self.slice_list(all, value.end(), offset, length, *spread)
+                        let from = |start| items.range(start..).map(|(_, text)| text.as_slice());
+                        self.slice_list(from, value.end(), offset, length, *spread)
                     }
                     // bash counts the values of an associative array from 1.
                     value => {
-                        let all = value.values();
-                        let numbered = (1..).zip(all.iter().map(Vec::as_slice));
-                        self.slice_list(numbered, all.len() as i64 + 1, offset, length, *spread)
+                        let all = value.entries().map(|(_, text)| text);
+                        let from = |start: i64| all.skip(start.max(1) as usize - 1);
+                        self.slice_list(from, value.len() as i64 + 1, offset, length, *spread)
                     }
                 }
             }
-            _ => match self.required_values(subject)? {
-                Values::One(text) => self.slice_text(&text, offset, length),
-                unset => Ok(unset),
+            _ => match self.text_of(subject) {
+                Some(text) => self.slice_text(&text, offset, length),
+                None => self.missing(subject),
             },
         }
     }
 
-    fn slice_list<'t>(
+    /// `from` gives the items from an index on, and `end` is one past the highest.
+    fn slice_list<'t, I: Iterator<Item = &'t [u8]>>(
         &self,
-        items: impl Iterator<Item = (i64, &'t [u8])>,
+        from: impl FnOnce(i64) -> I,
         end: i64,
         offset: i64,
         length: Option<i64>,
@@ -179,33 +180,34 @@ impl Shell {
     ) -> Flow<Values> {
         let start = if offset < 0 { end + offset } else { offset };
         let count = match length {
-            _ if start < 0 || start > end => 0,
+            _ if start < 0 || start > end => return Ok(Values::Many(Vec::new(), spread)),
             Some(length @ ..0) => return self.negative_length(length),
             Some(length) => usize::try_from(length).unwrap_or(usize::MAX),
             None => usize::MAX,
         };
-        let taken = items.skip_while(|(index, _)| *index < start).take(count);
-        Ok(Values::Many(taken.map(|(_, text)| text.to_vec()).collect(), spread))
+        Ok(Values::Many(self.collect_words(from(start).take(count))?, spread))
     }
 
     fn slice_text(&self, text: &[u8], offset: i64, length: Option<i64>) -> Flow<Values> {
-        let multibyte = !text.is_ascii() && self.is_utf8();
-        let count = if multibyte { characters(text, true).count() } else { text.len() } as i64;
-        let start = if offset < 0 { count + offset } else { offset };
-        if start < 0 || start > count {
+        let utf8 = self.is_utf8();
+        // A negative number counts from the end, and is `None` if that is before the start.
+        let position = |text, number: i64| {
+            let end = if number < 0 { count_characters(text, utf8) as i64 } else { 0 };
+            usize::try_from(end + number).ok()
+        };
+        let Some(rest) =
+            position(text, offset).and_then(|start| skip_characters(text, start, utf8))
+        else {
             return Ok(Values::One(Vec::new()));
-        }
-        let end = match length {
-            Some(length @ ..0) if count + length < start => return self.negative_length(length),
-            Some(length @ ..0) => count + length,
-            Some(length) => start.saturating_add(length).min(count),
-            None => count,
         };
-        let byte_offset = |position: i64| match multibyte {
-            true => characters(text, true).take(position as usize).map(<[u8]>::len).sum(),
-            false => position as usize,
+        let after = match length.map(|length| (length, position(rest, length))) {
+            Some((length, None)) => return self.negative_length(length),
+            Some((_, Some(count))) => skip_characters(rest, count, utf8).unwrap_or_default(),
+            None => &[],
         };
-        Ok(Values::One(text[byte_offset(start)..byte_offset(end)].to_vec()))
+        let taken = &rest[..rest.len() - after.len()];
+        let _copy = self.hold(taken.len())?;
+        Ok(Values::One(taken.to_vec()))
     }
 
     fn negative_length(&self, length: i64) -> Flow<Values> {

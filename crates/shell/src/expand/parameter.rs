@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 
 use super::Quoting;
 use super::fields::{Fields, Mode};
-use super::text::{characters, decimal};
+use super::text::{count_characters, decimal};
 use crate::interpreter::{Flow, Location, Shell, Unwind};
 use crate::state::{Flag, Key, size_of_words};
 
@@ -100,7 +100,11 @@ impl Shell {
         let Parameter { reference, indirect, operation } = parameter;
         let values = match (operation, &reference.name) {
             (Operation::NamesWithPrefix(spread), ParameterName::Variable(prefix)) => {
-                Values::Many(self.names_with_prefix(prefix), *spread)
+                let names = self.names_with_prefix(prefix);
+                match *spread == Spread::Separate && fields.mode == Mode::Split {
+                    true => Values::Many(names, *spread),
+                    false => Values::One(names.join(self.separators().first())),
+                }
             }
             (Operation::Value, _) if *indirect && let Some(target) = self.referent(reference) => {
                 Values::One(target)
@@ -113,14 +117,16 @@ impl Shell {
                 match (operation, &subject) {
                     (Operation::Fallback { kind, colon, word }, _) => {
                         let _copy = self.hold(self.size_of_copy(&subject, operation))?;
-                        return self.fall_back(&subject, (*kind, *colon, word), quoting, fields);
+                        // As in bash, a quoted list that is reached by name is never taken as blank.
+                        let colon = *colon
+                            && !(*indirect && subject.is_list() && quoting == Quoting::Quoted);
+                        return self.fall_back(&subject, (*kind, colon, word), quoting, fields);
                     }
                     // The commonest case needs no copy.
                     (Operation::Value, Subject::Variable(location)) => match self.fetch(location) {
                         Some(text) => {
                             let _copy = self.hold(text.len())?;
-                            self.push_value(&text, quoting, fields);
-                            return Ok(());
+                            return self.push_value(&text, quoting, fields);
                         }
                         None => self.missing(&subject)?,
                     },
@@ -137,18 +143,22 @@ impl Shell {
     /// What `operation` is about to copy. Counting it afterwards would let many jobs copy at once.
     fn size_of_copy(&self, subject: &Subject, operation: &Operation) -> usize {
         let size = match (subject, operation) {
+            // These copy no more than they yield.
+            (_, Operation::Length | Operation::Slice { .. } | Operation::Keys(_)) => None,
             (Subject::Variable(Location { name, key }), _) => {
                 self.variables.get(name).and_then(|it| it.value.get(key.as_ref())).map(Vec::len)
             }
-            (_, Operation::Length | Operation::Slice { .. }) => None,
             (Subject::Array(name, _), _) => self.variables.get(name).map(|array| array.size()),
-            (Subject::Arguments(_), _) => Some(self.arguments.iter().map(Vec::len).sum()),
-            (&Subject::Positional(number), _) => {
-                self.arguments.get(number.wrapping_sub(1)).map(Vec::len)
-            }
+            (Subject::Arguments(_), _) => Some(size_of_words(&self.arguments)),
+            (Subject::Positional(_), _) => self.text_of(subject).map(|text| text.len()),
             (Subject::Special(_), _) => None,
         };
-        size.unwrap_or(0)
+        let own = match subject {
+            Subject::Variable(location) => location.size(),
+            Subject::Array(name, _) => name.len(),
+            _ => 0,
+        };
+        own + size.unwrap_or(0)
     }
 
     pub(crate) fn names_with_prefix(&self, prefix: &[u8]) -> Vec<Vec<u8>> {
@@ -194,16 +204,17 @@ impl Shell {
     }
 
     fn subject_named(&mut self, text: &[u8]) -> Flow<Subject<'static>> {
-        match parse_reference(text) {
-            Some(reference) => {
+        match self.parse(text, parse_reference)? {
+            (Some(reference), _tree) => {
                 self.descend(|shell| shell.subject(&reference).map(Subject::into_owned))
             }
-            None => self.fail(format_args!("{}: invalid variable name", text.as_bstr())),
+            (None, _) => self.fail(format_args!("{}: invalid variable name", text.as_bstr())),
         }
     }
 
     fn indirect_subject(&mut self, reference: &Reference) -> Flow<Subject<'static>> {
         let pointer = self.subject(reference)?;
+        let _copy = self.hold(2 * self.size_of_copy(&pointer, &Operation::Value))?;
         match (self.values(&pointer), &pointer) {
             (Values::One(text), _) => self.subject_named(&text),
             (Values::Many(all, _), _) if !all.is_empty() => self.subject_named(&all.join(&b' ')),
@@ -218,7 +229,7 @@ impl Shell {
 
     /// Whether `text` names something that is set, for `test -v`.
     pub(crate) fn is_set(&mut self, text: &[u8]) -> Flow<bool> {
-        let Some(reference) = parse_reference(text) else { return Ok(false) };
+        let (Some(reference), _tree) = self.parse(text, parse_reference)? else { return Ok(false) };
         let subject = match (self.subject(&reference)?, &reference.name) {
             (_, ParameterName::Special(_)) => return Ok(false),
             // For an associative array, `@` and `*` are keys like any other.
@@ -228,32 +239,37 @@ impl Shell {
             }
             (subject, _) => subject,
         };
-        Ok(match self.values(&subject) {
-            Values::Unset => false,
-            Values::One(_) => true,
-            Values::Many(all, _) => !all.is_empty(),
+        Ok(match &subject {
+            Subject::Array(name, _) => self.lookup(name).is_some_and(|it| it.value.len() > 0),
+            Subject::Arguments(_) => !self.arguments.is_empty(),
+            _ => self.text_of(&subject).is_some(),
         })
     }
 
     pub(super) fn values(&self, subject: &Subject) -> Values {
-        let one = match subject {
+        match subject {
             Subject::Array(name, spread) => {
                 let all = self.lookup(name).map(|variable| variable.value.values());
-                return Values::Many(all.unwrap_or_default(), *spread);
+                Values::Many(all.unwrap_or_default(), *spread)
             }
-            Subject::Arguments(spread) => {
-                return Values::Many(self.arguments.iter().cloned().collect(), *spread);
-            }
-            Subject::Variable(location) => self.fetch(location).map(Cow::into_owned),
-            Subject::Positional(0) => Some(self.name.to_vec()),
-            Subject::Positional(number) => self.arguments.get(number - 1).cloned(),
-            Subject::Special(b'#') => Some(decimal(self.arguments.len())),
-            Subject::Special(b'?') => Some(decimal(self.status)),
-            Subject::Special(b'$') => Some(decimal(self.shell_id)),
-            Subject::Special(b'!') => self.last_job.map(decimal),
-            Subject::Special(_) => Some([&self.options.letters(), self.input_letter].concat()),
-        };
-        one.map_or(Values::Unset, Values::One)
+            Subject::Arguments(spread) => Values::Many(self.arguments.to_vec(), *spread),
+            _ => self.text_of(subject).map_or(Values::Unset, |text| Values::One(text.into_owned())),
+        }
+    }
+
+    /// The value of what is not a list.
+    pub(super) fn text_of(&self, subject: &Subject) -> Option<Cow<'_, [u8]>> {
+        Some(match subject {
+            Subject::Array(..) | Subject::Arguments(_) => return None,
+            Subject::Variable(location) => self.fetch(location)?,
+            Subject::Positional(0) => Cow::Borrowed(&*self.name),
+            Subject::Positional(number) => self.arguments.get(number - 1)?.into(),
+            Subject::Special(b'#') => decimal(self.arguments.len()).into(),
+            Subject::Special(b'?') => decimal(self.status).into(),
+            Subject::Special(b'$') => decimal(self.shell_id).into(),
+            Subject::Special(b'!') => decimal(self.last_job?).into(),
+            Subject::Special(_) => [&self.options.letters(), self.input_letter].concat().into(),
+        })
     }
 
     /// The values, where `set -u` wants there to be one.
@@ -264,7 +280,7 @@ impl Shell {
         }
     }
 
-    fn missing(&self, subject: &Subject) -> Flow<Values> {
+    pub(super) fn missing(&self, subject: &Subject) -> Flow<Values> {
         match self.options.has(Flag::NoUnset) {
             true => self.unbound(&subject.spelling()),
             false => Ok(Values::Unset),
@@ -300,10 +316,9 @@ impl Shell {
                     _ => 0,
                 }
             }
-            _ => match self.required_values(subject)? {
-                Values::One(text) if text.is_ascii() => text.len(),
-                Values::One(text) => characters(&text, self.is_utf8()).count(),
-                _ => 0,
+            _ => match self.text_of(subject) {
+                Some(text) => count_characters(&text, self.is_utf8()),
+                None => self.missing(subject).map(|_| 0)?,
             },
         })
     }
@@ -369,20 +384,26 @@ impl Shell {
     fn push_values(&self, values: Values, quoting: Quoting, fields: &mut Fields) -> Flow<()> {
         let _values = self.hold(values.size())?;
         match values {
-            Values::Unset => {}
+            Values::Unset => Ok(()),
             Values::One(text) => self.push_value(&text, quoting, fields),
             Values::Many(all, spread) => self.push_list(all, spread, quoting, fields),
         }
-        Ok(())
     }
 
-    fn push_list(&self, all: Vec<Vec<u8>>, spread: Spread, quoting: Quoting, fields: &mut Fields) {
+    fn push_list(
+        &self,
+        all: Vec<Vec<u8>>,
+        spread: Spread,
+        quoting: Quoting,
+        fields: &mut Fields,
+    ) -> Flow<()> {
         let separator = self.separators().first();
         let is_quoted = quoting == Quoting::Quoted;
         let stay_apart = if is_quoted { spread == Spread::Separate } else { separator.is_empty() };
         if fields.mode != Mode::Split || !stay_apart {
             let uses_separator = spread == Spread::Joined || fields.mode == Mode::Split;
             let joined = all.join(if uses_separator { separator } else { b" " });
+            drop(all);
             return self.push_value(&joined, quoting, fields);
         }
         if all.is_empty() {
@@ -392,7 +413,14 @@ impl Shell {
             if number > 0 {
                 fields.end_field();
             }
-            if is_quoted { fields.push_quoted(&text) } else { fields.push_literal(&text) }
+            if is_quoted {
+                fields.push_quoted(&text)
+            } else {
+                fields.push_literal(&text)
+            }
+            self.caller.task().check()?;
+            self.within(Limit::ValueSize, fields.size())?;
         }
+        Ok(())
     }
 }

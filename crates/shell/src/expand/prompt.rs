@@ -2,7 +2,6 @@
 
 use belay_gate::{Limit, path, system};
 use belay_syntax::{decode_ansi_c, parse_template};
-
 use belay_utilities::format::{TimeDialect, strftime, zoned};
 use belay_utilities::time_zone;
 use bstr::ByteSlice;
@@ -26,9 +25,9 @@ impl Shell {
                 template.extend(b"$`\\".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
             }
         }
-        match parse_template(&template) {
-            Ok(word) => self.descend(|shell| shell.expand_text(&word)),
-            Err(error) => self.fail(error.message),
+        match self.parse(&template, parse_template)? {
+            (Ok(word), _tree) => self.descend(|shell| shell.expand_text(&word)),
+            (Err(error), _) => self.fail(error.message),
         }
     }
 

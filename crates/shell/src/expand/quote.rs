@@ -1,30 +1,31 @@
 //! Writing values and variables so that the shell reads them back unchanged.
 
+use belay_gate::{Lease, Stop, Task};
 use bstr::ByteSlice;
 
-use super::text::characters;
+use super::text::{characters, stretches};
+use crate::interpreter::Shell;
 use crate::state::{Attributes, Value, Variable};
+
+/// Text that is being put together. Quoting can quadruple a value, so it is counted as it grows.
+pub(crate) struct Quoter {
+    text: Vec<u8>,
+    lease: Lease,
+    task: Task,
+    utf8: bool,
+}
+
+pub(crate) type Quoted = Result<Quoter, Stop>;
+
+impl Shell {
+    pub(crate) fn quoter(&self) -> Quoter {
+        let (task, utf8) = (self.caller.task().clone(), self.is_utf8());
+        Quoter { text: Vec::new(), lease: Lease::default(), task, utf8 }
+    }
+}
 
 fn is_printable(character: &[u8]) -> bool {
     bstr::decode_utf8(character).0.is_some_and(|character| !character.is_control())
-}
-
-/// `$'…'`, if `text` holds something that cannot be shown as it is.
-fn escaped(text: &[u8], utf8: bool) -> Option<Vec<u8>> {
-    if characters(text, utf8).all(is_printable) {
-        return None;
-    }
-    let mut quoted = b"$'".to_vec();
-    for character in characters(text, utf8) {
-        match b"\x07\x08\t\n\x0B\x0C\r\x1B\\'".find_byte(character[0]) {
-            Some(position) => quoted.extend([b'\\', b"abtnvfrE\\'"[position]]),
-            None if is_printable(character) => quoted.extend_from_slice(character),
-            None => quoted
-                .extend(character.iter().flat_map(|byte| format!("\\{byte:03o}").into_bytes())),
-        }
-    }
-    quoted.push(b'\'');
-    Some(quoted)
 }
 
 fn has_special(text: &[u8]) -> bool {
@@ -34,56 +35,139 @@ fn has_special(text: &[u8]) -> bool {
         || text.contains_str(":~")
 }
 
-pub(crate) fn single(text: &[u8]) -> Vec<u8> {
-    if text == b"'" { b"\\'".into() } else { [b"'", &*text.replace("'", "'\\''"), b"'"].concat() }
-}
+impl Quoter {
+    /// Adds `text` as it is.
+    pub fn put(mut self, text: impl AsRef<[u8]>) -> Quoted {
+        self.lease.cover(self.text.len() + text.as_ref().len(), &self.task)?;
+        self.text.extend_from_slice(text.as_ref());
+        Ok(self)
+    }
 
-/// As `${name@Q}` quotes.
-pub(crate) fn always(text: &[u8], utf8: bool) -> Vec<u8> {
-    escaped(text, utf8).unwrap_or_else(|| single(text))
-}
+    /// Adds each character of `text` as `spell` writes it.
+    fn spell(mut self, text: &[u8], spell: impl Fn(&[u8], &mut Vec<u8>)) -> Quoted {
+        for stretch in stretches(text, &self.task) {
+            characters(stretch?, self.utf8).for_each(|character| spell(character, &mut self.text));
+            self.lease.cover(self.text.len(), &self.task)?;
+        }
+        Ok(self)
+    }
 
-/// As `set` lists a value.
-pub(crate) fn if_needed(text: &[u8], utf8: bool) -> Vec<u8> {
-    escaped(text, utf8).unwrap_or_else(|| for_trace(text, utf8))
-}
+    /// Whether `text` holds something that cannot be shown as it is.
+    fn needs_escapes(&self, text: &[u8]) -> Result<bool, Stop> {
+        for stretch in stretches(text, &self.task) {
+            if !characters(stretch?, self.utf8).all(is_printable) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
 
-/// As `set -x` shows a word.
-pub(crate) fn for_trace(text: &[u8], utf8: bool) -> Vec<u8> {
-    if has_special(text) {
-        single(text)
-    } else {
-        escaped(text, utf8).unwrap_or_else(|| text.to_vec())
+    /// In `$'…'`.
+    fn escaped(self, text: &[u8]) -> Quoted {
+        let spell = |character: &[u8], quoted: &mut Vec<u8>| match b"\x07\x08\t\n\x0B\x0C\r\x1B\\'"
+            .find_byte(character[0])
+        {
+            Some(position) => quoted.extend([b'\\', b"abtnvfrE\\'"[position]]),
+            None if is_printable(character) => quoted.extend_from_slice(character),
+            None => character.iter().for_each(|byte| {
+                quoted.push(b'\\');
+                quoted.extend([6, 3, 0].map(|shift| b'0' + (byte >> shift & 7)));
+            }),
+        };
+        self.put("$'")?.spell(text, spell)?.put("'")
+    }
+
+    pub fn single(self, text: &[u8]) -> Quoted {
+        if text == b"'" {
+            return self.put("\\'");
+        }
+        let spell = |character: &[u8], quoted: &mut Vec<u8>| {
+            quoted.extend_from_slice(if character == b"'" { b"'\\''" } else { character });
+        };
+        self.put("'")?.spell(text, spell)?.put("'")
+    }
+
+    fn double(self, text: &[u8]) -> Quoted {
+        if self.needs_escapes(text)? {
+            return self.escaped(text);
+        }
+        let spell = |character: &[u8], quoted: &mut Vec<u8>| {
+            quoted.extend(matches!(character, b"\"" | b"\\" | b"$" | b"`").then_some(b'\\'));
+            quoted.extend_from_slice(character);
+        };
+        self.put("\"")?.spell(text, spell)?.put("\"")
+    }
+
+    /// As `${name@Q}` quotes.
+    pub fn always(self, text: &[u8]) -> Quoted {
+        if self.needs_escapes(text)? { self.escaped(text) } else { self.single(text) }
+    }
+
+    /// As `set` lists a value.
+    pub fn if_needed(self, text: &[u8]) -> Quoted {
+        if self.needs_escapes(text)? { self.escaped(text) } else { self.for_trace(text) }
+    }
+
+    /// As `set -x` shows a word.
+    pub fn for_trace(self, text: &[u8]) -> Quoted {
+        if has_special(text) {
+            self.single(text)
+        } else if self.needs_escapes(text)? {
+            self.escaped(text)
+        } else {
+            self.put(text)
+        }
+    }
+
+    /// Adds each of `items` as `add` does, with spaces between them.
+    pub fn spaced<T>(
+        self,
+        items: impl IntoIterator<Item = T>,
+        mut add: impl FnMut(Self, T) -> Quoted,
+    ) -> Quoted {
+        items.into_iter().enumerate().try_fold(self, |quoter, (number, item)| {
+            quoter.task.check()?;
+            add(quoter.put(if number > 0 { " " } else { "" })?, item)
+        })
+    }
+
+    /// An array's keys and values, with `before` and `after` around each key.
+    pub fn pairs(self, array: &Value, [before, after]: [&str; 2]) -> Quoted {
+        let quoter = self.spaced(array.entries(), |quoter, (key, value)| {
+            let is_plain = *key != *b"@" && !has_special(&key) && !quoter.needs_escapes(&key)?;
+            let quoter = quoter.put(before)?;
+            if is_plain { quoter.put(key) } else { quoter.double(&key) }?.put(after)?.double(value)
+        });
+        quoter?.put(if array.is_associative() && array.len() > 0 { " " } else { "" })
+    }
+
+    pub fn array_literal(self, array: &Value) -> Quoted {
+        self.put("(")?.pairs(array, ["[", "]="])?.put(")")
+    }
+
+    /// As `declare -p` shows a variable.
+    pub fn declaration(self, name: &[u8], variable: &Variable) -> Quoted {
+        let letters = attribute_letters(variable);
+        let flags: &[u8] = if letters.is_empty() { b"-" } else { &letters };
+        let quoter = self.put("declare -")?.put(flags)?.put(" ")?.put(name)?;
+        match &variable.value {
+            _ if !variable.is_set() => Ok(quoter),
+            Value::Text(value) => quoter.put("=")?.double(value),
+            array => quoter.put("=")?.array_literal(array),
+        }
     }
 }
 
-fn double(text: &[u8], utf8: bool) -> Vec<u8> {
-    escaped(text, utf8).unwrap_or_else(|| {
-        let escape =
-            |byte: &u8| b"\"\\$`".contains(byte).then_some(b'\\').into_iter().chain([*byte]);
-        [b'"'].into_iter().chain(text.iter().flat_map(escape)).chain([b'"']).collect()
-    })
+impl AsRef<[u8]> for Quoter {
+    fn as_ref(&self) -> &[u8] {
+        &self.text
+    }
 }
 
-/// An array's keys and values, with `around` each key.
-pub(crate) fn pairs(array: &Value, around: [&str; 2], utf8: bool) -> Vec<u8> {
-    let mut text = Vec::new();
-    for (key, value) in array.keys().into_iter().zip(array.values()) {
-        let is_plain = key != b"@" && if_needed(&key, utf8) == key;
-        let key = if is_plain { key } else { double(&key, utf8) };
-        text.extend(
-            [around[0].as_bytes(), &key, around[1].as_bytes(), &double(&value, utf8), b" "]
-                .concat(),
-        );
+impl From<Quoter> for Vec<u8> {
+    fn from(quoter: Quoter) -> Self {
+        quoter.text
     }
-    if !array.is_associative() {
-        text.pop();
-    }
-    text
-}
-
-pub(crate) fn array_literal(array: &Value, utf8: bool) -> Vec<u8> {
-    [b"(", &*pairs(array, ["[", "]="], utf8), b")"].concat()
 }
 
 pub(crate) fn attribute_letters(variable: &Variable) -> Vec<u8> {
@@ -94,19 +178,4 @@ pub(crate) fn attribute_letters(variable: &Variable) -> Vec<u8> {
     };
     let held = Attributes::LETTERS.into_iter().filter(|(_, flag)| variable.attributes.has(*flag));
     shape.into_iter().chain(held.map(|(letter, _)| letter)).collect()
-}
-
-/// As `declare -p` shows a variable.
-pub(crate) fn declaration(name: &[u8], variable: &Variable, utf8: bool) -> Vec<u8> {
-    let letters = attribute_letters(variable);
-    let flags: &[u8] = if letters.is_empty() { b"-" } else { &letters };
-    let mut text = [b"declare -", flags, b" ", name].concat();
-    if variable.is_set() {
-        text.push(b'=');
-        text.extend(match &variable.value {
-            Value::Text(value) => double(value, utf8),
-            array => array_literal(array, utf8),
-        });
-    }
-    text
 }

@@ -79,8 +79,9 @@ impl Shell {
         let mut child = self.fork();
         child.caller.set_descriptor(their_number, Some(theirs));
         child.trace_depth += 1;
+        let size = list.items.iter().map(|item| item.and_or().footprint.total()).sum();
         let list = Arc::clone(list);
-        self.start_job(child, role, Vec::new(), move |child| child.run_substituted(&list))?;
+        self.start_job(child, role, Vec::new(), size, move |child| child.run_substituted(&list))?;
         let free =
             (3..=FIRST_DESCRIPTOR).rev().find(|number| self.caller.descriptor(*number).is_none());
         let number = free.unwrap_or_else(|| self.caller.free_descriptor(FIRST_DESCRIPTOR));

@@ -1,6 +1,6 @@
 //! Characters and numbers in byte strings.
 
-use belay_syntax::tree::CaseChange;
+use belay_gate::{Stop, Task};
 
 /// Splits into characters. A byte that is not valid UTF-8 is a character of its own.
 pub(crate) fn characters(mut text: &[u8], utf8: bool) -> impl Iterator<Item = &[u8]> {
@@ -13,34 +13,42 @@ pub(crate) fn characters(mut text: &[u8], utf8: bool) -> impl Iterator<Item = &[
     })
 }
 
-/// Changes the case of the characters that `selects` picks, given each with its position.
-pub(crate) fn change_case(
-    text: &[u8],
-    change: CaseChange,
-    utf8: bool,
-    selects: impl Fn(usize, &[u8]) -> bool,
-) -> Vec<u8> {
-    let mut changed = Vec::with_capacity(text.len());
-    for (position, bytes) in characters(text, utf8).enumerate() {
-        match bstr::decode_utf8(bytes).0.filter(|_| selects(position, bytes)) {
-            Some(letter) => {
-                changed.extend(with_case(letter, change).encode_utf8(&mut [0; 4]).bytes())
-            }
-            None => changed.extend_from_slice(bytes),
-        }
+pub(crate) fn count_characters(text: &[u8], utf8: bool) -> usize {
+    match utf8 && !text.is_ascii() {
+        true => text.utf8_chunks().map(|it| it.valid().chars().count() + it.invalid().len()).sum(),
+        false => text.len(),
     }
-    changed
 }
 
-/// A letter whose other case is several letters, like `ß`, stays as it is.
-fn with_case(letter: char, change: CaseChange) -> char {
-    let only = |letters: &mut dyn ExactSizeIterator<Item = char>| {
-        (letters.len() == 1).then(|| letters.next()).flatten().unwrap_or(letter)
-    };
-    match change {
-        CaseChange::Upper => only(&mut letter.to_uppercase()),
-        CaseChange::Toggle if letter.is_lowercase() => only(&mut letter.to_uppercase()),
-        CaseChange::Lower | CaseChange::Toggle => only(&mut letter.to_lowercase()),
+/// What follows the first `count` characters, if there are that many.
+pub(crate) fn skip_characters(text: &[u8], count: usize, utf8: bool) -> Option<&[u8]> {
+    let (bytes, rest) = text.split_at_checked(count)?;
+    if !utf8 || bytes.is_ascii() {
+        return Some(rest);
+    }
+    let mut all = characters(text, true);
+    (0..count).try_fold(text, |rest, _| Some(&rest[all.next()?.len()..]))
+}
+
+/// Cuts `text` between characters into stretches that are each quick to work through, and looks at
+/// the deadline before each.
+pub(crate) fn stretches<'t>(
+    mut text: &'t [u8],
+    task: &Task,
+) -> impl Iterator<Item = Result<&'t [u8], Stop>> {
+    const LENGTH: usize = 64 << 10;
+    std::iter::from_fn(move || {
+        let beyond = text.iter().skip(LENGTH).take(3).take_while(|byte| **byte & 0xC0 == 0x80);
+        let stretch = text.split_off(..text.len().min(LENGTH) + beyond.count())?;
+        (!stretch.is_empty()).then(|| task.check().map(|()| stretch))
+    })
+}
+
+/// A variable's value ends at a NUL. The rest is freed, since only the length is counted.
+pub(crate) fn cut_at_nul(text: Vec<u8>) -> Vec<u8> {
+    match memchr::memchr(0, &text) {
+        Some(end) => text[..end].to_vec(),
+        None => text,
     }
 }
 

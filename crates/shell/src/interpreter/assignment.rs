@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use belay_gate::{Lease, Limit};
+use belay_gate::{Lease, Limit, Stop, Task};
 use belay_syntax::tree::{AssignedValue, Assignment, Element};
 use bstr::ByteSlice;
 
@@ -22,11 +22,36 @@ impl Item {
     fn size(&self) -> usize {
         size_of::<Self>() + self.subscript.as_ref().map_or(0, Vec::len) + self.value.len()
     }
+
+    pub fn size_of_all(items: &[Self]) -> usize {
+        items.iter().map(Self::size).sum()
+    }
 }
 
 impl From<Vec<u8>> for Item {
     fn from(value: Vec<u8>) -> Self {
         Item { subscript: None, append: false, value }
+    }
+}
+
+/// The items that are still to be stored. Each counts until the array does so in its place.
+struct Pending {
+    rest: std::vec::IntoIter<Item>,
+    size: usize,
+    lease: Lease,
+}
+
+impl Pending {
+    fn new(items: Vec<Item>, task: &Task) -> Result<Self, Stop> {
+        let size = Item::size_of_all(&items);
+        Ok(Pending { lease: task.hold(size)?, rest: items.into_iter(), size })
+    }
+
+    fn next(&mut self, task: &Task) -> Result<Option<Item>, Stop> {
+        task.check()?;
+        let item = self.rest.next();
+        self.size -= item.as_ref().map_or(0, Item::size);
+        self.lease.cover(self.size, task).map(|()| item)
     }
 }
 
@@ -37,7 +62,9 @@ impl Shell {
             AssignedValue::Scalar(word) => {
                 let value = self.expand_text(word)?;
                 self.trace_assignment(&text[..text.len() - word.text.len()], &value)?;
+                let waiting = self.hold(value.len())?;
                 let location = self.locate(name, index.as_deref())?;
+                drop(waiting);
                 self.store(&location, value, *append)
             }
             AssignedValue::Array(_) if index.is_some() => {
@@ -66,6 +93,7 @@ impl Shell {
             }
         };
         self.trace_assignment(target, &value)?;
+        let _value = self.hold(value.len())?;
         let name = &*self.follow(name).unwrap_or(name.into());
         // The command runs even if the assignment is refused.
         let refusal = match index {
@@ -119,8 +147,10 @@ impl Shell {
         for Element { index, append, value } in elements {
             let first = items.len();
             if let Some(index) = index {
-                let subscript = Some(self.expand_text(&index.word)?);
-                items.push(Item { subscript, append: *append, value: self.expand_text(value)? });
+                let subscript = self.expand_text(&index.word)?;
+                lease.cover(size + subscript.len(), self.caller.task())?;
+                let value = self.expand_text(value)?;
+                items.push(Item { subscript: Some(subscript), append: *append, value });
             } else if !splits {
                 items.push(self.expand_text(value)?.into());
             } else {
@@ -129,22 +159,28 @@ impl Shell {
                 );
             }
             self.within(Limit::Words, items.len())?;
-            size += items[first..].iter().map(Item::size).sum::<usize>();
+            size += Item::size_of_all(&items[first..]);
             lease.cover(size, self.caller.task())?;
         }
         Ok(items)
     }
 
     pub(crate) fn assign_array(&mut self, name: &[u8], items: Vec<Item>, append: bool) -> Flow<()> {
+        let mut items = Pending::new(items, self.caller.task())?;
+        let needs_old = !append && items.rest.as_slice().iter().any(|item| item.append);
+        let old =
+            self.follow(name).filter(|_| needs_old).and_then(|name| self.variables.get(&name));
+        let _old = self.hold(old.map_or(0, Variable::size))?;
+        let old = needs_old.then(|| old.map(|it| it.value.clone()).unwrap_or_default());
         let name = self.prepare_array(name, append)?;
         if self.is_associative(&name) {
-            return self.fill_associative(&name, items);
+            return self.fill_associative(&name, items, old);
         }
         let mut next = self.variables.get(&name).map_or(0, |array| array.value.end());
-        for Item { subscript, append, value } in items {
-            self.caller.task().check()?;
+        while let Some(Item { subscript, append, value }) = items.next(self.caller.task())? {
             if let Some(subscript) = subscript {
-                let index = self.evaluate_text(&subscript)?;
+                let index =
+                    self.hold(value.len()).map(|_value| self.evaluate_text(&subscript))??;
                 let Key::Index(index @ 0..) = self.index_key(&name, index) else {
                     self.warn(format_args!("[{}]: bad array subscript", subscript.as_bstr()));
                     continue;
@@ -157,17 +193,30 @@ impl Shell {
         Ok(())
     }
 
-    /// Takes `[key]=value` items, or else keys and values in turn.
-    fn fill_associative(&mut self, name: &[u8], items: Vec<Item>) -> Flow<()> {
-        let alternates = items.first().is_some_and(|first| first.subscript.is_none());
-        let mut items = items.into_iter();
-        while let Some(Item { subscript, append, value }) = items.next() {
+    /// Takes `[key]=value` items, or else keys and values in turn. If they replace an `old` value,
+    /// `[key]+=value` adds to what that had, as in bash.
+    fn fill_associative(
+        &mut self,
+        name: &[u8],
+        mut items: Pending,
+        old: Option<Value>,
+    ) -> Flow<()> {
+        let alternates =
+            items.rest.as_slice().first().is_some_and(|first| first.subscript.is_none());
+        while let Some(Item { subscript, append, value }) = items.next(self.caller.task())? {
             match subscript {
                 Some(key) if key.is_empty() => self.warn("[]: bad array subscript"),
-                Some(key) => self.store_element(name, Key::Text(key), value, append)?,
+                Some(key) => {
+                    let key = Key::Text(key);
+                    if let Some(old) = old.as_ref().filter(|_| append) {
+                        let start = old.get(Some(&key)).cloned().unwrap_or_default();
+                        self.store_element(name, key.clone(), start, false)?;
+                    }
+                    self.store_element(name, key, value, append)?;
+                }
                 None if alternates => {
-                    let partner = items.next().map(|item| item.value).unwrap_or_default();
-                    self.store_element(name, Key::Text(value), partner, false)?;
+                    let partner = items.next(self.caller.task())?.map(|item| item.value);
+                    self.store_element(name, Key::Text(value), partner.unwrap_or_default(), false)?;
                 }
                 None => self.warn(format_args!(
                     "{}: {}: must use subscript when assigning associative array",

@@ -78,7 +78,9 @@ impl Shell {
                 self.run_condition(condition)
             }
             CommandKind::Function(function) => recover(self.define_function(function)),
-            CommandKind::Coprocess { name, body } => self.run_coprocess(name, body),
+            CommandKind::Coprocess { name, body, footprint } => {
+                self.run_coprocess(name, body, footprint.total())
+            }
         }
     }
 
@@ -143,7 +145,7 @@ impl Shell {
         match &each.words {
             _ if usable.is_err() => Ok(None),
             Some(words) => self.expand_words(words).map(Some),
-            None => Ok(Some(self.arguments.iter().cloned().collect())),
+            None => self.collect_words(self.arguments.iter().map(Vec::as_slice)).map(Some),
         }
     }
 
@@ -181,6 +183,7 @@ impl Shell {
                 if !shows_menu {
                     let chosen =
                         parse_number::<usize>(&reply).and_then(|n| words.get(n.checked_sub(1)?));
+                    let _reply = shell.hold(reply.len())?;
                     shell.assign(&menu.variable, chosen.cloned().unwrap_or_default())?;
                     return shell.assign(b"REPLY", reply).map(|()| true);
                 }
@@ -191,9 +194,12 @@ impl Shell {
     }
 
     fn ask_selection(&self, choices: &[Vec<u8>]) -> Flow<Option<Vec<u8>>> {
-        let width =
-            self.variables.text(b"COLUMNS").and_then(parse_number).filter(|width| *width > 0);
-        super::menu::rows(choices, width.unwrap_or(80)).for_each(|row| self.write_error(&row));
+        let width = self.variables.text(b"COLUMNS").and_then(parse_number::<u16>);
+        for row in super::menu::rows(choices, width.filter(|width| *width > 0).unwrap_or(80).into())
+        {
+            self.caller.task().check()?;
+            self.write_error(&row);
+        }
         self.write_error(self.variables.text(b"PS3").unwrap_or(b"#? "));
         let mut reply = Vec::new();
         if let Some(input) = self.caller.descriptor(0)
@@ -236,6 +242,7 @@ impl Shell {
             return self.evaluate_arithmetic(arithmetic);
         }
         let text = self.expand_for_evaluation(&arithmetic.word)?;
+        let _text = self.hold(text.len())?;
         self.trace(|| [b"(( ", text.as_slice(), b" ))"].concat())?;
         self.evaluate_text(&text)
     }

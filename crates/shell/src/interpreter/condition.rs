@@ -19,6 +19,7 @@ impl Shell {
             Condition::Any(operands) | Condition::All(operands) => {
                 let mut status = 0;
                 for operand in operands {
+                    self.caller.task().check()?;
                     status = self.run_condition(operand)?;
                     if (status == 0) == matches!(condition, Condition::Any(_)) {
                         break;
@@ -34,6 +35,7 @@ impl Shell {
                 } else {
                     self.expand_text(word)
                 }?;
+                let _operand = self.hold(operand.len())?;
                 self.trace_test(negated, &[&[b'-', *letter], &operand])?;
                 Ok(u8::from(!self.test_unary(*letter, &operand)?))
             }
@@ -65,6 +67,7 @@ impl Shell {
             Comparison::Regex => self.expand_regex(right)?,
             _ => self.expand_text(right)?,
         };
+        let _right = self.hold(right.len())?;
         if self.options.has(Flag::XTrace) {
             self.trace_test(negated, &[&left, comparison.operator().as_bytes(), &right])?;
         }
@@ -95,7 +98,9 @@ impl Shell {
             |number| captures.get(number).map_or_else(Vec::new, |range| text[range].to_vec());
         let spans = (0..groups).filter_map(|number| captures.get(number));
         drop(self.hold(spans.map(|span| span.len()).sum())?);
-        self.variables.entry(b"BASH_REMATCH").replace(Value::list((0..groups).map(group)));
+        self.variables
+            .edit(b"BASH_REMATCH", self.caller.task())?
+            .replace(Value::list((0..groups).map(group)));
         self.account_for(b"BASH_REMATCH").map(|()| groups > 0)
     }
 

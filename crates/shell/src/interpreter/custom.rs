@@ -11,10 +11,7 @@ use std::{fmt, io};
 use belay_gate::{Caller, Errno, Error, Open, Stop, Stream, Task};
 use belay_utilities::{Launch, Launched, Parent};
 
-use super::Shell;
-
-const NOT_RUN: u8 = 127;
-const PANICKED: u8 = 134;
+use super::{NOT_RUN, PANICKED, Shell};
 
 type Body = dyn Fn(&CommandCall) -> io::Result<u8> + Send + Sync;
 

@@ -6,13 +6,10 @@ use belay_gate::{CommandKind, Errno, Error, Permission, Stop, path};
 use belay_utilities::{Finished, Launch, Launched, Parent, Utility};
 use bstr::ByteSlice;
 
-use super::program::{CANNOT_EXECUTE, Declined};
-use super::{Environment, Flow, Shell, Unwind, recover};
+use super::program::Declined;
+use super::{CANNOT_EXECUTE, Environment, Flow, NOT_RUN, Shell, Unwind, recover};
 use crate::builtins::{self, ArrayOperand, Builtin, Call};
 use crate::state::{Hashed, Variables, signals, size_of_words};
-
-/// The status of a command that is not found or not allowed.
-const NOT_RUN: u8 = 127;
 
 impl Shell {
     /// Runs a command whose words have been expanded.
@@ -133,10 +130,11 @@ impl Shell {
         };
         let is_system = |folder: &[u8]| matches!(folder, b"/bin" | b"/usr/bin");
         let is_given = |folder: &[u8]| self.first_path.split_str(":").any(|given| given == folder);
-        if !path.split_str(":").any(|folder| is_system(folder) || is_given(folder)) {
+        let goes_on = || self.caller.task().check().is_ok();
+        if !path.split_str(":").any(|folder| is_system(folder) || is_given(folder) || !goes_on()) {
             return true;
         }
-        let ahead = path.split_str(":").take_while(|folder| !is_system(folder));
+        let ahead = path.split_str(":").take_while(|folder| !is_system(folder) && goes_on());
         let mut added = ahead.filter(|folder| !is_given(folder));
         added.any(|folder| {
             self.is_executable(&path::join(if folder.is_empty() { b"." } else { folder }, name))
@@ -162,6 +160,7 @@ impl Shell {
     /// Runs a command as `execvp` would find it, so no function and no builtin that is only that.
     pub(crate) fn run_as_program(&mut self, words: &[Vec<u8>]) -> Flow<Launched> {
         let Some(name) = words.first() else { return Ok(Launched::NotFound) };
+        self.caller.task().check()?;
         self.descend(|shell| {
             match builtins::find(name).filter(|builtin| builtin.is_also_a_program()) {
                 Some(builtin) => match shell.run_builtin(builtin, &Call { words, arrays: &[] }) {

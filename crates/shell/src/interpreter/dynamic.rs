@@ -263,7 +263,7 @@ impl Shell {
             }
             b"BASH_SOURCE" => stack(|frame| frame.file.to_vec()),
             b"BASH_LINENO" => stack(|frame| decimal(frame.called_at)),
-            b"DIRSTACK" => Value::list(self.folders()),
+            b"DIRSTACK" => Value::list(self.folders().map(<[u8]>::to_vec)),
             b"BASH_ALIASES" => {
                 Value::table(self.aliases.iter().map(|(name, text)| (name.clone(), text.clone())))
             }

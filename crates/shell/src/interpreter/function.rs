@@ -19,14 +19,14 @@ pub(crate) struct Definition {
     pub file: Arc<[u8]>,
     /// Exported, read-only, or traced, which is to inherit the `DEBUG` and `RETURN` traps.
     pub attributes: Attributes,
-    pub lease: Arc<Lease>,
+    pub _lease: Arc<Lease>,
 }
 
 #[derive(Clone)]
 enum Callee {
     Script,
     SourcedFile,
-    Function(Arc<Function>),
+    Function(Definition),
 }
 
 /// A running script, sourced file or function.
@@ -53,7 +53,7 @@ impl Frame {
         match &self.callee {
             Callee::Script => b"main",
             Callee::SourcedFile => b"source",
-            Callee::Function(function) => &function.name.text,
+            Callee::Function(definition) => &definition.function.name.text,
         }
     }
 
@@ -67,9 +67,9 @@ impl Shell {
         let no_file = || if self.input_letter == b"c" { NO_FILE } else { b"main" }.into();
         let file = self.frames.last().map_or_else(no_file, |frame| Arc::clone(&frame.file));
         let mut lease = Lease::default();
-        lease.cover_exactly(function.size, self.caller.task())?;
-        let (function, lease) = (Arc::clone(function), Arc::new(lease));
-        Ok(Definition { function, file, attributes: Attributes::NONE, lease })
+        lease.cover_exactly(function.footprint.total(), self.caller.task())?;
+        let function = Arc::clone(function);
+        Ok(Definition { function, file, attributes: Attributes::NONE, _lease: Arc::new(lease) })
     }
 
     pub(super) fn define_function(&mut self, function: &Arc<Function>) -> Flow {
@@ -90,7 +90,7 @@ impl Shell {
     }
 
     pub(super) fn call_function(&mut self, definition: Definition, arguments: &[Vec<u8>]) -> Flow {
-        let Definition { function, file, attributes, lease: _lease } = definition;
+        let (function, attributes) = (Arc::clone(&definition.function), definition.attributes);
         if let Some(most @ 1..) = self.variables.text(b"FUNCNEST").and_then(parse_number::<usize>)
             && self
                 .frames
@@ -103,7 +103,7 @@ impl Shell {
             return self
                 .fail(format_args!("{name}: maximum function nesting level exceeded ({most})"));
         }
-        let callee = Callee::Function(Arc::clone(&function));
+        let (file, callee) = (Arc::clone(&definition.file), Callee::Function(definition));
         let frame = Frame { callee, called_at: self.line, ..Frame::script(file) };
         let arguments = Arguments::new(arguments, self.caller.task())?;
         let outer = (

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use belay_confine::Remains;
-use belay_gate::{Errno, Error, Limit, Stop, Stream, Task, command_line};
+use belay_gate::{Errno, Error, Lease, Limit, Stop, Stream, Task, command_line};
 use belay_syntax::print;
 use belay_syntax::tree::{AndOr, Command};
 use bstr::ByteSlice;
@@ -13,7 +13,7 @@ use bstr::ByteSlice;
 use super::redirection::FIRST_SPARE_DESCRIPTOR;
 use super::{Flow, Item, Shell};
 use crate::expand::text::decimal;
-use crate::state::{Job, Processes, Role, Spool};
+use crate::state::{Job, Process, Processes, Role, Spool};
 
 /// What jobs get at the end of a session, so that a brief one started last is not lost.
 const GRACE: Duration = Duration::from_millis(20);
@@ -75,7 +75,8 @@ impl Shell {
         if and_or.rest.is_empty() && and_or.first.timing.is_none() {
             child.final_command = and_or.first.commands.last().cloned();
         }
-        self.start_job(child, Role::Job, text, move |child| match and_or.only_command() {
+        let size = and_or.footprint.total();
+        self.start_job(child, Role::Job, text, size, move |child| match and_or.only_command() {
             Some(_) => child.run_as_whole_subshell(&and_or.first.commands[0]),
             None => child.run_and_or(&and_or),
         })
@@ -99,13 +100,13 @@ impl Shell {
         own.map(|job| job.text.to_vec()).or_else(kept)
     }
 
-    pub(super) fn run_coprocess(&mut self, name: &[u8], body: &Arc<Command>) -> Flow {
+    pub(super) fn run_coprocess(&mut self, name: &[u8], body: &Arc<Command>, size: usize) -> Flow {
         let ((its_input, to_it), (from_it, its_output)) = (Stream::pipe(), Stream::pipe());
         let mut child = self.fork();
         child.caller.set_descriptor(0, Some(its_input));
         child.caller.set_descriptor(1, Some(its_output));
         let (id, text, body) = (child.process.id, print::command(body), Arc::clone(body));
-        self.start_job(child, Role::Job, text, move |child| child.run_command(&body))?;
+        self.start_job(child, Role::Job, text, size, move |child| child.run_command(&body))?;
         let numbers = [from_it, to_it].map(|stream| {
             let number = self.caller.free_descriptor(FIRST_SPARE_DESCRIPTOR);
             self.caller.set_descriptor(number, Some(stream));
@@ -115,19 +116,26 @@ impl Shell {
         self.assign(&[name, b"_PID"].concat(), decimal(id)).map(|()| 0)
     }
 
-    /// Runs `body` in the subshell `child`, on a thread of its own.
+    /// Runs `body` in the subshell `child`, on a thread of its own. The tree that `body` keeps
+    /// may outlive the command that started it, so its `size` is counted here.
     pub(crate) fn start_job(
         &mut self,
         mut child: Shell,
         role: Role,
         text: Vec<u8>,
+        size: usize,
         body: impl FnOnce(&mut Shell) -> Flow + Send + 'static,
     ) -> Flow {
+        let tree = self.hold(size)?;
+        let body = move |child: &mut Shell| {
+            let _tree = tree;
+            body(child)
+        };
         if let Some(outlet) = child.outlet.take_if(|_| role == Role::Job) {
             child.spool = child.spool.map(|spool| spool.sibling());
             child.spool.iter().for_each(|spool| outlet.reroute(&mut child.caller, spool));
         }
-        match self.spawn_job(child, role, text, body) {
+        match self.spawn_job(child, role, &text, body) {
             Ok(_) => Ok(0),
             Err(NoJob::TooMany) => Err(self.caller.task().exceed(Limit::Jobs).into()),
             Err(NoJob::NoThread(errno)) => {
@@ -155,7 +163,7 @@ impl Shell {
         (child.outlet, child.spool) = (None, Some(spool));
         child.process.enter_background();
         let text = script.to_vec();
-        self.spawn_job(child, Role::Job, script.to_vec(), move |child| {
+        self.spawn_job(child, Role::Job, script, move |child| {
             let _held = held;
             child.caller.task().check()?;
             child.run_text(&text, 1)
@@ -167,7 +175,7 @@ impl Shell {
         &mut self,
         child: Shell,
         role: Role,
-        text: Vec<u8>,
+        text: &[u8],
         body: impl FnOnce(&mut Shell) -> Flow + Send + 'static,
     ) -> Result<Job, NoJob> {
         let (outer, process) = (child.caller.task().clone(), Arc::clone(&child.process));
@@ -175,8 +183,7 @@ impl Shell {
         let number = if role == Role::Job { highest + 1 } else { 0 };
         let task = outer.child();
         process.run_under(&task);
-        let text = text[..text.len().min(LONGEST_SHOWN)].into();
-        let job = Job { number, process, role, text, spool: child.spool.clone() };
+        let job = Job { number, ..child.job_entry(process, role, text) };
         if !self.processes.register(&job, self.limit(Limit::Jobs)) {
             return Err(NoJob::TooMany);
         }
@@ -197,10 +204,18 @@ impl Shell {
         let process = self.fork_for_job().process;
         process.run_under(&remains.task);
         process.become_program(remains.signaller);
-        let (text, spool) = (command_line(words).into(), self.spool.clone());
-        let job = Job { number: 0, process, role: Role::Daemon, text, spool };
+        let job = self.job_entry(process, Role::Daemon, &command_line(words));
         self.processes.register(&job, usize::MAX);
         Box::new(self.retirement(job, None))
+    }
+
+    fn job_entry(&self, process: Arc<Process>, role: Role, text: &[u8]) -> Job {
+        const ENTRY_SIZE: usize = 1 << 10;
+        let (text, mut lease) = (&text[..text.len().min(LONGEST_SHOWN)], Lease::default());
+        // If this is too much, the run has been stopped.
+        let _ = lease.cover_exactly(ENTRY_SIZE + text.len(), self.caller.task());
+        let spool = self.spool.clone();
+        Job { number: 0, process, role, text: text.into(), spool, _lease: Arc::new(lease) }
     }
 
     fn retirement(&self, job: Job, status: Option<u8>) -> Retirement {

@@ -176,7 +176,7 @@ impl Shell {
         };
         if !format.is_empty() {
             let user = system::processor_time().saturating_sub(used);
-            self.write_error(&super::trace::format_times(format, real, user));
+            self.write_error(&super::trace::format_times(format, real, user, self.caller.task())?);
         }
         Ok(status)
     }

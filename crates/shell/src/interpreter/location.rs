@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use belay_syntax::is_name;
 use belay_syntax::tree::{CaseChange, Index};
+use belay_syntax::{MAX_NAME, is_name};
 use bstr::ByteSlice;
 
 use super::{Flow, Shell};
-use crate::expand::text::{change_case, decimal};
+use crate::expand::text::decimal;
 use crate::state::{Attributes, Flag, Hashed, Key, Value, Variable};
 
 /// A longer chain of namerefs is taken to be a circle, as in bash.
@@ -26,6 +26,12 @@ impl<'a> Location<'a> {
 
     pub fn into_owned(self) -> Location<'static> {
         Location { name: self.name.into_owned().into(), key: self.key }
+    }
+
+    /// The memory that it takes, which has to count while anything more is expanded or evaluated.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.name.len() + if let Some(Key::Text(key)) = &self.key { key.len() } else { 0 }
     }
 
     pub fn spelling(&self) -> Vec<u8> {
@@ -138,11 +144,27 @@ impl Shell {
 
     /// Assigns to a builtin's operand.
     pub(crate) fn assign(&mut self, target: &[u8], value: impl Into<Vec<u8>>) -> Flow<()> {
-        let location = self.locate_text(target)?;
-        self.store(&location, value.into(), false)
+        let value = value.into();
+        let location = self.hold(value.len()).map(|_value| self.locate_text(target))??;
+        self.store(&location, value, false)
     }
 
-    pub(crate) fn store(
+    pub(crate) fn store(&mut self, location: &Location, value: Vec<u8>, append: bool) -> Flow<()> {
+        let (name, task) = (&*location.name, self.caller.task());
+        if location.key.is_none()
+            && !self.options.has(Flag::AllExport)
+            && let Some(variable) = self.variables.unrestricted(name)
+        {
+            variable.write(None, value, append, task)?;
+            variable.account(name, task)?;
+        } else {
+            self.store_by_attributes(location, value, append)?;
+        }
+        self.after_change_of(name);
+        Ok(())
+    }
+
+    fn store_by_attributes(
         &mut self,
         location: &Location,
         mut value: Vec<u8>,
@@ -159,37 +181,27 @@ impl Shell {
             return self.refuse_name(&value);
         }
         if attributes.has(Attributes::INTEGER) {
-            let old = if append && self.fetch(location).is_some() {
-                self.number_at(location)?
-            } else {
-                0
-            };
+            let _waiting = self.hold(location.size() + value.len())?;
+            let adds = append && self.fetch(location).is_some();
+            let old = if adds { self.number_at(location)? } else { 0 };
             (value, append) = (decimal(old.wrapping_add(self.evaluate_text(&value)?)), false);
         } else if attributes.has(Attributes::ANY_CASE) {
-            let change = if attributes.has(Attributes::UPPER) {
-                CaseChange::Upper
-            } else {
-                CaseChange::Lower
-            };
-            value = change_case(&value, change, self.is_utf8(), |_, _| true);
+            let is_upper = attributes.has(Attributes::UPPER);
+            let change = if is_upper { CaseChange::Upper } else { CaseChange::Lower };
+            value = self.change_case(&value, change, true, None)?;
             if attributes.has(Attributes::CAPITAL)
                 && (!append || self.fetch(location).is_none_or(|old| old.is_empty()))
             {
-                value = change_case(&value, CaseChange::Upper, self.is_utf8(), |position, _| {
-                    position == 0
-                });
+                value = self.change_case(&value, CaseChange::Upper, false, None)?;
             }
         }
-
         if self.options.has(Flag::AllExport) && location.key.is_none() {
             attributes = attributes | Attributes::EXPORT;
         }
         let variable = self.variables.edit(name, self.caller.task())?;
         variable.attributes = attributes.without(Attributes::UNASSIGNED);
         variable.write(location.key.as_ref(), value, append, self.caller.task())?;
-        variable.account(name, self.caller.task())?;
-        self.after_change_of(name);
-        Ok(())
+        Ok(variable.account(name, self.caller.task())?)
     }
 
     /// Updates what the shell has worked out from a variable.
@@ -218,7 +230,9 @@ impl Shell {
             _ if attributes.has(Attributes::READONLY) => {
                 return self.refuse_readonly(&location.name);
             }
-            _ if location.name.is_empty() => return self.refuse_name(b""),
+            _ if !(1..=MAX_NAME).contains(&location.name.len()) => {
+                return self.refuse_name(&location.name);
+            }
             Some(Key::Index(..0)) => {}
             Some(Key::Text(key)) if key.is_empty() => {}
             _ => return Ok(()),

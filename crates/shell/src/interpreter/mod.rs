@@ -26,7 +26,7 @@ mod subshell;
 mod trace;
 mod trap;
 
-use std::fmt::Display;
+use std::fmt::{self, Display, Write};
 use std::sync::Arc;
 
 pub(crate) use alarm::Alarm;
@@ -39,6 +39,7 @@ use belay_syntax::tree::Command;
 pub(crate) use custom::CustomCommand;
 pub use custom::{CommandCall, File};
 pub(crate) use function::{Definition, Frame};
+pub(crate) use limits::parse_within;
 pub(crate) use location::{Location, split_subscript};
 use rustc_hash::FxHashMap;
 pub(crate) use script::Ending;
@@ -48,6 +49,13 @@ pub(crate) use trace::format_times;
 use crate::state::{
     Arguments, Hashed, Job, Options, Outlet, Process, Processes, Spool, Traps, Variables, signals,
 };
+
+/// The status of a command that is not found or not allowed.
+pub(crate) const NOT_RUN: u8 = 127;
+/// The status of a file that is there but cannot be run.
+pub(crate) const CANNOT_EXECUTE: u8 = 126;
+/// The status of a process that aborted.
+pub(crate) const PANICKED: u8 = 134;
 
 /// Why commands stop being run in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -166,14 +174,6 @@ pub(crate) struct Shell {
 }
 
 impl Shell {
-    pub(crate) fn caller(&self) -> &Caller {
-        &self.caller
-    }
-
-    pub(crate) fn caller_mut(&mut self) -> &mut Caller {
-        &mut self.caller
-    }
-
     /// Characters are UTF-8 unless the locale is `C`.
     pub(crate) fn is_utf8(&self) -> bool {
         let setting = |name: &str| self.variables.text(name.as_bytes()).filter(|v| !v.is_empty());
@@ -189,7 +189,9 @@ impl Shell {
     }
 
     pub(crate) fn warn(&self, message: impl Display) {
-        self.write_error(format!("belay: {message}\n").as_bytes());
+        let mut line = Message(String::new());
+        let ending = if write!(line, "belay: {message}").is_ok() { "\n" } else { "…\n" };
+        self.write_error((line.0 + ending).as_bytes());
     }
 
     /// Reports an error, and unwinds with status 1.
@@ -230,7 +232,19 @@ impl Shell {
     }
 
     /// The working folder, and then those that `pushd` saved.
-    pub(crate) fn folders(&self) -> Vec<Vec<u8>> {
-        std::iter::once(self.folder.to_vec()).chain(self.saved_folders.iter().cloned()).collect()
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &[u8]> {
+        std::iter::once(&*self.folder).chain(self.saved_folders.iter().map(Vec::as_slice))
+    }
+}
+
+/// A message, which is cut short if it quotes a huge value.
+struct Message(String);
+
+impl Write for Message {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        const LONGEST: usize = 1 << 20;
+        let fitting = text.floor_char_boundary(LONGEST - self.0.len());
+        self.0.push_str(&text[..fitting]);
+        if fitting == text.len() { Ok(()) } else { Err(fmt::Error) }
     }
 }

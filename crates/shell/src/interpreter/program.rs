@@ -8,12 +8,8 @@ use belay_policy::{Effect, Source};
 use belay_utilities::Launched;
 use bstr::ByteSlice;
 
-use super::Shell;
+use super::{CANNOT_EXECUTE, NOT_RUN, Shell};
 use crate::state::signals;
-
-/// The status of a file that is there but cannot be run.
-pub(super) const CANNOT_EXECUTE: u8 = 126;
-const NOT_RUN: u8 = 127;
 
 /// Why an in-process utility would not run a call, and how to fail if no program will.
 pub(super) struct Declined {

@@ -196,8 +196,9 @@ impl Shell {
             if !text[start..].contains_str(&awaited) {
                 continue;
             }
-            match Parser::new(&text, 1).next_command(self.dialect(true)).map_err(|error| error.kind)
-            {
+            let (parsed, _tree) =
+                self.parse(&text, |parser| parser.next_command(self.dialect(true)))?;
+            match parsed.map_err(|error| error.kind) {
                 Err(ErrorKind::Incomplete { awaiting }) => awaited = awaiting,
                 _ => return Ok(text),
             }

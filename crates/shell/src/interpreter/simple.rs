@@ -66,11 +66,13 @@ impl Shell {
             bindings = self.variables.take_scope();
             bound?;
         }
+        let waiting = self.hold(bindings.iter().map(|(_, value)| value.size()).sum())?;
         self.trace_call(call)?;
         let is_strict = self.options.has(Flag::Posix) && builtins::is_special(name);
         let mut has_run = false;
         let flow = self.redirected(redirections, |shell| {
             has_run = true;
+            drop(waiting);
             let run = |shell: &mut Self| match is_strict {
                 true => shell.run_special(call),
                 false => shell.run_expanded(call.words, call.arrays),
@@ -113,10 +115,11 @@ impl Shell {
                 self.fail(format_args!("{}: cannot assign list to array member", name.as_bstr()))
             }
             AssignedValue::Array(elements) => {
+                self.caller.task().check()?;
                 let is_associative =
                     earlier.iter().any(|word| word.starts_with(b"-") && word.contains(&b'A'));
                 let items = self.expand_elements(elements, !is_associative)?;
-                arrays.push(ArrayOperand { position: earlier.len(), items });
+                arrays.push(ArrayOperand::new(earlier.len(), items, self.caller.task())?);
                 Ok(text.clone())
             }
             AssignedValue::Scalar(word) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use belay_gate::{Stop, Task};
 
 use super::{Alarm, Flow, Shell, Unwind};
-use crate::state::{Flag, signals};
+use crate::state::{Flag, Variable, signals};
 
 /// Lets a subshell's only command take its place, as a program does by `exec`. Signals for the
 /// subshell then reach that command's own traps.
@@ -63,7 +63,7 @@ impl Shell {
     /// A subshell for a wrapper such as `nohup` to run its command in.
     pub(crate) fn fork_for_wrapper(&self) -> Shell {
         let Some(outer) = self.open_succession() else { return self.fork() };
-        let mut successor = self.clone();
+        let mut successor = Shell { fork_lease: self.lease_for_fork(), ..self.clone() };
         successor.allow_succession(outer, false);
         successor
     }
@@ -74,6 +74,9 @@ impl Shell {
         name: &[u8],
         body: impl FnOnce(&mut Self) -> Flow,
     ) -> Result<u8, Stop> {
+        // What a shell holds uncounted has to count once there can be any number of them.
+        let folders = self.variables.get(b"ALLOWED_DIRS").map_or(0, Variable::size);
+        let _waiting = self.hold(self.size_of_fork() + folders)?;
         let task = self.caller.task();
         let (process, task, outer) = match self.open_succession() {
             Some(outer) => (Arc::clone(&self.process), task.clone(), outer),
@@ -137,10 +140,8 @@ impl Shell {
 
 fn exit_status(flow: Flow) -> u8 {
     match flow {
-        Ok(status) => status,
-        Err(Unwind::Break(_, status) | Unwind::Return(status)) => status,
-        Err(Unwind::Exit(status) | Unwind::Abort(status)) => status,
-        Err(Unwind::Continue(_, status)) => status,
+        Ok(status) | Err(Unwind::Break(_, status) | Unwind::Continue(_, status)) => status,
+        Err(Unwind::Return(status) | Unwind::Exit(status) | Unwind::Abort(status)) => status,
         Err(Unwind::Fatal) => 1,
         Err(Unwind::Stop(stop)) => stop.status(),
     }

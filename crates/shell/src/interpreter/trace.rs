@@ -2,27 +2,39 @@
 
 use std::time::Duration;
 
+use belay_gate::{Limit, Stop, Task};
 use bstr::ByteSlice;
 
 use super::{Flow, Item, Shell, Unwind};
 use crate::builtins::Call;
-use crate::expand::quote;
+use crate::expand::quote::Quoter;
 use crate::expand::text::{characters, parse_number};
 use crate::state::Flag;
 
 impl Shell {
     /// Shows a line under `set -x`.
+    #[inline]
     pub(crate) fn trace(&mut self, line: impl FnOnce() -> Vec<u8>) -> Flow<()> {
-        if !self.options.has(Flag::XTrace) {
-            return Ok(());
+        if self.options.has(Flag::XTrace) {
+            self.show_trace(self.quoter().put(line())?)
+        } else {
+            Ok(())
         }
+    }
+
+    fn show_trace(&mut self, line: Quoter) -> Flow<()> {
         let prefix = self.trace_prefix()?;
         let mark = characters(&prefix, true).next().unwrap_or_default();
-        let text =
-            [&mark.repeat(self.trace_depth - 1), &prefix, &line(), b"\n".as_slice()].concat();
+        let text = self
+            .quoter()
+            .put(mark.repeat(self.trace_depth - 1))?
+            .put(&prefix)?
+            .put(line)?
+            .put("\n")?;
+        let text = text.as_ref();
         let chosen = self.variables.text(b"BASH_XTRACEFD").and_then(parse_number);
-        if self.caller.write(chosen.unwrap_or(2), &text).is_err() && chosen.is_some() {
-            self.write_error(&text);
+        if self.caller.write(chosen.unwrap_or(2), text).is_err() && chosen.is_some() {
+            self.write_error(text);
         }
         Ok(())
     }
@@ -46,41 +58,48 @@ impl Shell {
         if !self.options.has(Flag::XTrace) {
             return Ok(());
         }
-        let utf8 = self.is_utf8();
-        let mut words: Vec<_> =
-            call.words.iter().map(|word| quote::for_trace(word, utf8)).collect();
+        let mut words: Vec<_> = call.words.iter().map(Vec::as_slice).collect();
+        let _words = self.hold(size_of_val(&words[..]))?;
         for array in call.arrays {
-            let item = |Item { subscript, value, .. }: &Item| match subscript {
-                Some(key) => [b"[", &*quote::single(key), b"]=", &quote::single(value)].concat(),
-                None => quote::single(value),
+            let item = |line: Quoter, Item { subscript, value, .. }: &Item| match subscript {
+                Some(key) => line.put("[")?.single(key)?.put("]=")?.single(value),
+                None => line.single(value),
             };
             let target = call.words[array.position].split_str("(").next().unwrap_or_default();
-            self.trace(|| {
-                [target, b"(", &bstr::join(" ", array.items.iter().map(item)), b")"].concat()
-            })?;
-            words[array.position] = array.name(call.words).to_vec();
+            self.show_trace(
+                self.quoter().put(target)?.put("(")?.spaced(&*array.items(), item)?.put(")")?,
+            )?;
+            words[array.position] = array.name(call.words);
         }
-        self.trace(|| words.join(&b' '))
+        self.show_trace(self.quoter().spaced(words, Quoter::for_trace)?)
     }
 
     /// `target` ends with the operator.
+    #[inline]
     pub(crate) fn trace_assignment(&mut self, target: &[u8], value: &[u8]) -> Flow<()> {
-        let utf8 = self.options.has(Flag::XTrace) && self.is_utf8();
-        self.trace(|| match value {
-            [] => target.to_vec(),
-            _ => [target, &quote::for_trace(value, utf8)].concat(),
-        })
+        if !self.options.has(Flag::XTrace) {
+            return Ok(());
+        }
+        let line = self.quoter().put(target)?;
+        self.show_trace(if value.is_empty() { line } else { line.for_trace(value)? })
     }
 }
 
 /// Fills in a `TIMEFORMAT`, and ends the line.
-pub(crate) fn format_times(mut format: &[u8], real: Duration, user: Duration) -> Vec<u8> {
+pub(crate) fn format_times(
+    mut format: &[u8],
+    real: Duration,
+    user: Duration,
+    task: &Task,
+) -> Result<Vec<u8>, Stop> {
     let mut text = Vec::new();
     while let Some(&byte) = format.split_off_first() {
         if byte != b'%' {
             text.push(byte);
             continue;
         }
+        task.check()?;
+        task.within(Limit::ValueSize, text.len())?;
         let mut take = |wanted: fn(&u8) -> bool| {
             format.first().is_some_and(wanted).then(|| format.split_off_first().copied()).flatten()
         };
@@ -107,5 +126,5 @@ pub(crate) fn format_times(mut format: &[u8], real: Duration, user: Duration) ->
         text.extend(shown.bytes());
     }
     text.push(b'\n');
-    text
+    Ok(text)
 }

@@ -17,6 +17,11 @@ pub(super) enum Running {
 }
 
 impl Running {
+    /// The memory that it takes beside the tree.
+    pub fn size(&self) -> usize {
+        if let Running::Part(text) = self { text.len() } else { 0 }
+    }
+
     pub fn text(&self) -> Vec<u8> {
         match self {
             Running::Command(command) => print::command(command),

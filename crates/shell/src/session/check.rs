@@ -1,15 +1,17 @@
 //! Judging a script without running it.
 
-use belay_gate::{Access, Action, Caller, Limit, Verdict, command_line, path};
+use belay_gate::{Access, Action, Caller, Lease, Limit, Stop, Verdict, command_line, path};
+use belay_syntax::parse_commands;
 use belay_syntax::tree::{
     Argument, Command, FileMode, Function, Part, Redirect, Redirection, SimpleCommand, Word,
 };
 use belay_syntax::visit::{self, Visitor};
+use rustc_hash::FxHashSet;
 
 use super::boundary::guarded_or;
 use super::wrappers::{Inner, Words, kind_of};
 use super::{Error, Session};
-use crate::interpreter::Shell;
+use crate::interpreter::{Shell, parse_within};
 
 /// How deeply wrappers are looked through, and how many folders a script is followed into.
 const MAX_DEPTH: usize = 16;
@@ -84,19 +86,25 @@ impl Session {
         if script.len() > limits[Limit::ScriptSize] {
             return Err(Error::new(limits.explain(Limit::ScriptSize)));
         }
-        let tree = belay_syntax::parse_script(script)
-            .map_err(|error| Error::new(format!("{error}\n{}", error.excerpt())))?;
-        let caller = self.shell.caller().quietly();
+        let timeout = self.gate.policy().timeout().filter(|timeout| !timeout.is_zero());
+        let task = self.gate.task(timeout);
+        let stopped = |stop: Stop| Error::new(self.explain(stop, timeout).unwrap_or_default());
+        let (tree, _tree) = parse_within(&task, script, parse_commands).map_err(stopped)?;
+        let tree = tree.map_err(|error| Error::new(format!("{error}\n{}", error.excerpt())))?;
+        let caller = self.shell.caller.quietly().with_task(task.clone());
         let mut checker = Checker {
             folders: Some(vec![caller.working_folder()]),
             caller,
             shell: &self.shell,
             home: self.shell.variable(b"HOME"),
-            functions: Vec::new(),
+            functions: FxHashSet::default(),
             outer_lines: Vec::new(),
             findings: Vec::new(),
+            size: 0,
+            lease: Lease::default(),
         };
         visit::walk(&tree, &mut checker);
+        task.check().map_err(stopped)?;
         Ok(Check { findings: checker.findings })
     }
 }
@@ -107,10 +115,13 @@ struct Checker<'a> {
     home: Option<Vec<u8>>,
     /// Every folder that the script may be in by now, if that is known.
     folders: Option<Vec<Vec<u8>>>,
-    functions: Vec<Vec<u8>>,
+    functions: FxHashSet<Vec<u8>>,
     /// The lines of the wrappers that are being looked through.
     outer_lines: Vec<u32>,
     findings: Vec<Finding>,
+    /// The memory that `findings` take.
+    size: usize,
+    lease: Lease,
 }
 
 impl Visitor for Checker<'_> {
@@ -148,7 +159,7 @@ impl Visitor for Checker<'_> {
     }
 
     fn function(&mut self, function: &Function) {
-        self.functions.push(function.name.text.clone());
+        self.functions.insert(function.name.text.clone());
     }
 }
 
@@ -166,7 +177,15 @@ impl Checker<'_> {
         }
     }
 
+    /// Once this holds, the walk only runs out, and its findings are not used.
+    fn is_stopped(&self) -> bool {
+        self.caller.task().check().is_err()
+    }
+
     fn command(&mut self, line: u32, words: Words, text: Vec<u8>) {
+        if self.is_stopped() {
+            return;
+        }
         let name = words.known.first();
         let verdict = name.and_then(|name| {
             self.caller.foresee_command(words.known, kind_of(self.shell, name), words.is_whole)
@@ -179,12 +198,15 @@ impl Checker<'_> {
         self.outer_lines.push(line);
         for inner in words.inner() {
             match inner {
+                _ if self.is_stopped() => break,
                 Inner::Command(words) if !is_too_deep => {
                     let more: &[u8] = if words.is_whole { b"" } else { b" ..." };
                     self.command(line, words, [&command_line(words.known), more].concat());
                 }
                 Inner::Script(script)
-                    if !is_too_deep && let Ok(tree) = belay_syntax::parse_script(&script) =>
+                    if !is_too_deep
+                        && let Ok((Ok(tree), _tree)) =
+                            parse_within(self.caller.task(), &script, parse_commands) =>
                 {
                     visit::walk(&tree, self);
                 }
@@ -210,6 +232,7 @@ impl Checker<'_> {
 
     fn path(&mut self, line: u32, access: Access, target: Option<&[u8]>, text: &[u8]) {
         let spellings = match (target, &self.folders) {
+            _ if self.is_stopped() => return,
             (Some(target), _) if path::is_absolute(target) => vec![target.to_vec()],
             (Some(target), Some(folders)) => {
                 folders.iter().map(|folder| path::join(folder, target)).collect()
@@ -230,12 +253,10 @@ impl Checker<'_> {
             belay_policy::Effect::Deny => Effect::Deny,
         });
         let line = self.outer_lines.first().copied().unwrap_or(line);
-        self.findings.push(Finding {
-            line,
-            action,
-            subject,
-            effect,
-            rule: verdict.map(|verdict| verdict.rule),
-        });
+        let rule = verdict.map(|verdict| verdict.rule);
+        self.size += size_of::<Finding>() + subject.len() + rule.as_ref().map_or(0, String::len);
+        if self.lease.cover(self.size, self.caller.task()).is_ok() {
+            self.findings.push(Finding { line, action, subject, effect, rule });
+        }
     }
 }

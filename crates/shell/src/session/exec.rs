@@ -6,9 +6,8 @@ use belay_policy::Effect;
 use super::options::Input;
 use super::wrappers::kind_of;
 use super::{Output, RunOptions, Session};
-use crate::interpreter::{Ending, Shell};
+use crate::interpreter::{Ending, NOT_RUN, Shell};
 
-const NOT_ALLOWED: u8 = 127;
 const USAGE: u8 = 2;
 const METACHARACTERS: &[u8] = b";|&`$(){}[]<>";
 
@@ -57,12 +56,12 @@ impl Session {
         let programs = belay_confine::Programs::default();
         let setup = self.seed.setup(&self.gate, &programs);
         self.perform(line, &options, settings.timeout, |shell| {
-            let caller = shell.caller();
+            let caller = &shell.caller;
             let status = match words.as_deref() {
                 None => complain(caller, "a quote is not closed", USAGE),
                 Some([]) => complain(caller, "there is no command", USAGE),
                 Some(words) => match first_failed_check(shell, words)? {
-                    Some(problem) => complain(caller, &problem, NOT_ALLOWED),
+                    Some(problem) => complain(caller, &problem, NOT_RUN),
                     None => {
                         let mut fresh = Shell::new(caller.clone(), &setup);
                         let status = match settings.no_shell {
@@ -86,7 +85,7 @@ fn complain(caller: &Caller, problem: &str, status: u8) -> u8 {
 }
 
 fn first_failed_check(shell: &Shell, words: &[Vec<u8>]) -> Result<Option<String>, Stop> {
-    let caller = shell.caller();
+    let caller = &shell.caller;
     let gate = caller.gate();
     let (policy, kind) = (gate.policy(), kind_of(shell, &words[0]));
     let settings = policy.exec();

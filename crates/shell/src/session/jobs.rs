@@ -8,6 +8,7 @@ use belay_gate::Task;
 use parking_lot::Mutex;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
+use super::boundary::guarded_or;
 use super::{Error, RunOptions, Session};
 use crate::state::{self, Processes, Spool, Taken};
 
@@ -72,11 +73,15 @@ impl Session {
     /// # Ok::<(), belay_shell::Error>(())
     /// ```
     pub fn start(&mut self, script: impl AsRef<[u8]>, options: &RunOptions) -> Result<Job, Error> {
+        guarded_or(Error::new, || self.start_bytes(script.as_ref(), options))
+    }
+
+    fn start_bytes(&mut self, script: &[u8], options: &RunOptions) -> Result<Job, Error> {
         let task = self.gate.task(options.timeout.filter(|timeout| !timeout.is_zero()));
         let watch = options.cancel_token.as_ref().map(|token| token.watch(&task));
         let spool = Spool::new(&self.gate, options.output_limit, options.listener.clone());
         let input = options.input.stream();
-        let started = self.shell.start_script(script.as_ref(), &task, input, spool, watch);
+        let started = self.shell.start_script(script, &task, input, spool, watch);
         self.leave_running(task);
         let job = Job {
             processes: Arc::clone(&self.shell.processes),

@@ -95,9 +95,11 @@ impl Session {
 
     /// Goes back to the state of a new session, and ends its jobs. Approvals are kept.
     pub fn reset(&mut self) {
-        self.end_jobs();
-        let setup = self.seed.setup(&self.gate, &self.programs);
-        guarded(|| self.shell = Shell::new(Caller::new(Arc::clone(&self.gate)), &setup));
+        guarded(|| self.end_jobs());
+        guarded(|| {
+            let setup = self.seed.setup(&self.gate, &self.programs);
+            self.shell = Shell::new(Caller::new(Arc::clone(&self.gate)), &setup);
+        });
         self.jobs.start_again(&self.shell.processes);
     }
 
@@ -113,7 +115,7 @@ impl Session {
 
     /// The value of a shell variable.
     pub fn variable(&self, name: impl AsRef<[u8]>) -> Option<Vec<u8>> {
-        self.shell.variable(name.as_ref())
+        guarded(|| self.shell.variable(name.as_ref())).flatten()
     }
 
     /// What the user should hear about the set-up, such as an allowed folder that is missing.

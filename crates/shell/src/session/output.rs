@@ -13,8 +13,8 @@ use serde::{Serialize, Serializer};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Output {
-    /// The script's, except: 2 for a syntax error, 124 for a timeout, 127 for a command that is not
-    /// allowed or not found, and 130 when cancelled.
+    /// The script's, except: 2 for a syntax error, 120 at a limit, 124 for a timeout, 127 for a
+    /// command that is not allowed or not found, 130 when cancelled, and 134 for a fault in belay.
     pub status: u8,
     /// What it wrote to standard output, if that was captured.
     #[serde(serialize_with = "as_text")]

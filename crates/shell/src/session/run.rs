@@ -9,11 +9,9 @@ use belay_gate::{RunRecord, Stop, Stream, Task};
 
 use super::boundary::{INTERNAL_ERROR, guarded};
 use super::{Output, RunOptions, Session};
-use crate::interpreter::{Ending, Shell};
+use crate::interpreter::{Ending, PANICKED, Shell};
 use crate::state::{Outlet, Spool, Taken};
 
-/// The status of a process that aborted.
-const PANICKED: u8 = 134;
 /// How long the last words of a run may wait for a reader.
 const GRACE: Duration = Duration::from_millis(20);
 
@@ -34,7 +32,7 @@ impl Session {
         let watch = options.cancel_token.as_ref().map(|token| token.watch(&task));
         let (stderr, spool) = self.connect(options);
         let outlet = self.shell.outlet.clone();
-        self.shell.caller_mut().set_task(task.clone());
+        self.shell.caller.set_task(task.clone());
         *self.canceller.0.lock() = Some(task.clone());
 
         let shell = &mut self.shell;
@@ -95,7 +93,7 @@ impl Session {
             step,
             changes,
             refusals: self.gate.end_run(),
-            cwd: OsString::from_vec(self.shell.caller().working_folder()).into(),
+            cwd: OsString::from_vec(self.shell.caller.working_folder()).into(),
         }
     }
 
@@ -118,7 +116,7 @@ impl Session {
         };
         (self.shell.outlet, self.shell.spool) = (outlet, Some(Arc::clone(&spool)));
         for (number, stream) in (0..).zip([options.input.stream(), stdout, stderr.clone()]) {
-            self.shell.caller_mut().set_descriptor(number, stream);
+            self.shell.caller.set_descriptor(number, stream);
         }
         (stderr, spool)
     }
@@ -126,11 +124,11 @@ impl Session {
     /// Leaves the run's task to the jobs that it started.
     fn detach(&mut self, task: Task) {
         task.lift_deadline();
-        self.shell.caller_mut().set_task(self.gate.task(None));
+        self.shell.caller.set_task(self.gate.task(None));
         self.leave_running(task);
     }
 
-    fn explain(&self, stop: Stop, timeout: Option<Duration>) -> Option<String> {
+    pub(super) fn explain(&self, stop: Stop, timeout: Option<Duration>) -> Option<String> {
         match (stop, timeout) {
             (Stop::TimedOut, Some(timeout)) => Some(format!("timed out after {timeout:?}")),
             (Stop::TimedOut, None) => Some(stop.to_string()),

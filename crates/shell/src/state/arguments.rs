@@ -1,6 +1,5 @@
 //! The positional parameters.
 
-use std::collections::VecDeque;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -15,7 +14,9 @@ pub(crate) fn size_of_words(words: &[Vec<u8>]) -> usize {
 
 #[derive(Clone, Default)]
 pub(crate) struct Arguments {
-    words: Arc<(VecDeque<Vec<u8>>, Lease)>,
+    words: Arc<(Vec<Vec<u8>>, Lease)>,
+    /// How many `shift` has taken. They stay in `words`, which subshells may share.
+    shifted: usize,
     /// Such arguments outlast the sourced file that set them.
     pub are_from_set: bool,
 }
@@ -32,18 +33,18 @@ impl Arguments {
     }
 
     fn holding(words: &[Vec<u8>], lease: Lease) -> Self {
-        Self { words: Arc::new((words.iter().cloned().collect(), lease)), are_from_set: false }
+        Self { words: Arc::new((words.to_vec(), lease)), shifted: 0, are_from_set: false }
     }
 
     pub fn shift(&mut self, count: usize) {
-        Arc::make_mut(&mut self.words).0.drain(..count);
+        self.shifted += count;
     }
 }
 
 impl Deref for Arguments {
-    type Target = VecDeque<Vec<u8>>;
+    type Target = [Vec<u8>];
 
     fn deref(&self) -> &Self::Target {
-        &self.words.0
+        &self.words.0[self.shifted..]
     }
 }

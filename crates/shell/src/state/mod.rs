@@ -10,6 +10,7 @@ mod processes;
 pub(crate) mod signals;
 mod spool;
 mod traps;
+mod value;
 mod variables;
 
 pub(crate) use arguments::{Arguments, WORD_SIZE, size_of_words};
@@ -21,4 +22,5 @@ pub(crate) use processes::{Job, Process, Processes, Role};
 pub use spool::Channel;
 pub(crate) use spool::{Listener, Spool, Taken};
 pub(crate) use traps::Traps;
-pub(crate) use variables::{Attributes, Key, ScopeKind, Value, Variable, Variables};
+pub(crate) use value::{Key, Value};
+pub(crate) use variables::{Attributes, ScopeKind, Variable, Variables};

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use belay_confine::{Programs, Signaller};
-use belay_gate::{Monitor, Stop, Task, system};
+use belay_gate::{Lease, Monitor, Stop, Task, system};
 use parking_lot::Mutex;
 
 use super::{Spool, signals};
@@ -58,7 +58,6 @@ impl Process {
             status: OnceLock::new(),
             events: Monitor::new(()),
             is_in_job: AtomicBool::new(parent.is_some_and(|parent| parent.is_in_job.load(Relaxed))),
-
             program: Mutex::new(None),
             was_terminated: AtomicBool::new(false),
         })
@@ -175,6 +174,8 @@ pub(crate) struct Job {
     pub text: Arc<[u8]>,
     /// What it writes to the run's stdout and stderr once that is over.
     pub spool: Option<Arc<Spool>>,
+    /// For this entry, which stays on lists after the job has ended.
+    pub _lease: Arc<Lease>,
 }
 
 impl Job {

@@ -3,18 +3,16 @@
 //! The table holds each name's innermost binding, which links to those that it hides. A lookup
 //! therefore costs the same at any call depth.
 
-use std::collections::BTreeMap;
 use std::ops::BitOr;
 use std::sync::Arc;
 
 use belay_gate::{Lease, Limit, Stop, Task};
 use rustc_hash::FxHashMap;
 
-use super::Associative;
+use super::{Key, Value};
 
-// Roughly the memory that each takes beside its text, counting the allocator's share.
+/// Roughly the memory that a variable takes beside its text, counting the allocator's share.
 const VARIABLE_SIZE: usize = 256;
-const ELEMENT_SIZE: usize = 80;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Attributes(u16);
@@ -66,150 +64,6 @@ impl BitOr for Attributes {
 
     fn bitor(self, others: Self) -> Self {
         Self(self.0 | others.0)
-    }
-}
-
-/// An evaluated subscript.
-#[derive(Clone)]
-pub(crate) enum Key {
-    Index(i64),
-    Text(Vec<u8>),
-}
-
-impl Key {
-    /// What an element with this key takes beside its text.
-    fn size(key: Option<&Key>) -> usize {
-        match key {
-            Some(Key::Text(text)) => 2 * ELEMENT_SIZE + text.len(),
-            _ => ELEMENT_SIZE,
-        }
-    }
-}
-
-#[derive(Clone, Default)]
-pub(crate) enum Value {
-    #[default]
-    Unset,
-    Text(Vec<u8>),
-    Indexed(BTreeMap<i64, Vec<u8>>),
-    Associative(Box<Associative>),
-}
-
-impl Value {
-    pub fn list(items: impl IntoIterator<Item = Vec<u8>>) -> Self {
-        Value::Indexed((0..).zip(items).collect())
-    }
-
-    pub fn table(items: impl IntoIterator<Item = (Vec<u8>, Vec<u8>)>) -> Self {
-        let mut table = Box::<Associative>::default();
-        items.into_iter().for_each(|(key, text)| *table.entry(key) = text);
-        Value::Associative(table)
-    }
-
-    pub fn is_array(&self) -> bool {
-        matches!(self, Value::Indexed(_) | Value::Associative(_))
-    }
-
-    pub fn is_associative(&self) -> bool {
-        matches!(self, Value::Associative(_))
-    }
-
-    pub fn len(&self) -> usize {
-        match self {
-            Value::Unset => 0,
-            Value::Text(_) => 1,
-            Value::Indexed(items) => items.len(),
-            Value::Associative(items) => items.len(),
-        }
-    }
-
-    fn size(&self) -> usize {
-        match self {
-            Value::Unset => 0,
-            Value::Text(text) => ELEMENT_SIZE + text.len(),
-            Value::Indexed(items) => items.values().map(|text| ELEMENT_SIZE + text.len()).sum(),
-            Value::Associative(items) => {
-                items.iter().map(|(key, text)| 2 * ELEMENT_SIZE + key.len() + text.len()).sum()
-            }
-        }
-    }
-
-    /// One past the highest index.
-    pub fn end(&self) -> i64 {
-        match self {
-            Value::Indexed(items) => items.last_key_value().map_or(0, |(i, _)| i.saturating_add(1)),
-            other => i64::from(other.len() > 0),
-        }
-    }
-
-    /// With no key, an array stands for its element 0.
-    pub fn get(&self, key: Option<&Key>) -> Option<&Vec<u8>> {
-        match (self, key) {
-            (Value::Text(text), None | Some(Key::Index(0))) => Some(text),
-            (Value::Indexed(items), None) => items.get(&0),
-            (Value::Indexed(items), Some(Key::Index(index))) => items.get(index),
-            (Value::Associative(items), None) => items.get(b"0"),
-            (Value::Associative(items), Some(Key::Text(key))) => items.get(key),
-            _ => None,
-        }
-    }
-
-    /// The text at `key`, made empty if it is missing. A subscript turns a scalar into an array.
-    fn entry(&mut self, key: Option<&Key>) -> &mut Vec<u8> {
-        if key.is_some() {
-            self.make_array(false);
-        } else if matches!(self, Value::Unset) {
-            *self = Value::Text(Vec::new());
-        }
-        match (self, key) {
-            (Value::Text(text), _) => text,
-            (Value::Indexed(items), Some(Key::Index(index))) => items.entry(*index).or_default(),
-            (Value::Indexed(items), _) => items.entry(0).or_default(),
-            (Value::Associative(items), Some(Key::Text(key))) => items.entry(key.clone()),
-            (Value::Associative(items), _) => items.entry(b"0".into()),
-            (Value::Unset, _) => unreachable!("it was given a value above"),
-        }
-    }
-
-    /// Turns a scalar into element 0 of an array. An array stays as it is.
-    pub fn make_array(&mut self, associative: bool) {
-        if self.is_array() {
-            return;
-        }
-        let empty = if associative { Value::Associative(Box::default()) } else { Value::list([]) };
-        if let Value::Text(text) = std::mem::replace(self, empty) {
-            *self.entry(None) = text;
-        }
-    }
-
-    fn remove(&mut self, key: &Key) {
-        match (self, key) {
-            (Value::Indexed(items), Key::Index(index)) => drop(items.remove(index)),
-            (Value::Associative(items), Key::Text(key)) => items.remove(key),
-            _ => {}
-        }
-    }
-
-    pub fn keys(&self) -> Vec<Vec<u8>> {
-        match self {
-            Value::Unset => Vec::new(),
-            Value::Text(_) => vec![b"0".into()],
-            Value::Indexed(items) => items.keys().map(|index| index.to_string().into()).collect(),
-            Value::Associative(items) => {
-                items.ordered().iter().map(|item| item.0.clone()).collect()
-            }
-        }
-    }
-
-    pub fn values(&self) -> Vec<Vec<u8>> {
-        match self {
-            Value::Unset => Vec::new(),
-            Value::Text(text) => vec![text.clone()],
-            Value::Indexed(items) => items.values().cloned().collect(),
-            Value::Associative(items) => {
-                items.ordered().iter().map(|item| item.1.clone()).collect()
-            }
-        }
     }
 }
 
@@ -275,6 +129,15 @@ impl Variable {
         fits.and_then(|()| self.lease.cover_exactly(size, task)).inspect_err(|_| self.empty())
     }
 
+    /// The memory that it takes with the bindings that it hides, as far out as `scope`.
+    pub fn size_inside(&self, scope: usize) -> usize {
+        self.bindings().take_while(|binding| binding.scope > scope).map(Variable::size).sum()
+    }
+
+    fn bindings(&self) -> impl Iterator<Item = &Variable> {
+        std::iter::successors(Some(self), |binding| binding.hidden.as_deref())
+    }
+
     fn empty(&mut self) {
         (self.value, self.size, self.lease) = Default::default();
     }
@@ -297,8 +160,7 @@ impl Variable {
 
     /// What programs see: the innermost exported scalar.
     pub fn exported(&self) -> Option<&Vec<u8>> {
-        let mut bindings = std::iter::successors(Some(self), |binding| binding.hidden.as_deref());
-        bindings.find_map(|binding| match &binding.value {
+        self.bindings().find_map(|binding| match &binding.value {
             Value::Text(text) if binding.attributes.has(Attributes::EXPORT) => Some(text),
             _ => None,
         })
@@ -315,7 +177,14 @@ pub(crate) enum ScopeKind {
 #[derive(Clone)]
 struct Scope {
     kind: ScopeKind,
-    names: Vec<Arc<[u8]>>,
+    /// Shared, so that a subshell does not copy those of every scope.
+    names: Option<Arc<Vec<Arc<[u8]>>>>,
+}
+
+impl Scope {
+    fn names(&self) -> &[Arc<[u8]>] {
+        self.names.as_deref().map_or(&[], Vec::as_slice)
+    }
 }
 
 #[derive(Clone, Default)]
@@ -340,6 +209,13 @@ impl Variables {
     pub fn plain(&self, name: &[u8]) -> Option<&[u8]> {
         let variable = self.get(name).filter(|it| !it.attributes.has(Attributes::NAMEREF))?;
         if let Value::Text(text) = &variable.value { Some(text) } else { None }
+    }
+
+    /// A variable that no subshell shares and no attribute restricts, which most writes are to.
+    #[inline]
+    pub fn unrestricted(&mut self, name: &[u8]) -> Option<&mut Variable> {
+        let variable = Arc::get_mut(Arc::get_mut(&mut self.table)?.get_mut(name)?)?;
+        (variable.attributes.without(Attributes::EXPORT) == Attributes::NONE).then_some(variable)
     }
 
     /// The innermost binding, or a new global one.
@@ -401,21 +277,21 @@ impl Variables {
     }
 
     pub fn push_scope(&mut self, kind: ScopeKind) {
-        Arc::make_mut(&mut self.scopes).push(Scope { kind, names: Vec::new() });
+        Arc::make_mut(&mut self.scopes).push(Scope { kind, names: None });
     }
 
     pub fn pop_scope(&mut self) {
         let number = self.scopes.len();
-        for name in Arc::make_mut(&mut self.scopes).pop().into_iter().flat_map(|top| top.names) {
-            if self.get(&name).is_some_and(|variable| variable.scope == number) {
-                self.unbind(&name);
+        for name in Arc::make_mut(&mut self.scopes).pop().iter().flat_map(Scope::names) {
+            if self.get(name).is_some_and(|variable| variable.scope == number) {
+                self.unbind(name);
             }
         }
     }
 
     /// Ends the innermost scope, and returns the values that it held.
     pub fn take_scope(&mut self) -> Vec<(Arc<[u8]>, Value)> {
-        let names = self.scopes.last().into_iter().flat_map(|scope| &scope.names);
+        let names = self.scopes.last().into_iter().flat_map(Scope::names);
         let values =
             names.filter_map(|name| Some((Arc::clone(name), self.get(name)?.value.clone())));
         let mut values: Vec<_> = values.collect();
@@ -429,9 +305,13 @@ impl Variables {
     pub fn bind(&mut self, name: &[u8], scope: usize, variable: Variable) {
         let name: Arc<[u8]> = name.into();
         if scope > 0 {
-            Arc::make_mut(&mut self.scopes)[scope - 1].names.push(Arc::clone(&name));
+            self.names_in(scope).push(Arc::clone(&name));
         }
         self.push_binding(name, Variable { scope, ..variable });
+    }
+
+    fn names_in(&mut self, scope: usize) -> &mut Vec<Arc<[u8]>> {
+        Arc::make_mut(Arc::make_mut(&mut self.scopes)[scope - 1].names.get_or_insert_default())
     }
 
     fn push_binding(&mut self, name: Arc<[u8]>, variable: Variable) {
@@ -454,16 +334,21 @@ impl Variables {
     pub fn unset(&mut self, name: &[u8]) {
         if self.is_local(name) {
             self.unset_in_place(name);
-        } else {
-            self.unbind(name);
+        } else if let Some(scope @ 1..) = self.unbind(name).map(|variable| variable.scope) {
+            // The name would otherwise be listed once more each time that it is made again.
+            let names = self.names_in(scope);
+            names.iter().rposition(|listed| **listed == *name).map(|at| names.swap_remove(at));
         }
     }
 
     /// Takes the value and the attributes, but leaves the binding to hide the others.
     pub fn unset_in_place(&mut self, name: &[u8]) {
-        let variable = self.entry(name);
-        variable.empty();
-        variable.attributes = Attributes::NONE;
+        let slot = self.slot(name);
+        *slot = Arc::new(Variable {
+            scope: slot.scope,
+            hidden: slot.hidden.clone(),
+            ..Variable::default()
+        });
     }
 
     /// Lets a binding made for one command outlast it, as `name=value export name` does.

@@ -203,9 +203,9 @@ impl Parser<'_> {
         if !self.at_compound_command() {
             return Err(self.unexpected());
         }
-        let (before, body) = (self.size, self.command()?);
-        let size = self.size - before + name.text.len();
-        Ok(CommandKind::Function(Arc::new(Function { name, body, size })))
+        let (body, mut footprint) = self.measured(Self::command)?;
+        footprint.bytes += 3 * name.text.len();
+        Ok(CommandKind::Function(Arc::new(Function { name, body, footprint })))
     }
 
     fn coprocess(&mut self, _start: usize) -> Parsed<CommandKind> {
@@ -222,6 +222,7 @@ impl Parser<'_> {
                 self.position = before_name;
             }
         }
-        Ok(CommandKind::Coprocess { name, body: Arc::new(self.command()?) })
+        let (body, footprint) = self.measured(Self::command)?;
+        Ok(CommandKind::Coprocess { name, body: Arc::new(body), footprint })
     }
 }

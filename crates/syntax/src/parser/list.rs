@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Parsed, Parser};
+use super::{Parsed, Parser, size};
 use crate::tree::{
     AndOr, Command, Connector, Descriptor, Item, List, Part, Pipeline, Redirect, Redirection,
     Timing, Word,
@@ -81,21 +81,28 @@ impl Parser<'_> {
     }
 
     fn and_or(&mut self) -> Parsed<AndOr> {
-        let mut and_or = AndOr { first: self.pipeline()?, rest: Vec::new() };
+        let ((first, rest), footprint) =
+            self.measured(|parser| Ok((parser.pipeline()?, parser.connected_pipelines()?)))?;
+        Ok(AndOr { first, rest, footprint })
+    }
+
+    fn connected_pipelines(&mut self) -> Parsed<Vec<(Connector, Pipeline)>> {
+        let mut pipelines = Vec::new();
         loop {
             let connector = if self.eat("&&") {
                 Connector::And
             } else if self.eat("||") {
                 Connector::Or
             } else {
-                return Ok(and_or);
+                return Ok(pipelines);
             };
             self.skip_linebreaks()?;
-            and_or.rest.push((connector, self.pipeline()?));
+            pipelines.push((connector, self.pipeline()?));
         }
     }
 
     fn pipeline(&mut self) -> Parsed<Pipeline> {
+        self.grow(size::PART)?;
         let mut pipeline = Pipeline { negated: false, timing: None, commands: Vec::new() };
         if self.pipeline_prefix(&mut pipeline)? && matches!(self.peek(), None | Some(b'\n' | b';'))
         {
@@ -145,6 +152,5 @@ fn join_error_output(command: &mut Command) {
         descriptor: Descriptor::Number(2),
         action: Redirect::DuplicateOutput(one),
         line: command.line,
-        span: command.span,
     });
 }

@@ -29,6 +29,9 @@ use crate::{ErrorKind, SyntaxError};
 /// How deeply commands, expansions and expressions may nest.
 pub const MAX_DEPTH: usize = 100;
 
+/// The most bytes in the name of a variable.
+pub const MAX_NAME: usize = 4096;
+
 /// The reserved words.
 pub const KEYWORDS: [&str; 22] = [
     "if", "then", "else", "elif", "fi", "case", "esac", "for", "select", "while", "until", "do",
@@ -63,6 +66,8 @@ pub struct Parser<'a> {
     keeper: Option<size::Keeper<'a>>,
     /// How many bytes have been scanned for closing brackets.
     looked_ahead: Cell<usize>,
+    /// What that was when the keeper was last asked.
+    looked_ahead_when_asked: usize,
     /// A known offset and its line, from which other lines are counted.
     line_mark: (usize, u32),
     /// Here-documents whose bodies start at the next newline.
@@ -85,6 +90,7 @@ impl<'a> Parser<'a> {
             room: size::STEP,
             keeper: None,
             looked_ahead: Cell::new(0),
+            looked_ahead_when_asked: 0,
             line_mark: (0, first_line),
             pending_documents: Vec::new(),
             in_substitution: false,
@@ -162,11 +168,15 @@ impl<'a> Parser<'a> {
     /// Each level may scan its contents once. More than that means brackets within brackets that
     /// are not levels, and scanning those would take quadratic time.
     fn check_lookahead(&mut self) -> Parsed<()> {
-        if self.looked_ahead.get() / MAX_DEPTH > self.input.len() {
-            Err(self.too_deep())
-        } else {
-            Ok(())
+        let scanned = self.looked_ahead.get();
+        if scanned / MAX_DEPTH > self.input.len() {
+            return Err(self.too_deep());
         }
+        if scanned - self.looked_ahead_when_asked < size::STEP {
+            return Ok(());
+        }
+        self.looked_ahead_when_asked = scanned;
+        self.ask_keeper()
     }
 
     fn too_deep(&mut self) -> Box<SyntaxError> {
@@ -218,14 +228,12 @@ impl<'a> Parser<'a> {
 /// Parses a whole script without running any of it: aliases are not expanded, and extended
 /// patterns are accepted.
 pub fn parse_script(input: &[u8]) -> Parsed<List> {
-    let mut parser = Parser::new(input, 1);
-    parser.dialect.extglob = true;
-    parser.remaining_commands()
+    fragment::parse_commands(&mut Parser::new(input, 1))
 }
 
 /// Whether `text` can name a variable.
 pub fn is_name(text: &[u8]) -> bool {
-    !text.is_empty() && name_length(text) == text.len()
+    (1..=MAX_NAME).contains(&text.len()) && name_length(text) == text.len()
 }
 
 /// The length of the variable name that `text` starts with.

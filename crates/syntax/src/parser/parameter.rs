@@ -1,7 +1,7 @@
 //! `$name` and `${…}`.
 
 use super::word::Context;
-use super::{Parsed, Parser, name_length};
+use super::{Parsed, Parser, name_length, size};
 use crate::tree::{
     CaseChange, Fallback, Operation, Parameter, ParameterName, Part, Place, Reference, Side,
     Spread, Subscript, Word,
@@ -13,6 +13,7 @@ impl Parser<'_> {
     /// The parameter after a `$` with no braces.
     pub(super) fn bare_parameter(&mut self) -> Option<Part> {
         let reference = Reference { name: self.parameter_name(1)?, subscript: None };
+        self.size += size::PARAMETER;
         let parameter = Parameter { reference, indirect: false, operation: Operation::Value };
         Some(Part::Parameter(Box::new(parameter)))
     }
@@ -55,11 +56,14 @@ impl Parser<'_> {
     }
 
     fn subscript_is_closed(&self) -> bool {
-        self.rest().contains(&b']')
+        let found = memchr::memchr(b']', self.rest());
+        self.looked_ahead.update(|scanned| scanned + found.unwrap_or(self.rest().len()));
+        found.is_some()
     }
 
     /// What follows the `${` at `start`.
     pub(super) fn braced_parameter(&mut self, start: usize, quoted: bool) -> Parsed<Part> {
+        self.grow(size::PARAMETER)?;
         let parameter = self.parameter(quoted)?;
         if let Some(parameter) = parameter
             && self.eat("}")

@@ -71,7 +71,7 @@ impl Parser<'_> {
         self.position += length;
         let line = self.line_at(start);
         let action = self.redirect()?;
-        redirections.push(Redirection { descriptor, action, line, span: self.span_from(start) });
+        redirections.push(Redirection { descriptor, action, line });
         Ok(true)
     }
 
@@ -111,8 +111,7 @@ impl Parser<'_> {
     /// Reads the bodies that start here, just after a newline.
     pub(super) fn read_pending_documents(&mut self) -> Parsed<()> {
         for document in std::mem::take(&mut self.pending_documents) {
-            let start = self.position;
-            let line = self.line_at(start);
+            let (before, line) = (self.size, self.line_at(self.position));
             let text = self.document_text(&document)?;
             self.grow(2 * text.len())?;
             let parts = if document.quoted {
@@ -124,8 +123,7 @@ impl Parser<'_> {
                     Err(error) => vec![Part::Unparsable(error)],
                 }
             };
-            let span = self.span_from(start);
-            document.body.get_or_init(|| Word { parts, text, braces: None, span });
+            document.body.get_or_init(|| (Word { parts, text, braces: None }, self.size - before));
         }
         Ok(())
     }

@@ -106,11 +106,15 @@ struct Draft {
     in_plain_quotes: bool,
     /// The offsets of the unquoted `{`, `,` and `}`.
     brace_marks: Vec<usize>,
+    /// Each unquoted `~` may yet split a part in three.
+    tildes: usize,
 }
 
 impl Draft {
-    fn size(&self) -> usize {
-        size::WORD + size::PART * (self.parts.len() + self.brace_marks.len())
+    /// `length` is that of its source text, which is kept beside the parts.
+    fn size(&self, length: usize) -> usize {
+        let parts = self.parts.len() + self.brace_marks.len() + self.tildes;
+        size::WORD + size::PART * parts + 2 * length
     }
 }
 
@@ -154,17 +158,16 @@ impl Parser<'_> {
         let start = self.position;
         let Draft { mut parts, brace_marks, .. } = self.draft(Context::Command)?;
         mark_leading_tilde(&mut parts);
-        let span = self.span_from(start);
-        let Ok(braces) = parse_braces(&self.input, span, &brace_marks) else {
+        let Ok(braces) = parse_braces(&self.input, self.span_from(start), &brace_marks) else {
             return Err(self.too_deep());
         };
-        Ok(Word { parts, text: self.text_from(start), braces, span })
+        Ok(Word { parts, text: self.text_from(start), braces })
     }
 
     pub(super) fn word(&mut self, context: Context) -> Parsed<Word> {
         let start = self.position;
         let parts = self.parts(context)?;
-        Ok(Word { parts, text: self.text_from(start), braces: None, span: self.span_from(start) })
+        Ok(Word { parts, text: self.text_from(start), braces: None })
     }
 
     /// Reads up to, but not including, what ends a word in `context`.
@@ -177,7 +180,7 @@ impl Parser<'_> {
         let quoted = context.is_quoted();
         let mut draft = Draft::default();
         while let Some(byte) = self.peek() {
-            self.check_room(draft.size())?;
+            self.check_room(draft.size(self.position - start))?;
             let parts = &mut draft.parts;
             match byte {
                 b'\\' => self.backslash(parts, context),
@@ -197,7 +200,7 @@ impl Parser<'_> {
         if draft.open_brackets > 0 && matches!(context, Context::Command | Context::Code) {
             return Err(self.unclosed(start, ")"));
         }
-        self.grow(draft.size() + 2 * (self.position - start))?;
+        self.grow(draft.size(self.position - start))?;
         Ok(draft)
     }
 
@@ -222,6 +225,7 @@ impl Parser<'_> {
         if context == Context::Command && matches!(byte, b'{' | b',' | b'}') {
             draft.brace_marks.push(self.position);
         }
+        draft.tildes += usize::from(byte == b'~' && !context.is_quoted());
         let length = 1 + self.rest()[1..].iter().take_while(|byte| is_plain(**byte)).count();
         push_text(&mut draft.parts, &self.rest()[..length], context.is_quoted());
         self.position += length;

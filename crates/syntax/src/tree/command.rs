@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Arithmetic, Condition, Index, Span, Word};
+use super::{Arithmetic, Condition, Footprint, Index, Span, Word};
 
 /// Commands joined by `;`, `&` or newlines.
 #[derive(Debug, Default)]
@@ -30,6 +30,7 @@ impl Item {
 pub struct AndOr {
     pub first: Pipeline,
     pub rest: Vec<(Connector, Pipeline)>,
+    pub footprint: Footprint,
 }
 
 impl AndOr {
@@ -87,7 +88,7 @@ pub enum CommandKind {
     Arithmetic(Box<Arithmetic>),
     Condition(Box<Condition>),
     Function(Arc<Function>),
-    Coprocess { name: Vec<u8>, body: Arc<Command> },
+    Coprocess { name: Vec<u8>, body: Arc<Command>, footprint: Footprint },
 }
 
 #[derive(Debug, Default)]
@@ -196,8 +197,7 @@ pub enum ArmEnd {
 pub struct Function {
     pub name: Word,
     pub body: Command,
-    /// Roughly the memory that it takes.
-    pub size: usize,
+    pub footprint: Footprint,
 }
 
 #[derive(Debug)]
@@ -205,7 +205,6 @@ pub struct Redirection {
     pub descriptor: Descriptor,
     pub action: Redirect,
     pub line: u32,
-    pub span: Span,
 }
 
 impl Redirection {
@@ -276,12 +275,12 @@ pub struct HereDocument {
     /// A quoted delimiter turns expansion off.
     pub quoted: bool,
     pub strip_tabs: bool,
-    /// Filled in when the parser reaches the end of the operator's line.
-    pub(crate) body: OnceLock<Word>,
+    /// The body and the memory that it takes, once the parser has reached the operator's line end.
+    pub(crate) body: OnceLock<(Word, usize)>,
 }
 
 impl HereDocument {
     pub fn body(&self) -> &Word {
-        self.body.get_or_init(Word::default)
+        &self.body.get_or_init(Default::default).0
     }
 }

@@ -5,6 +5,8 @@ mod condition;
 mod expression;
 mod word;
 
+use std::sync::Arc;
+
 pub use command::*;
 pub use condition::*;
 pub use expression::*;
@@ -15,4 +17,19 @@ pub use word::*;
 pub struct Span {
     pub start: usize,
     pub end: usize,
+}
+
+/// Roughly the memory that a node takes, for those that can outlive the rest of their tree.
+#[derive(Debug, Default)]
+pub struct Footprint {
+    pub(crate) bytes: usize,
+    /// Its here-documents whose bodies come after its own text.
+    pub(crate) late_documents: Vec<Arc<HereDocument>>,
+}
+
+impl Footprint {
+    pub fn total(&self) -> usize {
+        let bodies = self.late_documents.iter().filter_map(|document| document.body.get());
+        self.bytes + bodies.map(|(_, size)| size).sum::<usize>()
+    }
 }

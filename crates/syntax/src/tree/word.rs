@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Expression, List, Span};
+use super::{Expression, List};
 use crate::SyntaxError;
 
 #[derive(Debug, Default)]
@@ -12,7 +12,6 @@ pub struct Word {
     pub text: Vec<u8>,
     /// Present when brace expansion applies. Each text that it yields is a word of its own.
     pub braces: Option<Box<[BracePart]>>,
-    pub span: Span,
 }
 
 impl Word {
