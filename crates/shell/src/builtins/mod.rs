@@ -158,10 +158,23 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin("wait", jobs::wait, "wait for background jobs"),
 ];
 
+/// For each byte, where in the table the names that start with it begin. Every command is looked up.
+static STARTS: [u8; 257] = {
+    let (mut starts, mut byte, mut position) = ([0; 257], 0, 0);
+    while byte < starts.len() {
+        while position < BUILTINS.len() && (BUILTINS[position].name.as_bytes()[0] as usize) < byte {
+            position += 1;
+        }
+        starts[byte] = position as u8;
+        byte += 1;
+    }
+    starts
+};
+
 pub(crate) fn find(name: &[u8]) -> Option<&'static Builtin> {
-    let position =
-        BUILTINS.binary_search_by(|builtin| builtin.name.bytes().cmp(name.iter().copied()));
-    position.ok().map(|position| &BUILTINS[position])
+    let first = usize::from(*name.first()?);
+    let alike = &BUILTINS[STARTS[first].into()..STARTS[first + 1].into()];
+    alike.iter().find(|builtin| builtin.name.as_bytes() == name)
 }
 
 /// Whether bash too has a builtin of this name.
@@ -176,7 +189,11 @@ pub(crate) fn is_special(name: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn the_table_is_sorted_for_its_binary_search() {
+    fn every_builtin_is_found() {
         assert!(super::BUILTINS.is_sorted_by(|first, second| first.name < second.name));
+        for builtin in super::BUILTINS {
+            assert_eq!(super::find(builtin.name.as_bytes()).map(|it| it.name), Some(builtin.name));
+        }
+        assert!(super::find(b"").or(super::find(b"\xFF")).or(super::find(b"ech")).is_none());
     }
 }
