@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use belay_gate::{Caller, path, system};
 use belay_syntax::tree::{CommandKind, List};
-use belay_syntax::{parse_script, print};
+use belay_syntax::{parse_commands, print};
 
 use super::{CustomCommand, Definition, Shell};
 use crate::expand::text::{decimal, parse_number};
@@ -184,7 +184,8 @@ impl Shell {
 
     /// Only the definition is taken: nothing in the text is run.
     fn import_function(&mut self, name: &[u8], text: &[u8]) -> Option<()> {
-        let List { items } = parse_script(&[name, b" ", text].concat()).ok()?;
+        let (parsed, _tree) = self.parse(&[name, b" ", text].concat(), parse_commands).ok()?;
+        let List { items } = parsed.ok()?;
         let command = items.first()?.and_or().first.commands.first()?;
         let CommandKind::Function(function) = &command.kind else { return None };
         let definition =

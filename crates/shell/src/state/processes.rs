@@ -236,10 +236,13 @@ impl Processes {
         running
     }
 
+    /// Under the lock, so that none is seen to have gone while another has yet to be told.
     pub fn end_with_descendants(&self, process: &Process) {
-        process.end();
-        let running = self.running().into_iter().map(|job| job.process);
-        running.filter(|each| each.descends_from(process)).for_each(|each| each.end());
+        self.running.read(|running| {
+            process.end();
+            let running = running.iter().map(|job| &job.process);
+            running.filter(|each| each.descends_from(process)).for_each(|each| each.end());
+        });
     }
 
     /// Waits until [`Processes::lasting`] would no longer give `known`.
