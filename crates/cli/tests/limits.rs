@@ -59,9 +59,8 @@ fn an_endless_script_file_is_not_read_to_its_end() {
 fn memory_that_no_lease_counts_is_caught_by_the_size_of_the_process() {
     let scratch = Scratch::new();
     scratch.file("../policy.toml", "[limits]\nmemory = '20MB'");
-    // The arguments of a builtin function wait, uncounted, for the call among them.
-    let script = r#"awk 'function f() { return sprintf("", toupper(s), f()) }
-        BEGIN { s = sprintf("%500000s", ""); f() }'"#;
+    // A text that is being formatted is bounded, but not counted.
+    let script = r#"sleep .05; awk 'BEGIN { sprintf("%120000000s", "") }'"#;
     let ran = capped(&scratch, 500, &["--policy", "../policy.toml", "-c", script]);
     assert_eq!(ran.status, 120);
     assert!(ran.stderr.contains("`memory = \"20MB\"`"), "{}", ran.stderr);

@@ -1,11 +1,12 @@
 //! All that a running utility can reach.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 
-use belay_gate::{Caller, Errno, Error, Stop, Stream, Task, system};
+use belay_gate::{Caller, Errno, Error, Lease, Stop, Stream, Task, system};
 use jiff::tz::TimeZone;
 
+use crate::matching::{Wildcard, WildcardOptions};
 use crate::support::input::Input;
 use crate::support::options::{self, Order, Parsed, Table};
 use crate::support::output::Output;
@@ -54,6 +55,8 @@ pub struct Context<'a> {
     /// Standard output. It is flushed when the utility ends.
     pub out: Output,
     status: Cell<u8>,
+    /// The bytes that have been reserved.
+    reserved: RefCell<(usize, Lease)>,
 }
 
 impl<'a> Context<'a> {
@@ -70,6 +73,7 @@ impl<'a> Context<'a> {
             parent,
             out: Output::new(caller.descriptor(1).cloned(), caller.task()),
             status: Cell::new(0),
+            reserved: RefCell::default(),
         }
     }
 
@@ -83,8 +87,30 @@ impl<'a> Context<'a> {
         arguments: &'w [Vec<u8>],
         order: Order,
     ) -> Result<Parsed<'w, T>> {
-        let parsed = options::parse(arguments, order)?;
+        let parsed = options::parse(arguments, order, self.task())?;
         if parsed.wants_help { Err(self.show_help()) } else { Ok(parsed) }
+    }
+
+    /// Counts `bytes` more of memory, until the utility ends.
+    pub fn reserve(&self, bytes: usize) -> Result {
+        let (total, lease) = &mut *self.reserved.borrow_mut();
+        *total = total.saturating_add(bytes);
+        Ok(lease.cover(*total, self.task())?)
+    }
+
+    /// Makes room for what `length` bytes of a script, format, set or list are turned into.
+    pub fn reserve_for_parsing(&self, length: usize) -> Result {
+        self.task().check()?;
+        self.reserve(length.saturating_mul(64))
+    }
+
+    /// A pattern for file names.
+    pub fn wildcard(&self, pattern: &[u8], ignore_case: bool) -> Result<Wildcard> {
+        self.reserve_for_parsing(pattern.len() + 4)?;
+        Ok(Wildcard::new(
+            pattern,
+            WildcardOptions { ignore_case, utf8: self.is_utf8(), extglob: false },
+        ))
     }
 
     /// Prints the help, and gives what to return.
@@ -121,13 +147,10 @@ impl<'a> Context<'a> {
         self.fail(format_args!("{subject}: {}", error.unless_stopped()?))
     }
 
-    /// Writes to stderr as it is. A broken stderr leaves nowhere to say so.
+    /// Writes to stderr as it is, after the output so far.
     pub fn write_error(&self, bytes: &[u8]) -> Result {
         self.out.flush()?;
-        match self.caller.write(2, bytes) {
-            Err(Error::Stopped(stop)) => Err(stop.into()),
-            _ => Ok(()),
-        }
+        write_error(&self.caller, bytes)
     }
 
     /// Opens an operand for reading. `-` is stdin.
@@ -150,6 +173,7 @@ impl<'a> Context<'a> {
         mut each: impl FnMut(&[u8], &mut Input) -> Result,
     ) -> Result {
         for &operand in or_stdin(operands) {
+            self.task().check()?;
             let opened = self.open_input(operand).map_err(Failure::from);
             match opened.and_then(|mut input| each(operand, &mut input)) {
                 Err(Failure::File(error)) => self.report(quote::if_needed(operand), error)?,
@@ -179,6 +203,14 @@ impl<'a> Context<'a> {
     /// The zone that `TZ` names, else the machine's.
     pub fn time_zone(&self) -> TimeZone {
         time_zone(self.variable("TZ").as_deref())
+    }
+}
+
+/// A broken stderr leaves nowhere to say so.
+pub(crate) fn write_error(caller: &Caller, bytes: &[u8]) -> Result {
+    match caller.write(2, bytes) {
+        Err(Error::Stopped(stop)) => Err(stop.into()),
+        _ => Ok(()),
     }
 }
 

@@ -26,17 +26,23 @@ pub(super) fn canonical(caller: &Caller, name: &[u8], must_exist: MustExist) -> 
 
 fn as_far_as_it_exists(caller: &Caller, name: &[u8]) -> Result<Vec<u8>> {
     let mut real = if path::is_absolute(name) { b"/".to_vec() } else { caller.working_folder() };
-    let mut pending: Vec<Vec<u8>> = path::components(name).rev().map(Vec::from).collect();
-    let mut links = 0;
-    while let Some(component) = pending.pop() {
-        let next = path::tidy(&real, &component);
+    // The text of a link goes in front of what is left.
+    let (mut left, mut start, mut links) = (name.to_vec(), 0, 0);
+    while let Some(rest) = left.get(start..) {
+        caller.task().check()?;
+        let component = rest.split(|&byte| byte == b'/').next().unwrap_or_default();
+        start += component.len() + 1;
+        if component.is_empty() {
+            continue;
+        }
+        let next = path::tidy(&real, component);
         real = match caller.real_path(&next) {
             Ok(resolved) => resolved,
             Err(Error::Os(Errno::LOOP)) => next,
             Err(Error::Os(_)) => match caller.read_link(&next) {
                 Ok(target) if links < MOST_LINKS => {
                     links += 1;
-                    pending.extend(path::components(&target).rev().map(Vec::from));
+                    (left, start) = ([&target, &left[start - 1..]].concat(), 0);
                     if path::is_absolute(&target) { b"/".to_vec() } else { real }
                 }
                 _ => next,

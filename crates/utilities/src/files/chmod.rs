@@ -62,7 +62,7 @@ fn main(context: &Context) -> Result {
     let invalid = || Failure::Usage(format!("invalid mode: {}", quote::curly(&mode)));
     let chmod = Chmod {
         context,
-        change: ModeChange::parse(&mode).ok_or_else(invalid)?,
+        change: ModeChange::read(context, &mode)?.ok_or_else(invalid)?,
         minds_umask: !dashed_modes.is_empty(),
         reports: parsed.last_of(&[Flag::Changes, Flag::Verbose]),
         is_quiet: parsed.has(Flag::Quiet),

@@ -25,7 +25,7 @@ impl<'a> Destination<'a> {
         [into, as_name]: [T; 2],
         follows: bool,
     ) -> Result<(&'p [&'a [u8]], Self)> {
-        if parsed.options.iter().filter(|(flag, _)| *flag == into).count() > 1 {
+        if parsed.values(into).count() > 1 {
             return Err(Failure::fatal("multiple target directories specified"));
         }
         let is_name = parsed.has(as_name);

@@ -6,7 +6,7 @@ use belay_gate::{Error, FileId, Metadata};
 
 use super::names::trim_spare_slashes;
 use super::scale::Scale;
-use crate::matching::{Wildcard, WildcardOptions};
+use crate::matching::Wildcard;
 use crate::support::options::Parsed;
 use crate::support::quote;
 use crate::support::walk::{Follow, Node, Step, Walk};
@@ -66,8 +66,7 @@ struct Sums {
 
 fn main(context: &Context) -> Result {
     let parsed = context.parse::<Flag>()?;
-    let options = WildcardOptions { utf8: context.is_utf8(), ..WildcardOptions::default() };
-    let patterns = parsed.options.iter().filter(|(flag, _)| *flag == Flag::Exclude);
+    let excluded = parsed.values(Flag::Exclude).map(|pattern| context.wildcard(pattern, false));
     let mut counter = Counter {
         context,
         parsed: &parsed,
@@ -84,7 +83,7 @@ fn main(context: &Context) -> Result {
         scale: scale(context, &parsed)?,
         shown_sizes: parsed.value(Flag::Threshold).map_or(Ok(0..=u64::MAX), threshold)?,
         max_depth: max_depth(context, &parsed)?,
-        excluded: patterns.filter_map(|(_, text)| Some(Wildcard::new((*text)?, options))).collect(),
+        excluded: excluded.collect::<Result<_>>()?,
         seen: HashSet::new(),
         total: 0,
     };
@@ -177,7 +176,7 @@ impl Counter<'_> {
     /// `None` for what is left out.
     fn size_of(&mut self, node: &Node) -> Result<Option<u64>> {
         let caller = &self.context.caller;
-        if self.is_excluded(&node.path) {
+        if self.excluded.iter().any(|pattern| pattern.matches_tail(&node.path)) {
             return Ok(None);
         }
         let follows = node.followed || self.follow == Follow::Always;
@@ -200,14 +199,6 @@ impl Counter<'_> {
         let size = (self.measure)(&metadata);
         self.total = self.total.saturating_add(size);
         Ok(Some(size))
-    }
-
-    /// A pattern may match the whole path, or all that follows any slash.
-    fn is_excluded(&self, path: &[u8]) -> bool {
-        self.excluded.iter().any(|pattern| {
-            pattern.matches(path)
-                || memchr::memchr_iter(b'/', path).any(|slash| pattern.matches(&path[slash + 1..]))
-        })
     }
 
     fn leave(&self, node: &Node, open: &mut Vec<Sums>) -> Result {

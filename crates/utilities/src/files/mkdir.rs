@@ -33,7 +33,7 @@ struct Mkdir<'a> {
 fn main(context: &Context) -> Result {
     let parsed = context.parse::<Flag>()?;
     let mode = parsed.value(Flag::Mode).map(|text| {
-        ModeChange::parse(text)
+        ModeChange::read(context, text)?
             .ok_or_else(|| Failure::fatal(format_args!("invalid mode {}", quote::curly(text))))
     });
     let mkdir = Mkdir {

@@ -22,7 +22,8 @@ fn main(context: &Context) -> Result {
     let mut caller = context.caller.clone();
     let mut mode = 0o666;
     if let Some(text) = parsed.value(Flag::Mode) {
-        let change = ModeChange::parse(text).ok_or_else(|| Failure::fatal("invalid mode"))?;
+        let change =
+            ModeChange::read(context, text)?.ok_or_else(|| Failure::fatal("invalid mode"))?;
         mode = change.apply(mode, false, caller.umask());
         caller.set_umask(0);
     }

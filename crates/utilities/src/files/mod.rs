@@ -19,7 +19,7 @@ mod mktemp;
 pub(crate) mod mode;
 mod moment;
 mod mv;
-mod names;
+pub(crate) mod names;
 pub(crate) mod outcome;
 mod readlink;
 mod realpath;

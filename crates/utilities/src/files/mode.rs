@@ -2,6 +2,8 @@
 
 use belay_gate::{FileKind, Metadata};
 
+use crate::{Context, Result};
+
 pub(super) const ALL_BITS: u32 = 0o7777;
 pub(super) const SET_ID: u32 = 0o6000;
 pub(super) const ANY_EXECUTE: u32 = 0o111;
@@ -34,7 +36,12 @@ enum Bits {
 }
 
 impl ModeChange {
-    pub(super) fn parse(text: &[u8]) -> Option<Self> {
+    /// `None` if it is not valid.
+    pub(super) fn read(context: &Context, text: &[u8]) -> Result<Option<Self>> {
+        context.reserve_for_parsing(text.len()).map(|()| Self::parse(text))
+    }
+
+    fn parse(text: &[u8]) -> Option<Self> {
         if text.first()?.is_ascii_digit() {
             let bits = Bits::Number { bits: octal(text)?, is_short: text.len() < 5 };
             return Some(Self(vec![Action { operator: b'=', who: ALL_BITS, bits }]));

@@ -9,6 +9,7 @@ use crate::{Context, Failure, Result};
 /// The time that `text` names, counting from `now`. `None` for a date that cannot be.
 pub(super) fn moment(context: &Context, text: &[u8], now: Timestamp) -> Result<Option<Timestamp>> {
     const SECOND: i128 = 1_000_000_000;
+    context.reserve_for_parsing(text.len())?;
     let Some(now) = zoned(now, &context.time_zone()) else { return Ok(None) };
     match parse_date(text, &now).map(|time| time.timestamp().as_nanosecond()) {
         Ok(total) => Ok(Some(Timestamp {

@@ -49,7 +49,10 @@ pub(crate) fn each_operand(
     if operands.is_empty() {
         return Err(Failure::usage("missing operand"));
     }
-    operands.iter().try_for_each(|operand| carry_on(context, act(operand)).map(drop))
+    operands.iter().try_for_each(|operand| {
+        context.task().check()?;
+        carry_on(context, act(operand)).map(drop)
+    })
 }
 
 pub(crate) fn extra_operand(operand: &[u8]) -> Failure {

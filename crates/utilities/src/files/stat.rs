@@ -48,7 +48,9 @@ struct Subject<'a> {
 fn main(context: &Context) -> Result {
     let parsed = context.parse::<Flag>()?;
     let chosen = parsed.last_of(&[Flag::Format, Flag::Printf]);
-    let custom = match (chosen, chosen.and_then(|flag| parsed.value(flag))) {
+    let format = chosen.and_then(|flag| parsed.value(flag));
+    context.reserve_for_parsing(format.map_or(0, <[u8]>::len))?;
+    let custom = match (chosen, format) {
         (Some(Flag::Format), Some(format)) => {
             let mut parts = parse_format(format, false)?;
             parts.push(Part::Byte(b'\n'));
@@ -127,14 +129,17 @@ fn escape(format: &mut &[u8]) -> Result<u8> {
 impl Subject<'_> {
     fn write(&self, parts: &[Part]) -> Result {
         let mut out = &self.context.out;
-        parts.iter().try_for_each(|part| match *part {
-            Part::Byte(byte) => out.write(&[byte]),
-            Part::Fact(spec, _, letter @ b'W'..=b'Z') => self.write_seconds(spec, letter),
-            Part::Fact(spec, _, b'N') => self.write_name(spec),
-            Part::Fact(spec, half, letter) => match self.number(half, letter) {
-                Some((conversion, number)) => spec.unsigned(conversion, number, &mut out),
-                None => spec.string(&self.text(letter)?, &mut out),
-            },
+        parts.iter().try_for_each(|part| {
+            self.context.task().check()?;
+            match *part {
+                Part::Byte(byte) => out.write(&[byte]),
+                Part::Fact(spec, _, letter @ b'W'..=b'Z') => self.write_seconds(spec, letter),
+                Part::Fact(spec, _, b'N') => self.write_name(spec),
+                Part::Fact(spec, half, letter) => match self.number(half, letter) {
+                    Some((conversion, number)) => spec.unsigned(conversion, number, &mut out),
+                    None => spec.string(&self.text(letter)?, &mut out),
+                },
+            }
         })
     }
 

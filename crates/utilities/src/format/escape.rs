@@ -33,6 +33,11 @@ pub fn letter_for_control(control: u8) -> Option<u8> {
     LETTERS.get(usize::from(control.checked_sub(7)?)).copied()
 }
 
+/// `\ooo`
+pub fn octal_escape(byte: u8) -> [u8; 4] {
+    [b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)]
+}
+
 /// Takes up to `most` digits, if there is one.
 pub fn take_digits(text: &mut &[u8], radix: u32, most: usize) -> Option<u32> {
     let mut value = None;

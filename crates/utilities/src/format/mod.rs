@@ -10,11 +10,14 @@ mod sink;
 mod spec;
 mod time;
 
-pub use date::{BadDate, parse_date};
-pub use escape::{Decoded, Escapes, control_for_letter, letter_for_control, take_digits};
-pub use long_double::LongDouble;
-pub use scan::{Scanned, is_space, scan_float, scan_integer};
-pub use sink::{Sink, decimal_digits};
-pub use spec::{MAX_WIDTH, Spec, take_count};
+pub(crate) use date::{BadDate, parse_date};
+pub(crate) use escape::{
+    Decoded, Escapes, control_for_letter, letter_for_control, octal_escape, take_digits,
+};
+pub(crate) use long_double::LongDouble;
+pub(crate) use scan::{Scanned, is_space, scan_float, scan_integer};
+pub use sink::Sink;
+pub(crate) use sink::{Watched, decimal_digits};
+pub(crate) use spec::{MAX_WIDTH, Spec, take_count};
 pub(crate) use time::MONTHS;
 pub use time::{TimeDialect, strftime, zoned};

@@ -1,5 +1,7 @@
 //! Where formatted text goes.
 
+use belay_gate::Task;
+
 use crate::support::output::Output;
 use crate::{Failure, Result};
 
@@ -36,6 +38,16 @@ impl Sink for Vec<u8> {
         }
         self.extend_from_slice(bytes);
         Ok(())
+    }
+}
+
+/// A text in memory that is made from a format of any length, and so must be stoppable.
+pub(crate) struct Watched<'a>(pub &'a mut Vec<u8>, pub &'a Task);
+
+impl Sink for Watched<'_> {
+    fn put(&mut self, bytes: &[u8]) -> Result {
+        self.1.check()?;
+        self.0.put(bytes)
     }
 }
 

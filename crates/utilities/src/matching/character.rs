@@ -1,5 +1,7 @@
 //! Reading bytes as characters, where a byte that is not valid UTF-8 is a character of its own.
 
+use belay_gate::{Stop, Task};
+
 /// A Unicode scalar value, or a stray byte numbered past the end of Unicode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Character(u32);
@@ -37,6 +39,10 @@ impl Character {
         Some((Self::from_byte(byte), 1))
     }
 
+    pub fn from_scalar(scalar: char) -> Self {
+        Self(scalar.into())
+    }
+
     pub fn scalar(self) -> Option<char> {
         char::from_u32(self.0)
     }
@@ -70,27 +76,52 @@ impl Character {
 /// How many bytes the first character of `text` takes. The end of the text counts as one, so
 /// that stepping by this length always makes progress.
 #[inline]
-pub fn character_length(text: &[u8], utf8: bool) -> usize {
+pub(crate) fn character_length(text: &[u8], utf8: bool) -> usize {
     Character::first(text, utf8).map_or(1, |(_, length)| length)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Case {
+pub(crate) enum Case {
     Upper,
     Lower,
 }
 
-/// Appends `text` in one case. As in the C library, a letter never becomes several.
-pub fn append_in_case(mut text: &[u8], case: Case, utf8: bool, into: &mut Vec<u8>) {
+fn append_short_in_case(mut text: &[u8], case: Case, utf8: bool, into: &mut Vec<u8>) {
     fn only(mut letters: impl ExactSizeIterator<Item = char>) -> Option<char> {
         if letters.len() == 1 { letters.next() } else { None }
+    }
+    if !utf8 || text.is_ascii() {
+        return match case {
+            Case::Upper => into.extend(text.iter().map(u8::to_ascii_uppercase)),
+            Case::Lower => into.extend(text.iter().map(u8::to_ascii_lowercase)),
+        };
     }
     while let Some((character, length)) = Character::first(text, utf8) {
         let changed = character.scalar().and_then(|scalar| match case {
             Case::Upper => only(scalar.to_uppercase()),
             Case::Lower => only(scalar.to_lowercase()),
         });
-        changed.map_or(character, |scalar| Character(scalar.into())).append_to(into);
+        changed.map_or(character, Character::from_scalar).append_to(into);
         text = &text[length..];
     }
+}
+
+/// Appends `text` in one case. As in the C library, a letter never becomes several.
+pub(crate) fn append_in_case(
+    mut text: &[u8],
+    case: Case,
+    utf8: bool,
+    into: &mut Vec<u8>,
+    task: &Task,
+) -> Result<(), Stop> {
+    const PIECE: usize = 1 << 16;
+    while text.len() > PIECE {
+        task.check()?;
+        let continuations = text[PIECE..].iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80);
+        let (piece, rest) = text.split_at(PIECE + continuations.count());
+        append_short_in_case(piece, case, utf8, into);
+        text = rest;
+    }
+    append_short_in_case(text, case, utf8, into);
+    Ok(())
 }

@@ -13,6 +13,11 @@ pub(crate) struct NamedClass {
     ascii: u128,
     /// The members past ASCII, as the C library's UTF-8 locales have them.
     unicode: &'static str,
+    scalars: OnceLock<ClassUnicode>,
+}
+
+const fn named(name: &'static str, ascii: u128, unicode: &'static str) -> NamedClass {
+    NamedClass { name, ascii, unicode, scalars: OnceLock::new() }
 }
 
 const fn span(first: u8, last: u8) -> u128 {
@@ -25,58 +30,41 @@ const UPPER: u128 = span(b'A', b'Z');
 const ALNUM: u128 = DIGIT | LOWER | UPPER;
 const GRAPH: u128 = span(b'!', b'~');
 
-pub(crate) static WORD: NamedClass =
-    NamedClass { name: "word", ascii: ALNUM | 1 << b'_', unicode: r"[\p{Alphabetic}\p{Nd}]" };
-pub(crate) static SPACE: NamedClass = NamedClass {
-    name: "space",
-    ascii: span(b'\t', b'\r') | 1 << b' ',
-    unicode: r"[\s--[\x85\xA0\x{2007}\x{202F}]]",
-};
-static POSIX_CLASSES: [&NamedClass; 12] = [
-    &NamedClass { name: "alnum", ascii: ALNUM, unicode: r"[\p{Alphabetic}\p{Nd}]" },
-    &NamedClass { name: "alpha", ascii: LOWER | UPPER, unicode: r"[\p{Alphabetic}\p{Nd}]" },
-    &NamedClass {
-        name: "blank",
-        ascii: 1 << b'\t' | 1 << b' ',
-        unicode: r"[\p{Zs}--[\xA0\x{2007}\x{202F}]]",
-    },
-    &NamedClass { name: "cntrl", ascii: span(0, 31) | 1 << 127, unicode: r"[\p{Cc}\p{Zl}\p{Zp}]" },
-    &NamedClass { name: "digit", ascii: DIGIT, unicode: "[0-9]" },
-    &NamedClass {
-        name: "graph",
-        ascii: GRAPH,
-        unicode: r"[[^\p{Cc}\p{Cn}\s]\xA0\x{2007}\x{202F}]",
-    },
-    &NamedClass { name: "lower", ascii: LOWER, unicode: r"\p{Lowercase}" },
-    &NamedClass {
-        name: "print",
-        ascii: GRAPH | 1 << b' ',
-        unicode: r"[^\p{Cc}\p{Cn}\p{Zl}\p{Zp}]",
-    },
-    &NamedClass {
-        name: "punct",
-        ascii: GRAPH & !ALNUM,
-        unicode: r"[[^\p{Cc}\p{Cn}\s\p{Alphabetic}\p{Nd}]\xA0\x{2007}\x{202F}]",
-    },
-    &SPACE,
-    &NamedClass { name: "upper", ascii: UPPER, unicode: r"\p{Uppercase}" },
-    &NamedClass {
-        name: "xdigit",
-        ascii: DIGIT | span(b'a', b'f') | span(b'A', b'F'),
-        unicode: "[0-9]",
-    },
+pub(crate) static WORD: NamedClass = named("word", ALNUM | 1 << b'_', r"[\p{Alphabetic}\p{Nd}]");
+pub(crate) static SPACE: &NamedClass = &POSIX_CLASSES[0];
+static POSIX_CLASSES: [NamedClass; 12] = [
+    named("space", span(b'\t', b'\r') | 1 << b' ', r"[\s--[\x85\xA0\x{2007}\x{202F}]]"),
+    named("alnum", ALNUM, r"[\p{Alphabetic}\p{Nd}]"),
+    named("alpha", LOWER | UPPER, r"[\p{Alphabetic}\p{Nd}]"),
+    named("blank", 1 << b'\t' | 1 << b' ', r"[\p{Zs}--[\xA0\x{2007}\x{202F}]]"),
+    named("cntrl", span(0, 31) | 1 << 127, r"[\p{Cc}\p{Zl}\p{Zp}]"),
+    named("digit", DIGIT, "[0-9]"),
+    named("graph", GRAPH, r"[[^\p{Cc}\p{Cn}\s]\xA0\x{2007}\x{202F}]"),
+    named("lower", LOWER, r"\p{Lowercase}"),
+    named("print", GRAPH | 1 << b' ', r"[^\p{Cc}\p{Cn}\p{Zl}\p{Zp}]"),
+    named("punct", GRAPH & !ALNUM, r"[[^\p{Cc}\p{Cn}\s\p{Alphabetic}\p{Nd}]\xA0\x{2007}\x{202F}]"),
+    named("upper", UPPER, r"\p{Uppercase}"),
+    named("xdigit", DIGIT | span(b'a', b'f') | span(b'A', b'F'), "[0-9]"),
 ];
 
 impl NamedClass {
     pub fn posix(name: &[u8]) -> Option<&'static Self> {
-        POSIX_CLASSES.iter().copied().find(|class| class.name.as_bytes() == name)
+        POSIX_CLASSES.iter().find(|class| class.name.as_bytes() == name)
     }
 
-    fn scalars(&self) -> ClassUnicode {
-        match regex_syntax::parse(self.unicode).map(|hir| hir.into_kind()) {
-            Ok(HirKind::Class(Class::Unicode(class))) => class,
-            _ => unreachable!("every named class is spelled as a Unicode class"),
-        }
+    fn scalars(&self) -> &ClassUnicode {
+        self.scalars.get_or_init(|| {
+            match regex_syntax::parse(self.unicode).map(|hir| hir.into_kind()) {
+                Ok(HirKind::Class(Class::Unicode(class))) => class,
+                _ => unreachable!("every named class is spelled as a Unicode class"),
+            }
+        })
+    }
+
+    fn contains(&self, scalar: char) -> bool {
+        let ranges = self.scalars().ranges();
+        let index = ranges.partition_point(|range| range.end() < scalar);
+        ranges.get(index).is_some_and(|range| range.start() <= scalar)
     }
 }
 
@@ -84,11 +72,11 @@ impl NamedClass {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct CharacterSet {
     ascii: u128,
+    /// Those that reach past ASCII. Once it is finished, they are in order and do not overlap.
     ranges: Vec<(Character, Character)>,
     classes: Vec<&'static NamedClass>,
     negated: bool,
     ignore_case: bool,
-    past_ascii: OnceLock<ClassUnicode>,
 }
 
 impl CharacterSet {
@@ -106,7 +94,9 @@ impl CharacterSet {
 
     pub fn add_class(&mut self, class: &'static NamedClass) {
         self.ascii |= class.ascii;
-        self.classes.push(class);
+        if !self.classes.iter().any(|known| known.name == class.name) {
+            self.classes.push(class);
+        }
     }
 
     /// Ends the adding of members.
@@ -117,6 +107,14 @@ impl CharacterSet {
         if negated {
             self.ascii = !self.ascii;
         }
+        self.ranges.sort_unstable();
+        self.ranges.dedup_by(|next, kept| {
+            let overlaps = next.0 <= kept.1;
+            if overlaps {
+                kept.1 = kept.1.max(next.1);
+            }
+            overlaps
+        });
         Self { negated, ignore_case, ..self }
     }
 
@@ -134,33 +132,39 @@ impl CharacterSet {
     }
 
     fn contains_past_ascii(&self, character: Character) -> bool {
-        let Some(scalar) = character.scalar() else {
-            let listed =
-                self.ranges.iter().any(|&(first, last)| (first..=last).contains(&character));
-            return listed != self.negated;
-        };
-        let ranges = self.past_ascii().ranges();
-        let index = ranges.partition_point(|range| range.end() < scalar);
-        ranges.get(index).is_some_and(|range| range.start() <= scalar)
+        let is_listed = self.lists(character)
+            || character.scalar().filter(|_| self.ignore_case).is_some_and(|scalar| {
+                let mut cases = ClassUnicode::new([ClassUnicodeRange::new(scalar, scalar)]);
+                cases.case_fold_simple();
+                let mut cases = cases.iter().flat_map(|range| range.start()..=range.end());
+                cases.any(|case| self.lists(Character::from_scalar(case)))
+            });
+        is_listed != self.negated
+    }
+
+    fn lists(&self, character: Character) -> bool {
+        let index = self.ranges.partition_point(|&(_, last)| last < character);
+        self.ranges.get(index).is_some_and(|&(first, _)| first <= character)
+            || character
+                .scalar()
+                .is_some_and(|it| self.classes.iter().any(|class| class.contains(it)))
     }
 
     /// The members that are Unicode scalar values past ASCII.
-    pub fn past_ascii(&self) -> &ClassUnicode {
-        self.past_ascii.get_or_init(|| {
-            let mut members = ClassUnicode::new(self.ranges.iter().filter_map(|(first, last)| {
-                Some(ClassUnicodeRange::new(first.scalar()?, last.scalar().unwrap_or(char::MAX)))
-            }));
-            for class in &self.classes {
-                members.union(&class.scalars());
-            }
-            if self.ignore_case {
-                members.case_fold_simple();
-            }
-            if self.negated {
-                members.negate();
-            }
-            members.intersect(&ClassUnicode::new([ClassUnicodeRange::new('\u{80}', char::MAX)]));
-            members
-        })
+    pub fn past_ascii(&self) -> ClassUnicode {
+        let mut members = ClassUnicode::new(self.ranges.iter().filter_map(|(first, last)| {
+            Some(ClassUnicodeRange::new(first.scalar()?, last.scalar().unwrap_or(char::MAX)))
+        }));
+        for class in &self.classes {
+            members.union(class.scalars());
+        }
+        if self.ignore_case {
+            members.case_fold_simple();
+        }
+        if self.negated {
+            members.negate();
+        }
+        members.intersect(&ClassUnicode::new([ClassUnicodeRange::new('\u{80}', char::MAX)]));
+        members
     }
 }

@@ -7,6 +7,7 @@ pub(crate) mod escape;
 mod regex;
 mod wildcard;
 
-pub use character::{Case, append_in_case, character_length};
+pub(crate) use character::{Case, append_in_case, character_length};
+pub(crate) use regex::line_around;
 pub use regex::{Bounds, Captures, Dialect, Matches, Regex, RegexError, RegexOptions};
 pub use wildcard::{Wildcard, WildcardOptions};

@@ -6,7 +6,7 @@ mod rg;
 mod scan;
 mod sed;
 
-use belay_gate::{Lease, Limit};
+use belay_gate::Limit;
 
 use crate::{Context, Utility};
 
@@ -19,7 +19,7 @@ fn read_script(context: &Context, name: &[u8], limit: Limit) -> belay_gate::Resu
 }
 
 /// Makes room for what a script of `length` bytes is compiled to.
-fn hold_script(context: &Context, length: usize) -> crate::Result<Lease> {
+fn admit_script(context: &Context, length: usize) -> crate::Result {
     context.task().within(Limit::ScriptSize, length)?;
-    Ok(context.task().hold(64 * length)?)
+    context.reserve_for_parsing(length)
 }

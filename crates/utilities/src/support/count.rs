@@ -34,6 +34,11 @@ pub fn parse_count(text: &[u8]) -> std::result::Result<u64, BadCount> {
     digits.iter().try_fold(0, push).ok_or(BadCount::TooLarge)
 }
 
+/// As [`parse_count`], where one that is too large to hold means no limit.
+pub fn parse_saturating(text: &[u8]) -> Option<u64> {
+    parse_count(text).map_or_else(|bad| (bad == BadCount::TooLarge).then_some(u64::MAX), Some)
+}
+
 /// A decimal number with a multiplier: `b` is 512, `K` and `KiB` 1024, `KB` 1000, and so on.
 pub fn parse_size(text: &[u8]) -> std::result::Result<u64, BadCount> {
     let (number, suffix) =

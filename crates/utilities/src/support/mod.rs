@@ -1,11 +1,12 @@
 //! What utilities share: options, input, output, failures, quoting and walks.
 
+pub(crate) mod aside;
 pub mod count;
-pub mod failure;
-pub mod input;
+pub(crate) mod failure;
+pub(crate) mod input;
 pub mod options;
-pub mod output;
-pub mod quote;
+pub(crate) mod output;
+pub(crate) mod quote;
 mod ramp;
-pub mod version;
-pub mod walk;
+pub(crate) mod version;
+pub(crate) mod walk;

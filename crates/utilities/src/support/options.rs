@@ -1,8 +1,12 @@
 //! One table per utility, which gives both the parsing of its options and its `--help`.
 
+use belay_gate::Task;
 use bstr::ByteSlice;
 
 use crate::{Failure, Result};
+
+/// About as many as fit in the arguments of a real program.
+const MAX_OPTIONS: usize = 200_000;
 
 /// One row of a table.
 ///
@@ -69,7 +73,22 @@ impl<'a, T: PartialEq> Parsed<'a, T> {
     where
         T: Copy,
     {
-        self.options.iter().rev().map(|(given, _)| *given).find(|given| rivals.contains(given))
+        self.last_with_value(rivals).map(|(given, _)| given)
+    }
+
+    /// The same with its value, which is empty if it has none.
+    pub fn last_with_value(&self, rivals: &[T]) -> Option<(T, &'a [u8])>
+    where
+        T: Copy,
+    {
+        let (given, value) = self.options.iter().rfind(|(given, _)| rivals.contains(given))?;
+        Some((*given, value.unwrap_or_default()))
+    }
+
+    /// The value of each use of an option, which is empty if it has none.
+    pub fn values(&self, option: T) -> impl DoubleEndedIterator<Item = &'a [u8]> {
+        let uses = self.options.iter().filter(move |(given, _)| *given == option);
+        uses.map(|(_, value)| value.unwrap_or_default())
     }
 
     /// The last value given for an option.
@@ -103,16 +122,25 @@ impl OptionRow {
 }
 
 /// Parses as `getopt_long` does. An option that is not in the table is declined.
-pub fn parse<'a, T: Table>(arguments: &'a [Vec<u8>], order: Order) -> Result<Parsed<'a, T>> {
-    let Parsed { options, operands, wants_help } = parse_rows(T::ROWS, arguments, order)?;
+pub fn parse<'a, T: Table>(
+    arguments: &'a [Vec<u8>],
+    order: Order,
+    task: &Task,
+) -> Result<Parsed<'a, T>> {
+    let Parsed { options, operands, wants_help } = parse_rows(T::ROWS, arguments, order, task)?;
     let options = options.into_iter().map(|(row, value)| (T::VARIANTS[row], value)).collect();
     Ok(Parsed { options, operands, wants_help })
 }
 
 /// Each option is the number of its row, so that all the tables share one copy of this code.
-fn parse_rows<'a>(rows: Rows, arguments: &'a [Vec<u8>], order: Order) -> Result<Parsed<'a, usize>> {
+fn parse_rows<'a>(
+    rows: Rows,
+    arguments: &'a [Vec<u8>],
+    order: Order,
+    task: &Task,
+) -> Result<Parsed<'a, usize>> {
     let parsed = Parsed { options: Vec::new(), operands: Vec::new(), wants_help: false };
-    let mut parser = Parser { rows, rest: arguments.iter(), parsed };
+    let mut parser = Parser { rows, task, rest: arguments.iter(), parsed };
     while let Some(argument) = parser.rest.next() {
         match &argument[..] {
             b"--" => break,
@@ -133,13 +161,22 @@ fn parse_rows<'a>(rows: Rows, arguments: &'a [Vec<u8>], order: Order) -> Result<
 
 type Rows = &'static [OptionRow];
 
-struct Parser<'a> {
+struct Parser<'a, 't> {
     rows: Rows,
+    task: &'t Task,
     rest: std::slice::Iter<'a, Vec<u8>>,
     parsed: Parsed<'a, usize>,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> Parser<'a, '_> {
+    fn add(&mut self, row: usize, value: Option<&'a [u8]>) -> Result {
+        if self.parsed.options.len() == MAX_OPTIONS {
+            return Err(Failure::usage(format_args!("more than {MAX_OPTIONS} options")));
+        }
+        self.parsed.options.push((row, value));
+        Ok(self.task.check()?)
+    }
+
     fn long(&mut self, argument: &'a [u8]) -> Result {
         let (name, attached) = match argument.split_once_str("=") {
             Some((name, value)) => (name, Some(value)),
@@ -155,8 +192,7 @@ impl<'a> Parser<'a> {
             }
             _ => attached,
         };
-        self.parsed.options.push((row, value));
-        Ok(())
+        self.add(row, value)
     }
 
     fn short(&mut self, mut letters: &'a [u8]) -> Result {
@@ -165,7 +201,7 @@ impl<'a> Parser<'a> {
             if digits > 0
                 && let Some(row) = find(self.rows, b"-NUM")
             {
-                self.parsed.options.push((row, Some(&letters[..digits])));
+                self.add(row, Some(&letters[..digits]))?;
                 letters = &letters[digits..];
                 continue;
             }
@@ -177,7 +213,7 @@ impl<'a> Parser<'a> {
                 Takes::AttachedValue => None,
                 Takes::Value => Some(self.value_of(*letter)?),
             };
-            self.parsed.options.push((row, value));
+            self.add(row, value)?;
             letters = if value.is_some() { &[] } else { rest };
         }
         Ok(())
@@ -241,7 +277,7 @@ mod tests {
     #[test]
     fn options_cluster_take_values_and_mix_with_operands() {
         let arguments = words("x -an 3 --lin=4 -i.bak -i -12a - -- -a");
-        let parsed = parse::<Flag>(&arguments, Order::Anywhere).expect("valid");
+        let parsed = parse::<Flag>(&arguments, Order::Anywhere, &Task::new(None)).expect("valid");
         let expected: [(Flag, Option<&[u8]>); 7] = [
             (Flag::All, None),
             (Flag::Lines, Some(b"3")),
@@ -259,7 +295,7 @@ mod tests {
     fn what_the_table_lacks_is_declined() {
         for line in ["-z", "--in", "--nothing"] {
             let arguments = words(line);
-            let result = parse::<Flag>(&arguments, Order::Anywhere);
+            let result = parse::<Flag>(&arguments, Order::Anywhere, &Task::new(None));
             assert!(matches!(result, Err(Failure::Declined(_))), "{line}");
         }
     }

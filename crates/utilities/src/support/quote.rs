@@ -2,6 +2,11 @@
 
 use bstr::ByteSlice;
 
+use crate::format::{letter_for_control, octal_escape};
+
+/// More than this is left out, since escapes make a name several times as long.
+const MAX_SHOWN: usize = 2 << 20;
+
 /// `'name'`, as in "cannot remove 'name'".
 pub fn always(name: &[u8]) -> String {
     let is_plain = |character: char| !character.is_control() && !"\"$`\\!".contains(character);
@@ -54,17 +59,18 @@ pub fn curly(value: &[u8]) -> String {
 
 /// Printable characters, and the bytes of all else.
 fn pieces(text: &[u8]) -> impl Iterator<Item = Result<char, &[u8]>> {
-    text.char_indices().map(|(start, end, character)| {
+    let shown = text[..text.len().min(MAX_SHOWN)].char_indices().map(|(start, end, character)| {
         let bytes = &text[start..end];
         if character.is_control() || !bytes.is_utf8() { Err(bytes) } else { Ok(character) }
-    })
+    });
+    shown.chain((text.len() > MAX_SHOWN).then_some(Ok('…')))
 }
 
 pub(crate) fn escape(bytes: &[u8], into: &mut String) {
     for &byte in bytes {
-        match byte {
-            7..=13 => into.extend(['\\', char::from(b"abtnvfr"[usize::from(byte - 7)])]),
-            _ => into.push_str(&format!("\\{byte:03o}")),
+        match letter_for_control(byte) {
+            Some(letter) => into.extend(['\\', char::from(letter)]),
+            None => into.extend(octal_escape(byte).map(char::from)),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Walking a tree by descriptor, without recursion.
 
 use belay_gate::{
-    At, Caller, Directory, Entry, Errno, Error, FileId, FileKind, Metadata, Stop, path,
+    At, Caller, Directory, Entry, Errno, Error, FileId, FileKind, Lease, Metadata, Stop, path,
 };
 
 /// How many folders a walk keeps open, so that a deep tree cannot use up the descriptors.
@@ -104,6 +104,7 @@ struct Level {
     /// Known when links are followed, for finding cycles, and once it has been closed.
     id: Option<FileId>,
     entries: std::vec::IntoIter<Entry>,
+    _paths: Lease,
 }
 
 impl<'a> Walk<'a> {
@@ -146,7 +147,9 @@ impl<'a> Walk<'a> {
         match self.list(&node) {
             Ok((directory, id, entries)) => {
                 let (directory, entries) = (Some(directory), entries.into_iter());
-                self.levels.push(Level { node, directory, id, entries });
+                // Every level has its whole path, and a copy adds two more.
+                let _paths = self.caller.task().hold(3 * node.path.len())?;
+                self.levels.push(Level { node, directory, id, entries, _paths });
                 self.close_distant();
                 Ok(None)
             }
@@ -178,11 +181,11 @@ impl<'a> Walk<'a> {
     }
 
     fn close_distant(&mut self) {
+        // From beyond a link, `..` would not lead back.
         if let Some(index) = self.levels.len().checked_sub(MOST_OPEN)
-&& let [distant, below, ..] = &mut self.levels[index..]
-// From beyond a link, `..` would not lead back.
-&& !below.node.followed
-&& let Some(Ok(metadata)) = distant.directory.as_ref().map(Directory::metadata)
+            && let [distant, below, ..] = &mut self.levels[index..]
+            && !below.node.followed
+            && let Some(Ok(metadata)) = distant.directory.as_ref().map(Directory::metadata)
         {
             (distant.id, distant.directory, below.node.parent) = (Some(metadata.id), None, None);
         }

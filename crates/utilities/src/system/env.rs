@@ -1,6 +1,7 @@
 //! `env`
 
 use bstr::ByteSlice;
+use indexmap::IndexMap;
 
 use super::launch::NOT_RUN;
 use crate::files::outcome::Explain;
@@ -31,25 +32,29 @@ fn main(context: &Context) -> Result {
     let mut words = &context.arguments[context.arguments.len() - parsed.operands.len()..];
     let has_dash = words.first().is_some_and(|word| word == b"-");
     words = &words[usize::from(has_dash)..];
-    let mut variables =
+    let inherited =
         if has_dash || parsed.has(Flag::Empty) { Vec::new() } else { context.parent.environment() };
-    for (_, name) in parsed.options.iter().filter(|(flag, _)| *flag == Flag::Unset) {
-        let name = name.unwrap_or_default();
+    let mut variables: IndexMap<&[u8], &[u8]> =
+        inherited.iter().map(|(name, value)| (&name[..], &value[..])).collect();
+    for name in parsed.values(Flag::Unset) {
+        context.task().check()?;
         if name.is_empty() || name.contains(&b'=') {
             return Err(Failure::fatal(format!(
                 "cannot unset {}: Invalid argument",
                 quote::curly(name)
             )));
         }
-        variables.retain(|(known, _)| known != name);
+        variables.shift_remove(name);
     }
     while let Some((name, value)) = words.first().and_then(|word| word.split_once_str("=")) {
-        match variables.iter_mut().find(|(known, _)| known == name) {
-            Some((_, old)) => *old = value.to_vec(),
-            None => variables.push((name.to_vec(), value.to_vec())),
-        }
+        context.task().check()?;
+        context.reserve(128)?;
+        variables.insert(name, value);
         words = &words[1..];
     }
+    let variables =
+        variables.into_iter().map(|(name, value)| (name.to_vec(), value.to_vec())).collect();
+    drop(inherited);
     match (words, parsed.value(Flag::Folder), parsed.has(Flag::Zero)) {
         ([], Some(_), _) => Err(Failure::usage("must specify command with --chdir (-C)")),
         ([], None, ends_in_nul) => {

@@ -28,25 +28,32 @@ fn main(context: &Context) -> Result {
     let is_program = |name: &Vec<u8>| {
         caller.metadata(name).is_ok_and(|it| it.is_file()) && caller.can(name, Permission::EXEC_OK)
     };
-    let most = if parsed.has(Flag::All) { usize::MAX } else { 1 };
+    let finds_all = parsed.has(Flag::All);
     context.set_status(parsed.operands.is_empty().into());
     for name in &parsed.operands {
-        let found: Vec<_> =
-            places(&search_path, name).into_iter().filter(is_program).take(most).collect();
-        if found.is_empty() {
+        let mut is_found = false;
+        for place in places(&search_path, name) {
+            context.task().check()?;
+            if is_program(&place) {
+                is_found = true;
+                context.out.line(&place, b'\n')?;
+                if !finds_all {
+                    break;
+                }
+            }
+        }
+        if !is_found {
             context.set_status(1);
         }
-        found.iter().try_for_each(|program| context.out.line(program, b'\n'))?;
     }
     Ok(())
 }
 
-fn places(search_path: &[u8], name: &[u8]) -> Vec<Vec<u8>> {
-    if name.contains(&b'/') {
-        return vec![name.to_vec()];
-    }
-    let folders = search_path.split_str(":").filter(|_| !search_path.is_empty());
-    folders
-        .map(|folder| [if folder.is_empty() { b"." } else { folder }, name].join(&b'/'))
-        .collect()
+fn places(search_path: &[u8], name: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    let is_path = name.contains(&b'/');
+    let folders =
+        search_path.split_str(":").take_while(move |_| !is_path && !search_path.is_empty());
+    let in_folder =
+        move |folder: &[u8]| [if folder.is_empty() { b"." } else { folder }, name].join(&b'/');
+    is_path.then(|| name.to_vec()).into_iter().chain(folders.map(in_folder))
 }

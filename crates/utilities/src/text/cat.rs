@@ -64,7 +64,10 @@ fn main(context: &Context) -> Result {
             copy(context, input)
         } else {
             while let Some(line) = input.line(b'\n')? {
-                context.out.append(|buffer| decorator.decorate(line, buffer))?;
+                // Marks make a line several times as long. Cut from its end, it keeps `\r\n` whole.
+                for piece in line.rchunks(1 << 16).rev() {
+                    context.out.append(|buffer| decorator.decorate(piece, buffer))?;
+                }
             }
             Ok(())
         }

@@ -59,6 +59,9 @@ struct Cutter {
 
 fn main(context: &Context) -> Result {
     let parsed = context.parse::<Flag>()?;
+    context.reserve_for_parsing(
+        parsed.last_with_value(&[Flag::Bytes, Flag::Fields]).map_or(0, |(_, list)| list.len()),
+    )?;
     let cutter = Cutter::new(&parsed)?;
     let terminator = cutter.terminator;
     context.each_input(&parsed.operands, |_, input| {

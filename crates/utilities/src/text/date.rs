@@ -46,6 +46,7 @@ fn main(context: &Context) -> Result {
     let in_zone = |time: Timestamp| -> Result<Zoned> {
         format::zoned(time, &zone).ok_or_else(|| Failure::declined("a year past 9999"))
     };
+    context.reserve_for_parsing(parsed.value(Flag::Date).map_or(0, <[u8]>::len))?;
     let time = match (parsed.value(Flag::Date), parsed.value(Flag::Reference)) {
         (Some(_), Some(_)) => {
             return Err(Failure::usage(

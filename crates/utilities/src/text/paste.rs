@@ -72,6 +72,7 @@ fn paste_columns(
         Ok(input) => Ok(Some(input)),
         Err(error) => Err(Failure::because(quote::if_needed(name), error)),
     };
+    context.reserve(names.len() * size_of::<Input>())?;
     let mut inputs: Vec<Option<Input>> = names.iter().map(open).collect::<Result<_>>()?;
     // Delimiters wait, because nothing is printed for a row with no line in it.
     let mut owed = Vec::new();

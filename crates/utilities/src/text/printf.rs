@@ -3,7 +3,7 @@
 use belay_gate::{Timestamp, system};
 use bstr::ByteSlice;
 
-use crate::format::{self, Decoded, Escapes, LongDouble, Scanned, Spec, TimeDialect};
+use crate::format::{self, Decoded, Escapes, LongDouble, Scanned, Spec, TimeDialect, Watched};
 use crate::support::options::OptionRow;
 use crate::{Context, Failure, Result, Utility};
 
@@ -102,6 +102,7 @@ impl<'a> Printer<'a> {
 
     /// Prints the conversion that starts `format`, and passes it.
     fn convert(&mut self, format: &mut &[u8]) -> Result {
+        self.context.task().check()?;
         let (whole, out) = (*format, &mut &self.context.out);
         *format = &whole[1..];
         let spec = Spec::take(format, || self.star())?;
@@ -176,7 +177,13 @@ impl<'a> Printer<'a> {
         let time = format::zoned(Timestamp { seconds, nanoseconds: 0 }, &zone)
             .ok_or_else(|| Failure::fatal(format_args!("{seconds}: time is out of range")))?;
         let (layout, mut text) = (if layout.is_empty() { b"%X" } else { layout }, Vec::new());
-        let outcome = format::strftime(layout, &time, TimeDialect::Library, &mut text);
+        let outcome = format::strftime(
+            layout,
+            &time,
+            TimeDialect::Library,
+            &mut Watched(&mut text, self.context.task()),
+        );
+        self.context.task().check()?;
         if outcome.is_err() || text.len() > MAX_TIME_LENGTH {
             text.clear();
         }
@@ -273,7 +280,7 @@ fn quoted(text: &[u8], is_utf8: bool) -> Vec<u8> {
                 word.extend([b'\\', letter])
             }
             _ if is_printable(bytes) => word.extend(bytes),
-            _ => word.extend(bytes.iter().flat_map(|byte| format!("\\{byte:03o}").into_bytes())),
+            _ => word.extend(bytes.iter().copied().flat_map(format::octal_escape)),
         }
     }
     word.push(b'\'');

@@ -249,6 +249,7 @@ fn print_reals(
     let (out, mut previous) = (&mut &context.out, first);
     layout.print(first, out)?;
     for index in 1u64.. {
+        context.task().check()?;
         let value = first + LongDouble::from(index) * step;
         if !is_past(value) || layout.shows_as_last(value, previous, last)? {
             out.write(separator)?;

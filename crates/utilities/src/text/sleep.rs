@@ -24,6 +24,7 @@ fn main(context: &Context) -> Result {
     }
     let (mut total, mut complaints) = (Duration::ZERO, Vec::new());
     for time in times {
+        context.task().check()?;
         match parse_duration(time) {
             Some(duration) => total = total.saturating_add(duration),
             None => complaints.push(format!("invalid time interval {}", quote::curly(time))),

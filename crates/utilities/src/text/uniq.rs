@@ -1,11 +1,13 @@
 //! `uniq`
 
+use std::ops::Range;
+
 use belay_gate::Open;
 
 use super::operands;
 use super::sort::skip_field;
 use crate::format::Spec;
-use crate::support::count::{BadCount, parse_count};
+use crate::support::count::parse_saturating;
 use crate::support::input::{Input, chomp};
 use crate::support::options::{Parsed, choice};
 use crate::support::output::Output;
@@ -126,27 +128,23 @@ impl Settings {
         })
     }
 
-    fn compared<'a>(&self, mut line: &'a [u8]) -> &'a [u8] {
-        for _ in 0..self.skipped_fields.min(line.len()) {
-            line = skip_field(line);
-        }
-        let line = line.get(self.skipped_bytes..).unwrap_or_default();
-        &line[..line.len().min(self.width)]
+    /// The part of `line` that is compared.
+    fn key(&self, line: &[u8]) -> Range<usize> {
+        let fields = 0..self.skipped_fields.min(line.len());
+        let left =
+            fields.fold(line, |rest, _| skip_field(rest)).len().saturating_sub(self.skipped_bytes);
+        let start = line.len() - left;
+        start..start + left.min(self.width)
     }
 
     fn are_equal(&self, one: &[u8], other: &[u8]) -> bool {
-        let (one, other) = (self.compared(one), self.compared(other));
         if self.ignores_case { one.eq_ignore_ascii_case(other) } else { one == other }
     }
 }
 
 fn parse_number(text: &[u8], what: &str) -> Result<usize> {
-    match parse_count(text) {
-        Err(BadCount::Malformed) => {
-            Err(Failure::fatal(format!("{}: invalid number of {what}", text.escape_ascii())))
-        }
-        count => Ok(count.ok().and_then(|count| count.try_into().ok()).unwrap_or(usize::MAX)),
-    }
+    let invalid = || Failure::fatal(format!("{}: invalid number of {what}", text.escape_ascii()));
+    Ok(parse_saturating(text).ok_or_else(invalid)?.try_into().unwrap_or(usize::MAX))
 }
 
 struct Printer<'a> {
@@ -161,10 +159,12 @@ impl Printer<'_> {
         // With no count and no choice to make, a line need not wait for the end of its run.
         let is_eager =
             self.settings.prints_single && self.settings.prints_repeated && !self.settings.counts;
-        let (mut held, mut length) = (Vec::new(), 0);
+        let (mut held, mut held_key, mut length) = (Vec::new(), 0..0, 0);
         while let Some(line) = input.line(terminator)? {
             let line = chomp(line, terminator);
-            let continues = length > 0 && self.settings.are_equal(&held, line);
+            let key = self.settings.key(line);
+            let continues =
+                length > 0 && self.settings.are_equal(&held[held_key.clone()], &line[key.clone()]);
             if !continues && !is_eager {
                 self.end_run(&held, length)?;
             }
@@ -178,6 +178,7 @@ impl Printer<'_> {
                 self.line(&held, length == 2)?;
             }
             line.clone_into(&mut held);
+            held_key = key;
         }
         if !is_eager {
             self.end_run(&held, length)?;

@@ -1,6 +1,6 @@
 //! `-exec` and its kin.
 
-use belay_gate::{Caller, Stream, path};
+use belay_gate::{Caller, Limit, Stream, path};
 use bstr::ByteSlice;
 
 use crate::files::names::{base_name, folder_name};
@@ -79,6 +79,8 @@ impl<'a> Command<'a> {
             }
             caller.set_descriptor(0, Some(Stream::null()));
         }
+        let uses: usize = self.words.iter().map(|word| word.find_iter(PLACEHOLDER).count()).sum();
+        context.task().within(Limit::ValueSize, uses * name.len())?;
         let words: Vec<_> =
             self.words.iter().map(|word| word.replace(PLACEHOLDER, &name)).collect();
         run(context, &words, caller)

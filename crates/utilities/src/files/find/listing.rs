@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use super::candidate::Candidate;
 use crate::Result;
 use crate::files::mode::mode_letters;
-use crate::format::{TimeDialect, strftime, zoned};
+use crate::format::{TimeDialect, octal_escape, strftime, zoned};
 use crate::support::output::{Output, append_formatted};
 
 /// The widths of the columns, which grow with what has been seen.
@@ -66,7 +66,7 @@ fn append_escaped(name: &[u8], line: &mut Vec<u8>) {
         match b"\\ \"\n\x08\r\t\x0c".find_byte(byte) {
             Some(index) => line.extend([b'\\', b"\\ \"nbrtf"[index]]),
             None if byte.is_ascii_graphic() => line.push(byte),
-            None => append_formatted(line, format_args!("\\{byte:03o}")),
+            None => line.extend(octal_escape(byte)),
         }
     }
 }

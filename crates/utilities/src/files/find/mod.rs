@@ -154,7 +154,10 @@ impl Finder<'_> {
             Expression::List(parts) => (parts, None),
         };
         let mut value = true;
-        for part in parts {
+        for (index, part) in parts.iter().enumerate() {
+            if index % 64 == 63 {
+                self.context.task().check()?;
+            }
             value = self.evaluate(part, file)?;
             if Some(value) == deciding {
                 break;

@@ -16,11 +16,11 @@ use crate::files::mode::ModeChange;
 use crate::files::moment::moment;
 use crate::files::outcome::Explain;
 use crate::format::zoned;
-use crate::matching::{Wildcard, WildcardOptions};
+use crate::matching::Wildcard;
 use crate::support::options::Table;
 use crate::support::quote;
 use crate::support::walk::Follow;
-use crate::{Failure, Result, options};
+use crate::{Context, Failure, Result, options};
 
 options! { pub(super) enum Primary {
     Name = "-name -iname", "PATTERN: the name matches; with i, in any case";
@@ -73,6 +73,7 @@ const KINDS: [FileKind; 7] = [
 
 impl<'a> Parser<'a> {
     pub(super) fn primary(&mut self, word: &'a [u8]) -> Result<Expression> {
+        self.context.reserve_for_parsing(word.len())?;
         let is_among = |names: &str| names.split(' ').any(|name| name.as_bytes() == word);
         let primary = match Primary::ROWS.iter().position(|row| is_among(row.spelling)) {
             Some(row) => Primary::VARIANTS[row],
@@ -94,10 +95,11 @@ impl<'a> Parser<'a> {
                 let terminator = if word.ends_with(b"0") { 0 } else { b'\n' };
                 Action::Print(self.output(word)?, Printed::Path { terminator })
             }
-            Primary::Printf => Action::Print(
-                self.output(word)?,
-                Printed::Template(Template::parse(self.argument()?)?),
-            ),
+            Primary::Printf => {
+                let (output, format) = (self.output(word)?, self.argument()?);
+                self.context.reserve_for_parsing(format.len())?;
+                Action::Print(output, Printed::Template(Template::parse(format)?))
+            }
             Primary::List => Action::Print(self.output(word)?, Printed::Listing),
             Primary::Run => {
                 self.search.commands.push(Command::parse(self.context, word, &mut self.rest)?);
@@ -144,7 +146,7 @@ impl<'a> Parser<'a> {
                 self.newer(word, if initial == b'n' { b'm' } else { initial }, b'm')?
             }
             Primary::NewerThan => self.newer(word, word[6], word[7])?,
-            Primary::Mode => mode(self.argument()?)?,
+            Primary::Mode => mode(self.context, self.argument()?)?,
             Primary::Access => Test::Access(match initial {
                 b'r' => Permission::READ_OK,
                 b'w' => Permission::WRITE_OK,
@@ -204,12 +206,11 @@ impl<'a> Parser<'a> {
     }
 
     fn wildcard(&mut self, ignore_case: bool, test: fn(Wildcard) -> Test) -> Result<Test> {
-        let options = WildcardOptions { ignore_case, utf8: self.context.is_utf8(), extglob: false };
         let pattern = self.argument()?;
         Ok(if breaks_off(pattern) {
             Test::Constant(false)
         } else {
-            test(Wildcard::new(pattern, options))
+            test(self.context.wildcard(pattern, ignore_case)?)
         })
     }
 
@@ -282,10 +283,13 @@ fn unknown(word: &[u8]) -> Failure {
 
 /// A pattern that ends inside a range or an escape matches nothing, unlike in the shell.
 fn breaks_off(mut pattern: &[u8]) -> bool {
+    let after_last_close = pattern.rsplit(|&byte| byte == b']').next().map_or(0, <[u8]>::len);
     while let Some(&byte) = pattern.split_off_first() {
         match byte {
             b'\\' if pattern.split_off_first().is_none() => return true,
-            b'[' if !pattern.contains(&b']') && matches!(pattern, [_, .., b'-']) => return true,
+            b'[' if pattern.len() < after_last_close && matches!(pattern, [_, .., b'-']) => {
+                return true;
+            }
             _ => {}
         }
     }
@@ -349,13 +353,14 @@ fn size(argument: &[u8]) -> Result<Test> {
     Ok(Test::Number(Quantity::Size(unit), order, number(digits).ok_or_else(invalid)?))
 }
 
-fn mode(argument: &[u8]) -> Result<Test> {
+fn mode(context: &Context, argument: &[u8]) -> Result<Test> {
     let (how, text) = match argument {
         [b'-', text @ ..] => (ModeMatch::All, text),
         [b'/', text @ ..] => (ModeMatch::Any, text),
         text => (ModeMatch::Exactly, text),
     };
-    let change = ModeChange::parse(text).filter(|_| !matches!(argument, [b'+', b'0'..=b'7', ..]));
+    let change =
+        ModeChange::read(context, text)?.filter(|_| !matches!(argument, [b'+', b'0'..=b'7', ..]));
     let change =
         change.ok_or_else(|| Failure::fatal(format!("invalid mode {}", quote::curly(argument))))?;
     Ok(Test::Mode(how, [false, true].map(|is_folder| change.apply(0, is_folder, 0))))

@@ -28,6 +28,7 @@ impl Syntax {
         ignore_case: bool,
         context: &Context,
     ) -> Result<Regex> {
+        context.reserve_for_parsing(pattern.len())?;
         let utf8 = context.is_utf8();
         let dialect = if self == Self::Extended { Dialect::Extended } else { Dialect::Basic };
         let options =

@@ -46,6 +46,7 @@ impl Template {
         mut out: &Output,
     ) -> Result {
         for part in &self.0 {
+            file.context.task().check()?;
             match *part {
                 Part::Text(ref text) => out.write(text)?,
                 Part::Fact(spec, b'd') => spec.signed(file.node.depth as i64, &mut out)?,

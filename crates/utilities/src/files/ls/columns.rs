@@ -1,5 +1,7 @@
 //! Fitting several names on each line.
 
+use belay_gate::Task;
+
 use super::settings::{Layout, Settings};
 use crate::Result;
 
@@ -15,13 +17,14 @@ pub(super) enum Piece<'a> {
 pub(super) fn arrange(
     widths: &[usize],
     settings: &Settings,
+    task: &Task,
     mut write: impl FnMut(Piece) -> Result,
 ) -> Result {
     if settings.layout == Layout::Commas || settings.width == 0 {
         return flow(widths, settings, write);
     }
     let is_down = settings.layout == Layout::Down;
-    let columns = fit(widths, settings.width, is_down);
+    let columns = fit(widths, settings.width, is_down, task)?;
     let rows = widths.len().div_ceil(columns.len());
     for row in 0..rows {
         let (mut written, mut start) = (0, 0);
@@ -53,7 +56,7 @@ fn flow(widths: &[usize], settings: &Settings, mut write: impl FnMut(Piece) -> R
 }
 
 /// The widths, with their gaps, of the most columns that fit.
-fn fit(widths: &[usize], limit: usize, is_down: bool) -> Vec<usize> {
+fn fit(widths: &[usize], limit: usize, is_down: bool, task: &Task) -> Result<Vec<usize>> {
     let attempt = |count: usize| {
         let rows = widths.len().div_ceil(count);
         let (mut columns, mut total) = (vec![NARROWEST; count], NARROWEST * count);
@@ -70,7 +73,13 @@ fn fit(widths: &[usize], limit: usize, is_down: bool) -> Vec<usize> {
         Some(columns)
     };
     let most = widths.len().min(limit.div_ceil(NARROWEST));
-    (2..=most).rev().find_map(attempt).unwrap_or(vec![0])
+    for count in (2..=most).rev() {
+        task.check()?;
+        if let Some(columns) = attempt(count) {
+            return Ok(columns);
+        }
+    }
+    Ok(vec![0])
 }
 
 fn padding(mut from: usize, to: usize, tab_size: usize) -> Vec<u8> {

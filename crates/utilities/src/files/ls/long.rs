@@ -6,7 +6,7 @@ use super::item::Item;
 use super::print::{Margins, Printer};
 use crate::Result;
 use crate::files::mode::{kind_letter, mode_letters};
-use crate::format::{TimeDialect, strftime, zoned};
+use crate::format::{TimeDialect, Watched, strftime, zoned};
 
 /// Half an average year, in seconds.
 const RECENT: i64 = 31_556_952 / 2;
@@ -105,12 +105,17 @@ impl Printer<'_> {
                 if is_recent { recent } else { old },
                 &local,
                 TimeDialect::Coreutils,
-                line,
+                &mut Watched(line, self.context.task()),
             );
         }
         let mut sample = Vec::new();
         if let Some(epoch) = zoned(Timestamp::default(), zone) {
-            strftime(old, &epoch, TimeDialect::Coreutils, &mut sample)?;
+            strftime(
+                old,
+                &epoch,
+                TimeDialect::Coreutils,
+                &mut Watched(&mut sample, self.context.task()),
+            )?;
         }
         let text = time.map_or("?".to_owned(), |time| time.seconds.to_string());
         line.extend(std::iter::repeat_n(b' ', sample.len().saturating_sub(text.len())));

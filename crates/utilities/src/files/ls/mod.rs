@@ -113,8 +113,11 @@ impl Lister<'_> {
         let dots: &[&[u8]] = if self.settings.dots == Dots::All { &[b".", b".."] } else { &[] };
         let dots = dots.iter().map(|name| Entry { name: name.to_vec(), kind: FileKind::Folder });
         let mut items = Vec::with_capacity(entries.len());
-        for entry in dots.chain(entries).filter(|entry| self.settings.shows(&entry.name)) {
-            items.extend(self.examine(folder, &directory, entry)?);
+        for entry in dots.chain(entries) {
+            self.context.task().check()?;
+            if self.settings.shows(&entry.name) {
+                items.extend(self.examine(folder, &directory, entry)?);
+            }
         }
         item::sort(&mut items, self.settings);
         self.printer.total(&items)?;

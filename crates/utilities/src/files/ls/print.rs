@@ -69,7 +69,7 @@ impl<'a> Printer<'a> {
                     .map(|item| self.short_entry(item, &margins, 0, &mut Vec::new()))
                     .collect();
                 self.has_colored.set(had_colored);
-                columns::arrange(&widths, self.settings, |piece| {
+                columns::arrange(&widths, self.settings, self.context.task(), |piece| {
                     self.context.out.append(|line| match piece {
                         Piece::Between(bytes) => line.extend_from_slice(bytes),
                         Piece::Item { index, column } => {

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use super::colors::Colors;
 use super::quoting::{Quoting, STYLES, Style};
 use crate::files::scale::Scale;
-use crate::matching::{Wildcard, WildcardOptions};
+use crate::matching::Wildcard;
 use crate::support::options::{Parsed, choice};
 use crate::support::quote;
 use crate::{Context, Failure, Result, options};
@@ -230,7 +230,7 @@ impl Settings {
         for &(flag, value) in &parsed.options {
             settings.read_option(flag, value, is_terminal, &mut unsettled)?;
         }
-        settings.settle_choice(context, parsed, &unsettled);
+        settings.settle_choice(context, parsed, &unsettled)?;
         settings.settle_units(context, parsed, &unsettled)?;
         settings.settle_look(context, is_terminal, &unsettled)?;
         Ok(settings)
@@ -312,7 +312,12 @@ impl Settings {
     }
 
     /// Which files are shown, and in which order.
-    fn settle_choice(&mut self, context: &Context, parsed: &Parsed<Flag>, later: &Unsettled) {
+    fn settle_choice(
+        &mut self,
+        context: &Context,
+        parsed: &Parsed<Flag>,
+        later: &Unsettled,
+    ) -> Result {
         let is_long = self.layout == Layout::Long;
         let by_time = !is_long && self.clock != Clock::Modified;
         self.sort_key =
@@ -327,9 +332,11 @@ impl Settings {
                 Flag::Hide if self.dots == Dots::Hidden => value.as_slice(),
                 _ => continue,
             };
-            let options = WildcardOptions { utf8: context.is_utf8(), ..WildcardOptions::default() };
-            self.ignored.extend(patterns.iter().map(|pattern| Wildcard::new(pattern, options)));
+            for pattern in patterns {
+                self.ignored.push(context.wildcard(pattern, false)?);
+            }
         }
+        Ok(())
     }
 
     fn settle_units(

@@ -6,21 +6,27 @@
 mod stepwise;
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use belay_gate::{Lease, Limit, Task};
+use regex_automata::nfa::thompson::WhichCaptures;
 use regex_automata::util::captures::Captures;
 use regex_automata::{Input, MatchKind, meta};
 use regex_syntax::hir::{Class, Hir, HirKind, Repetition};
 use stepwise::Stepwise;
 
 use super::RegexError;
+use crate::support::aside::aside;
 
 const MAX_BYTES: usize = 64 << 20;
 /// In positions of the pattern times bytes of text. This much takes a second at the very worst.
 const QUICK: usize = 100_000_000;
 /// Less than this is not worth a look at the clock.
-const TRIFLING: usize = 1 << 16;
+pub(crate) const TRIFLING: usize = 1 << 16;
+/// An automaton of more [`weight`] than this may take longer to build than a run should overrun.
+const HEAVY: usize = 50_000;
+/// The library keeps the offsets of every group for every state. In groups times [`weight`].
+const MAX_GROUP_TABLE: usize = 500_000;
 
 type Result<T> = std::result::Result<T, RegexError>;
 
@@ -42,74 +48,110 @@ pub(crate) fn admit(pattern: &[u8], per_byte: usize, task: &Task) -> Result<Leas
 #[derive(Debug)]
 pub(crate) struct Automaton {
     quick: meta::Regex,
-    hir: Hir,
+    /// Whether `quick` can tell where the groups of a match lie.
+    knows_groups: bool,
+    hir: Arc<Hir>,
     kind: MatchKind,
     line_end: u8,
     positions: usize,
-    stepwise: OnceLock<Result<Stepwise>>,
-    _lease: Lease,
+    stepwise: OnceLock<Stepwise>,
+    lease: Lease,
 }
 
 impl Automaton {
     pub fn new(hir: Hir, kind: MatchKind, line_end: u8, task: &Task) -> Result<Self> {
+        let (weight, hir) = (weight(&hir), Arc::new(hir));
         // The library would find this out only after building as much as is allowed.
-        if least_bytes(&hir) > MAX_BYTES {
+        if weight > MAX_BYTES / 8 {
             return Err(RegexError::TooBig);
         }
+        let knows_groups = hir.properties().explicit_captures_len() * weight <= MAX_GROUP_TABLE;
         let config = meta::Config::new()
             .match_kind(kind)
+            .which_captures(if knows_groups { WhichCaptures::All } else { WhichCaptures::Implicit })
             .auto_prefilter(kind == MatchKind::LeftmostFirst)
             .utf8_empty(false)
             .line_terminator(line_end)
             .onepass(false)
             .dfa(false)
             .nfa_size_limit(Some(MAX_BYTES));
-        let built = meta::Builder::new().configure(config).build_from_hir(&hir);
-        let quick = built.map_err(|_| RegexError::TooBig)?;
-        // Small ones are kept for later runs, of any session.
-        let _lease = task.hold(quick.memory_usage().saturating_sub(1 << 20))?;
+        let quick = build(&hir, task, |hir| {
+            meta::Builder::new().configure(config).build_from_hir(hir).ok()
+        })?;
+        let lease = keep(quick.memory_usage(), task)?;
         let (positions, stepwise) = (positions(&hir), OnceLock::new());
-        Ok(Self { quick, hir, kind, line_end, positions, stepwise, _lease })
+        Ok(Self { quick, knows_groups, hir, kind, line_end, positions, stepwise, lease })
+    }
+
+    /// Counts it however small it is, for one that will not outlive its run.
+    pub fn count_fully(&mut self, task: &Task) -> Result<()> {
+        Ok(self.lease.cover_exactly(self.quick.memory_usage(), task)?)
     }
 
     /// Where a match ends.
     #[inline]
     pub fn end(&self, input: &Input, task: &Task) -> Result<Option<usize>> {
-        Ok(match self.stepwise_for(input, task)? {
-            Some(stepwise) => stepwise.end(input, task)?,
-            None => self.quick.search_half(input).map(|found| found.offset()),
+        Ok(match self.is_quick(input, 1, task)? {
+            false => self.stepwise(task)?.end(input, task)?,
+            true => self.quick.search_half(input).map(|found| found.offset()),
         })
     }
 
     #[inline]
     pub fn find(&self, input: &Input, task: &Task) -> Result<Option<Range<usize>>> {
-        Ok(match self.stepwise_for(input, task)? {
-            Some(stepwise) => stepwise.find(input, task)?,
-            None => self.quick.search(input).map(|found| found.range()),
+        Ok(match self.is_quick(input, 1, task)? {
+            false => self.stepwise(task)?.find(input, task)?,
+            true => self.quick.search(input).map(|found| found.range()),
         })
     }
 
     pub fn captures(&self, input: &Input, task: &Task) -> Result<Captures> {
-        let mut captures = self.quick.create_captures();
-        match self.stepwise_for(input, task)? {
-            Some(stepwise) => stepwise.captures(input, &mut captures, task)?,
-            None => self.quick.search_captures(input, &mut captures),
+        // Each step of the search may copy the offsets of all the groups.
+        let step = 1 + self.hir.properties().explicit_captures_len() / 8;
+        if !self.knows_groups || !self.is_quick(input, step, task)? {
+            return Ok(self.stepwise(task)?.captures(input, task)?);
         }
+        let mut captures = self.quick.create_captures();
+        self.quick.search_captures(input, &mut captures);
         Ok(captures)
     }
 
     #[inline]
-    fn stepwise_for(&self, input: &Input, task: &Task) -> Result<Option<&Stepwise>> {
-        let worst = self.positions.saturating_mul(input.get_span().len());
+    fn is_quick(&self, input: &Input, step: usize, task: &Task) -> Result<bool> {
+        let worst = self.positions.saturating_mul(step).saturating_mul(input.get_span().len());
         if worst > TRIFLING {
             task.check()?;
         }
-        if worst <= QUICK {
-            return Ok(None);
-        }
-        let build = || Stepwise::new(&self.hir, self.kind, self.line_end, self.positions);
-        self.stepwise.get_or_init(build).as_ref().map(Some).map_err(|error| *error)
+        Ok(worst <= QUICK)
     }
+
+    fn stepwise(&self, task: &Task) -> Result<&Stepwise> {
+        if let Some(stepwise) = self.stepwise.get() {
+            return Ok(stepwise);
+        }
+        let stepwise = Stepwise::new(&self.hir, self.kind, self.line_end, self.positions, task)?;
+        Ok(self.stepwise.get_or_init(|| stepwise))
+    }
+}
+
+/// Has the library `make` an automaton, which gives `None` if it would be too big.
+fn build<T: Send + 'static>(
+    hir: &Arc<Hir>,
+    task: &Task,
+    make: impl FnOnce(&Hir) -> Option<T> + Send + 'static,
+) -> Result<T> {
+    let (hir, weight) = (Arc::clone(hir), weight(hir));
+    let scratch = keep((64 * weight).min(MAX_BYTES), task)?;
+    let built = aside(weight > HEAVY, task, move |_| {
+        let _scratch = scratch;
+        make(&hir)
+    });
+    built?.ok_or(RegexError::TooBig)
+}
+
+/// Small automata are not counted, since they may be kept for later runs, of any session.
+fn keep(bytes: usize, task: &Task) -> Result<Lease> {
+    Ok(task.hold(bytes.saturating_sub(1 << 20))?)
 }
 
 /// In how many places a search may be at once.
@@ -125,14 +167,15 @@ fn positions(hir: &Hir) -> usize {
     }
 }
 
-/// Less than its automaton would take.
-fn least_bytes(hir: &Hir) -> usize {
+/// Roughly how many steps from state to state its automaton has.
+fn weight(hir: &Hir) -> usize {
     match hir.kind() {
-        HirKind::Class(Class::Unicode(class)) => size_of_val(class.ranges()),
+        HirKind::Literal(literal) => literal.0.len(),
+        HirKind::Class(Class::Unicode(class)) => class.ranges().len(),
         HirKind::Repetition(repetition) => {
-            least_bytes(&repetition.sub).saturating_mul(copies(repetition))
+            weight(&repetition.sub).saturating_mul(copies(repetition))
         }
-        kind => kind.subs().iter().map(least_bytes).fold(0, usize::saturating_add),
+        kind => kind.subs().iter().map(weight).fold(0, usize::saturating_add).max(1),
     }
 }
 

@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use belay_gate::{Stop, Task};
+use belay_gate::{Lease, Stop, Task};
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::{self, NFA, State};
 use regex_automata::util::captures::Captures;
@@ -16,7 +17,7 @@ use regex_automata::util::primitives::{NonMaxUsize, StateID};
 use regex_automata::{Input, MatchKind, PatternID};
 use regex_syntax::hir::Hir;
 
-use super::{MAX_BYTES, RegexError, TRIFLING};
+use super::{MAX_BYTES, RegexError, TRIFLING, build, keep};
 
 type Slots = Rc<[Option<NonMaxUsize>]>;
 
@@ -24,9 +25,9 @@ type Slots = Rc<[Option<NonMaxUsize>]>;
 pub(super) struct Stepwise {
     dfa: DFA,
     kind: MatchKind,
-    /// How many bytes lie between two looks at the task.
-    stride: usize,
+    positions: usize,
     memories: Pool<Option<Memory>>,
+    _lease: Lease,
 }
 
 #[derive(Debug)]
@@ -42,23 +43,27 @@ struct GaveUp;
 
 impl Stepwise {
     pub fn new(
-        hir: &Hir,
+        hir: &Arc<Hir>,
         kind: MatchKind,
         line_end: u8,
         positions: usize,
+        task: &Task,
     ) -> Result<Self, RegexError> {
         let mut looks = LookMatcher::new();
         looks.set_line_terminator(line_end);
         let config = NFA::config().utf8(false).look_matcher(looks).nfa_size_limit(Some(MAX_BYTES));
-        let nfa = thompson::Compiler::new().configure(config).build_from_hir(hir);
+        let nfa = build(hir, task, |hir| {
+            thompson::Compiler::new().configure(config).build_from_hir(hir).ok()
+        })?;
+        let _lease = keep(nfa.memory_usage(), task)?;
         let config = DFA::config()
             .match_kind(kind)
             .unicode_word_boundary(true)
             .skip_cache_capacity_check(true);
-        let dfa =
-            nfa.ok().and_then(|nfa| DFA::builder().configure(config).build_from_nfa(nfa).ok());
-        let (stride, memories) = (TRIFLING.div_ceil(positions), Pool::new((|| None) as fn() -> _));
-        Ok(Self { dfa: dfa.ok_or(RegexError::TooBig)?, kind, stride, memories })
+        let dfa = DFA::builder().configure(config).build_from_nfa(nfa);
+        let (dfa, memories) =
+            (dfa.map_err(|_| RegexError::TooBig)?, Pool::new((|| None) as fn() -> _));
+        Ok(Self { dfa, kind, positions, memories, _lease })
     }
 
     pub fn end(&self, input: &Input, task: &Task) -> Result<Option<usize>, Stop> {
@@ -76,17 +81,20 @@ impl Stepwise {
         Ok(self.follow(input, 1, task)?.and_then(|(end, slots)| Some(slots[0]?.get()..end)))
     }
 
-    pub fn captures(
-        &self,
-        input: &Input,
-        captures: &mut Captures,
-        task: &Task,
-    ) -> Result<(), Stop> {
+    pub fn captures(&self, input: &Input, task: &Task) -> Result<Captures, Stop> {
+        let mut captures = Captures::all(self.dfa.get_nfa().group_info().clone());
+        // Each way may have offsets of its own.
+        let _slots = task.hold(self.positions.saturating_mul(size_of_val(captures.slots())))?;
         if let Some((_, slots)) = self.follow(input, captures.slots().len(), task)? {
             captures.set_pattern(Some(PatternID::ZERO));
             captures.slots_mut().copy_from_slice(&slots);
         }
-        Ok(())
+        Ok(captures)
+    }
+
+    /// How many bytes lie between two looks at the task.
+    fn stride(&self, slot_count: usize) -> usize {
+        TRIFLING.div_ceil(self.positions.saturating_mul(slot_count).max(1))
     }
 
     fn with_memory<T>(&self, work: impl FnOnce(&mut Memory) -> T) -> T {
@@ -106,11 +114,11 @@ impl Stepwise {
         let Ok(mut state) = self.dfa.start_state_forward(cache, input) else {
             return Ok(Err(GaveUp));
         };
-        let (mut end, mut next_look) = (None, 0);
+        let (mut end, mut next_look, stride) = (None, 0, self.stride(1));
         // The DFA shows a match one byte late.
         for at in input.start()..=input.end() {
             if at >= next_look {
-                next_look = at + self.stride;
+                next_look = at + stride;
                 task.check()?;
             }
             let next = match input.haystack().get(at) {
@@ -141,10 +149,10 @@ impl Stepwise {
         let start = if is_anchored { nfa.start_anchored() } else { nfa.start_unanchored() };
         // The way of the highest priority is the last of `ways` and the first of `onward`.
         let mut ways: Vec<(StateID, Slots)> = vec![(start, vec![None; slot_count].into())];
-        let (mut onward, mut found) = (Vec::new(), None);
+        let (mut onward, mut found, stride) = (Vec::new(), None, self.stride(slot_count.max(1)));
         self.with_memory(|Memory { reached, round, .. }| {
             for at in input.start()..=input.end() {
-                if at % self.stride == 0 {
+                if (at - input.start()).is_multiple_of(stride) {
                     task.check()?;
                 }
                 *round += 1;
@@ -223,15 +231,14 @@ mod tests {
             [MatchKind::LeftmostFirst, MatchKind::All].map(|kind| (pattern, kind))
         }) {
             let hir = regex_syntax::parse(pattern).expect("a pattern");
-            let stepwise = Stepwise::new(&hir, kind, b'\n', 1)?;
+            let stepwise = Stepwise::new(&Arc::new(hir.clone()), kind, b'\n', 1, &task)?;
             let quick = Automaton::new(hir, kind, b'\n', &task)?;
             let anchored = if kind == MatchKind::All { Anchored::Yes } else { Anchored::No };
             let text = "aabc\nbb\nabcé b".as_bytes();
             for (from, to) in (0..=text.len()).flat_map(|to| (0..=to).map(move |from| (from, to))) {
                 let input = Input::new(text).range(from..to).anchored(anchored);
                 let expected = quick.captures(&input, &task)?;
-                let (mut captures, case) = (quick.quick.create_captures(), (pattern, &input));
-                stepwise.captures(&input, &mut captures, &task)?;
+                let (captures, case) = (stepwise.captures(&input, &task)?, (pattern, &input));
                 assert!(captures.iter().eq(expected.iter()), "{case:?}");
                 assert_eq!(stepwise.find(&input, &task)?, quick.find(&input, &task)?, "{case:?}");
                 assert_eq!(stepwise.end(&input, &task)?, quick.end(&input, &task)?, "{case:?}");

@@ -1,7 +1,8 @@
 //! Translates a tree for regex-automata, and builds each automaton when it is first needed.
 
 use std::ops::Range;
-use std::sync::{Mutex, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use belay_gate::Task;
 use regex_automata::{Anchored, Input, MatchKind};
@@ -11,56 +12,64 @@ use regex_syntax::hir::{
 
 use super::program::single_character;
 use super::tree::{Assertion, Node};
-use super::{Captures, RegexError, RegexOptions, UNSET};
+use super::{Captures, Dialect, RegexError, RegexOptions, UNSET};
 use crate::matching::automaton::Automaton;
 use crate::matching::character::Character;
 use crate::matching::character_set::CharacterSet;
+use crate::support::aside::aside;
+
+/// The library takes quadratic time to join some trees of more nodes than this.
+const LARGE_TREE: usize = 2000;
 
 #[derive(Debug)]
 pub(super) struct Automata {
-    root: Node,
+    root: Arc<Node>,
     options: RegexOptions,
-    greedy_is_longest: bool,
+    /// The first match that the choices reach, taken in order, is the one that is wanted.
+    first_is_best: bool,
     candidates_are_matches: bool,
     /// Finds where the leftmost match starts.
     leftmost: OnceLock<Automaton>,
     /// Finds how far a match can reach from a known start.
     longest: OnceLock<Automaton>,
-    /// Matches at least what the pattern does. It leaves out back-references, and Unicode word
-    /// boundaries, at which the fast engines give up.
+    /// Matches at least what the pattern does. It leaves out what needs backtracking, and Unicode
+    /// word boundaries, at which the fast engines give up.
     loose: OnceLock<Automaton>,
     /// Keeps the workers of one search from each building the same automaton.
     building: Mutex<()>,
+    /// Whether the pattern is among those that are kept for later runs.
+    pub is_cached: AtomicBool,
 }
 
 impl Automata {
     pub fn new(root: Node, options: RegexOptions) -> Self {
         // In a row of repeated single characters, taking more early never costs more later.
-        let greedy_is_longest = !root.any(&|node| match node {
-            Node::Repeat { node, .. } => single_character(node).is_none(),
-            Node::Choice(_) | Node::BackReference(_) => true,
-            _ => false,
-        });
-        let candidates_are_matches = !root.any(&|node| match node {
-            Node::Assert(assertion) => assertion.is_about_words() && options.utf8,
-            Node::BackReference(_) => true,
-            _ => false,
-        });
-        let (leftmost, longest, loose, building) = Default::default();
+        let first_is_best = options.dialect == Dialect::Perl
+            || !root.any(&|node| match node {
+                Node::Repeat { node, .. } => single_character(node).is_none(),
+                Node::Choice(_) | Node::BackReference(..) => true,
+                _ => false,
+            });
+        let has_slow_boundary = options.utf8
+            && root
+                .any(&|node| matches!(node, Node::Assert(assertion) if assertion.is_about_words()));
+        let candidates_are_matches = !has_slow_boundary && !root.needs_backtracking();
+        let (leftmost, longest, loose, building, is_cached) = Default::default();
         Self {
-            root,
+            root: Arc::new(root),
             options,
-            greedy_is_longest,
+            first_is_best,
             candidates_are_matches,
             leftmost,
             longest,
             loose,
             building,
+            is_cached,
         }
     }
 
-    pub fn greedy_is_longest(&self) -> bool {
-        self.greedy_is_longest
+    pub fn first_is_best(&self) -> bool {
+        self.first_is_best
     }
 
     pub fn candidates_are_matches(&self) -> bool {
@@ -90,7 +99,7 @@ impl Automata {
         let Some(found) = self.leftmost(task)?.find(&Input::new(text).range(from..), task)? else {
             return Ok(None);
         };
-        if self.greedy_is_longest || found.end == text.len() {
+        if self.first_is_best || found.end == text.len() {
             return Ok(Some(found));
         }
         let from_start = Input::new(text).range(found.start..).anchored(Anchored::Yes);
@@ -104,8 +113,7 @@ impl Automata {
         captures: &mut Captures,
         task: &Task,
     ) -> Result<(), RegexError> {
-        let automaton =
-            if self.greedy_is_longest { self.leftmost(task) } else { self.longest(task) }?;
+        let automaton = if self.first_is_best { self.leftmost(task) } else { self.longest(task) }?;
         let input = Input::new(text).range(found.clone()).anchored(Anchored::Yes);
         let groups = automaton.captures(&input, task)?;
         let offsets =
@@ -137,41 +145,56 @@ impl Automata {
         if let Some(automaton) = cell.get() {
             return Ok(automaton);
         }
-        let hir = self.translate(&self.root, loose, task)?;
-        let automaton = Automaton::new(hir, kind, self.options.line_end.unwrap_or(b'\n'), task)?;
+        let (root, options) = (Arc::clone(&self.root), self.options);
+        let hir = aside(root.size() > LARGE_TREE, task, move |task| {
+            Translator { options, loose, task }.translate(&root)
+        })??;
+        let mut automaton =
+            Automaton::new(hir, kind, self.options.line_end.unwrap_or(b'\n'), task)?;
+        if !self.is_cached.load(Ordering::Relaxed) {
+            automaton.count_fully(task)?;
+        }
         Ok(cell.get_or_init(|| automaton))
     }
+}
 
-    fn translate(&self, node: &Node, loose: bool, task: &Task) -> Result<Hir, RegexError> {
-        task.check()?;
+struct Translator<'a> {
+    options: RegexOptions,
+    loose: bool,
+    task: &'a Task,
+}
+
+impl Translator<'_> {
+    fn translate(&self, node: &Node) -> Result<Hir, RegexError> {
+        self.task.check()?;
         let each = |nodes: &[Node]| {
-            nodes.iter().map(|node| self.translate(node, loose, task)).collect::<Result<_, _>>()
+            nodes.iter().map(|node| self.translate(node)).collect::<Result<_, _>>()
         };
-        let repeat = |sub, min, max| {
-            Hir::repetition(hir::Repetition { min, max, greedy: true, sub: Box::new(sub) })
+        let repeat = |sub, min, max, greedy| {
+            Hir::repetition(hir::Repetition { min, max, greedy, sub: Box::new(sub) })
         };
         Ok(match node {
             Node::Text(text) => Hir::literal(text.as_slice()),
             Node::Set(set) => Hir::class(self.class(set)),
-            Node::Assert(assertion) if loose && assertion.is_about_words() => Hir::empty(),
+            Node::Assert(assertion) if self.loose && assertion.is_about_words() => Hir::empty(),
             Node::Assert(assertion) => Hir::look(self.look(*assertion)),
+            Node::Around { .. } | Node::Restart => Hir::empty(),
+            Node::Atomic(inside) => self.translate(inside)?,
+            Node::Group(_, inside) if self.loose => self.translate(inside)?,
             Node::Group(group, inside) => Hir::capture(hir::Capture {
                 index: *group as u32,
                 name: None,
-                sub: Box::new(self.translate(inside, loose, task)?),
+                sub: Box::new(self.translate(inside)?),
             }),
-            Node::BackReference(_) => {
+            Node::BackReference(..) => {
                 let line_end = self.options.line_end.filter(|_| self.options.dialect.is_grep());
-                repeat(
-                    Hir::dot(line_end.map_or(hir::Dot::AnyByte, hir::Dot::AnyByteExcept)),
-                    0,
-                    None,
-                )
+                let any = line_end.map_or(hir::Dot::AnyByte, hir::Dot::AnyByteExcept);
+                repeat(Hir::dot(any), 0, None, true)
             }
             Node::Sequence(nodes) => Hir::concat(each(nodes)?),
             Node::Choice(nodes) => Hir::alternation(each(nodes)?),
-            Node::Repeat { node, min, max } => {
-                repeat(self.translate(node, loose, task)?, *min, *max)
+            Node::Repeat { node, min, max, is_lazy } => {
+                repeat(self.translate(node)?, *min, *max, !is_lazy)
             }
         })
     }
@@ -186,7 +209,7 @@ impl Automata {
         let mut class = ClassUnicode::new(
             members(127).map(char::from).map(|only| ClassUnicodeRange::new(only, only)),
         );
-        class.union(set.past_ascii());
+        class.union(&set.past_ascii());
         Class::Unicode(class)
     }
 

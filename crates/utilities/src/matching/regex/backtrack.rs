@@ -98,7 +98,8 @@ impl Search<'_> {
                 );
         while start <= self.text.len() {
             if let Some(end) = self.attempt(start)? {
-                return Ok(Some(start..end));
+                let restart = self.memory.slots[self.program.group_slots];
+                return Ok(Some(if restart == UNSET { start } else { restart }..end));
             }
             if anchored {
                 break;
@@ -139,19 +140,27 @@ impl Search<'_> {
                     assertion.holds(self.text, at, &self.program.options).then_some(at)
                 }
                 &Instruction::Save(slot) => {
-                    let offset = std::mem::replace(&mut self.memory.slots[slot], at);
-                    self.memory.frames.push(Frame::Restore { slot, offset });
+                    self.store(slot, at);
                     Some(at)
                 }
+                &Instruction::Mark(slot) => {
+                    self.store(slot, self.memory.frames.len());
+                    Some(at)
+                }
+                &Instruction::Commit(slot) => self.commit(slot).map(|()| Some(at))?,
+                &Instruction::Rewind(slot) => Some(self.memory.slots[slot]),
+                &Instruction::Back(count) => self.back(count, at)?,
+                Instruction::Fail => None,
                 &Instruction::Progress(slot) => (self.memory.slots[slot] != at).then_some(at),
-                &Instruction::Again(slot) => {
-                    self.spend(
-                        self.memory.slots[slot + 1]
-                            .saturating_sub(self.memory.slots[slot])
-                            .min(self.text.len() - at)
-                            / 64,
-                    )?;
-                    self.again(slot, at)
+                &Instruction::LeaveIfStill(slot) => {
+                    next += usize::from(self.memory.slots[slot] == at);
+                    Some(at)
+                }
+                &Instruction::Again(slot, ignore_case) => {
+                    let length =
+                        self.memory.slots[slot + 1].saturating_sub(self.memory.slots[slot]);
+                    self.spend(length.min(self.text.len() - at) / 64)?;
+                    self.again(slot, ignore_case, at)
                 }
                 &Instruction::Fork(next) => {
                     self.memory.frames.push(Frame::Resume { next, at });
@@ -175,6 +184,27 @@ impl Search<'_> {
                 None => return Ok(longest),
             };
         }
+    }
+
+    #[inline]
+    fn store(&mut self, slot: usize, value: usize) {
+        let offset = std::mem::replace(&mut self.memory.slots[slot], value);
+        self.memory.frames.push(Frame::Restore { slot, offset });
+    }
+
+    /// The frames that restore slots stay, for a failure further on.
+    fn commit(&mut self, slot: usize) -> Result<(), OutOfSteps> {
+        let mark = self.memory.slots[slot];
+        self.spend((self.memory.frames.len() - mark) / 4)?;
+        let is_choice = |frame: &mut Frame| !matches!(frame, Frame::Restore { .. });
+        self.memory.frames.extract_if(mark.., is_choice).for_each(drop);
+        Ok(())
+    }
+
+    fn back(&mut self, count: usize, at: usize) -> Result<Option<usize>, OutOfSteps> {
+        self.spend(count.min(at) / 4)?;
+        let utf8 = self.program.options.utf8;
+        Ok((0..count).try_fold(at, |at, _| Some(at - Character::last(&self.text[..at], utf8)?.1)))
     }
 
     /// Undoes work as far as the latest choice that has another way to go.
@@ -224,10 +254,10 @@ impl Search<'_> {
         Ok((count >= min).then_some(at))
     }
 
-    fn again(&self, slot: usize, mut at: usize) -> Option<usize> {
+    fn again(&self, slot: usize, ignore_case: bool, mut at: usize) -> Option<usize> {
         let options = &self.program.options;
         let mut wanted = self.text.get(self.memory.slots[slot]..self.memory.slots[slot + 1])?;
-        if !options.ignore_case {
+        if !ignore_case {
             return self.text[at..].starts_with(wanted).then(|| at + wanted.len());
         }
         while let Some((expected, length)) = Character::first(wanted, options.utf8) {

@@ -4,6 +4,8 @@ use std::fmt;
 
 use belay_gate::Stop;
 
+use crate::Failure;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RegexError {
     Invalid,
@@ -20,7 +22,9 @@ pub enum RegexError {
     RangeEnd,
     NothingToRepeat,
     TooBig,
-    /// A search with back-references ran too long to have an answer.
+    /// A Perl pattern that is not read here, though it may well be valid.
+    Unsupported,
+    /// A search that needs backtracking ran too long to have an answer.
     BacktrackLimit,
     Stopped(Stop),
 }
@@ -28,6 +32,12 @@ pub enum RegexError {
 impl From<Stop> for RegexError {
     fn from(stop: Stop) -> Self {
         Self::Stopped(stop)
+    }
+}
+
+impl From<RegexError> for Failure {
+    fn from(error: RegexError) -> Self {
+        if let RegexError::Stopped(stop) = error { stop.into() } else { Self::fatal(error) }
     }
 }
 
@@ -48,7 +58,8 @@ impl fmt::Display for RegexError {
             Self::RangeEnd => "Invalid range end",
             Self::NothingToRepeat => "Invalid preceding regular expression",
             Self::TooBig => "Regular expression too big",
-            Self::BacktrackLimit => "exceeded the backtracking limit for back-references",
+            Self::Unsupported => "Unsupported Perl pattern",
+            Self::BacktrackLimit => "exceeded the backtracking limit",
             Self::Stopped(stop) => return stop.fmt(formatter),
         })
     }

@@ -1,15 +1,16 @@
-//! POSIX regular expressions with GNU's extensions, over bytes, matched leftmost-longest.
+//! Regular expressions over bytes: POSIX's with GNU's extensions, matched leftmost-longest, and Perl's.
 //!
 //! Most patterns meet only a few short lines, and building an automaton would cost more than the
 //! search. So a pattern starts out on a backtracker, which needs no set-up, and moves to
-//! regex-automata once it has used up a small allowance of steps. Only back-references, which no
-//! automaton can match, stay on the backtracker, under a limit.
+//! regex-automata once it has used up a small allowance of steps. What no automaton can match, such as
+//! a back-reference, stays on the backtracker, under a limit.
 
 mod automaton;
 mod backtrack;
 mod bracket;
 mod error;
 mod parse;
+mod perl;
 mod program;
 #[cfg(test)]
 mod tests;
@@ -23,7 +24,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use belay_gate::{Lease, Limit, Task};
 use memchr::memmem::Finder;
 
-use super::automaton::admit;
+use super::automaton::{TRIFLING, admit};
 use super::character_length;
 use automaton::Automata;
 use backtrack::{Goal, OutOfSteps};
@@ -33,8 +34,8 @@ use tree::{Assertion, Node};
 
 /// Steps that take about as long as building an automaton.
 const WARM_UP_STEPS: usize = 20_000;
-/// The most steps that one search with back-references may take, beyond a few for each byte.
-const BACK_REFERENCE_STEPS: usize = 30_000_000;
+/// The most steps that one search that needs backtracking may take, beyond a few for each byte.
+const MAX_STEPS: usize = 30_000_000;
 const STEPS_PER_BYTE: usize = 32;
 const CACHED_PATTERNS: usize = 8;
 const LONGEST_CACHED_PATTERN: usize = 256;
@@ -52,13 +53,15 @@ pub enum Dialect {
     GrepBasic,
     GrepExtended,
     GrepFixed,
+    /// As `grep -P` reads it. The first match is taken, not the longest.
+    Perl,
     /// Extended, with string escapes, `\y` for a word boundary, and no back-references.
     Awk,
 }
 
 impl Dialect {
     fn is_grep(self) -> bool {
-        matches!(self, Self::GrepBasic | Self::GrepExtended | Self::GrepFixed)
+        matches!(self, Self::GrepBasic | Self::GrepExtended | Self::GrepFixed | Self::Perl)
     }
 }
 
@@ -118,6 +121,8 @@ impl Captures {
 pub struct Regex {
     compiled: Arc<Compiled>,
     task: Task,
+    /// Held by whoever had it compiled, and not by the cache, which outlives the session.
+    _leases: Option<Arc<[Lease; 2]>>,
 }
 
 #[derive(Debug)]
@@ -127,7 +132,14 @@ struct Compiled {
     utf8: bool,
     warnings: Vec<&'static str>,
     is_small: bool,
-    _lease: Lease,
+}
+
+impl Compiled {
+    fn set_cached(&self, is_cached: bool) {
+        if let Engine::General(general) = &self.engine {
+            general.automata.is_cached.store(is_cached, Ordering::Relaxed);
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -140,7 +152,7 @@ enum Engine {
 struct General {
     program: Program,
     automata: Automata,
-    has_back_references: bool,
+    needs_backtracking: bool,
     warm_up_steps: AtomicUsize,
 }
 
@@ -157,18 +169,27 @@ impl Regex {
             return Self::compile(pattern, options, WARM_UP_STEPS, task);
         }
         RECENT.with_borrow_mut(|recent| {
-            match recent.iter().position(|entry| entry.0 == pattern && entry.1 == options) {
-                Some(index) => recent[..=index].rotate_right(1),
-                None => {
-                    let regex = Self::compile(pattern, options, WARM_UP_STEPS, task)?;
-                    if !regex.compiled.is_small {
-                        return Ok(regex);
-                    }
-                    recent.truncate(CACHED_PATTERNS - 1);
-                    recent.insert(0, (pattern.to_vec(), options, regex.compiled));
-                }
+            if let Some(index) =
+                recent.iter().position(|entry| entry.0 == pattern && entry.1 == options)
+            {
+                recent[..=index].rotate_right(1);
+                return Ok(Self {
+                    compiled: Arc::clone(&recent[0].2),
+                    task: task.clone(),
+                    _leases: None,
+                });
             }
-            Ok(Self { compiled: Arc::clone(&recent[0].2), task: task.clone() })
+            let regex = Self::compile(pattern, options, WARM_UP_STEPS, task)?;
+            if regex.compiled.is_small {
+                regex.compiled.set_cached(true);
+                recent.insert(0, (pattern.to_vec(), options, Arc::clone(&regex.compiled)));
+            }
+            while recent.len() > CACHED_PATTERNS
+                && let Some((.., oldest)) = recent.pop()
+            {
+                oldest.set_cached(false);
+            }
+            Ok(regex)
         })
     }
 
@@ -178,9 +199,12 @@ impl Regex {
         warm_up_steps: usize,
         task: &Task,
     ) -> Result<Self, RegexError> {
-        let _lease = admit(pattern, if options.ignore_case { 256 } else { 32 }, task)?;
-        let parse::Parsed { root, groups, has_back_references, warnings } =
-            parse::parse(pattern, options)?;
+        let is_compact = !options.ignore_case && options.dialect != Dialect::Perl;
+        let syntax = admit(pattern, if is_compact { 32 } else { 256 }, task)?;
+        let parse::Parsed { root, groups, warnings } = match options.dialect {
+            Dialect::Perl => perl::parse(pattern, options, task)?,
+            _ => parse::parse(pattern, options, task)?,
+        };
         let root = match options.bounds {
             Bounds::Anything => root,
             Bounds::Word => root.between(Assertion::NoWordBefore, Assertion::NoWordAfter),
@@ -190,14 +214,25 @@ impl Regex {
         let engine = match &root {
             Node::Text(text) => Engine::Literal(Box::new(Finder::new(text).into_owned())),
             _ => Engine::General(Box::new(General {
-                program: Program::new(&root, groups, has_back_references, options, pattern.len())?,
+                program: Program::new(&root, groups, options, pattern.len())?,
+                needs_backtracking: root.needs_backtracking(),
                 automata: Automata::new(root, options),
-                has_back_references,
                 warm_up_steps: AtomicUsize::new(warm_up_steps),
             })),
         };
-        let compiled = Compiled { engine, groups, utf8: options.utf8, warnings, is_small, _lease };
-        Ok(Self { compiled: Arc::new(compiled), task: task.clone() })
+        // A script can have any number of short patterns, which counts make long.
+        let size = match &engine {
+            Engine::Literal(_) => size_of::<Finder>(),
+            Engine::General(general) => size_of::<General>() + general.program.size(),
+        };
+        let mut lease = Lease::default();
+        lease.cover_exactly(size.saturating_sub(32 * pattern.len()), task)?;
+        let compiled = Compiled { engine, groups, utf8: options.utf8, warnings, is_small };
+        Ok(Self {
+            compiled: Arc::new(compiled),
+            task: task.clone(),
+            _leases: Some(Arc::new([syntax, lease])),
+        })
     }
 
     /// Appends an extended pattern that matches only `text`.
@@ -223,7 +258,7 @@ impl Regex {
     #[inline]
     pub fn is_match(&self, text: &[u8]) -> Result<bool, RegexError> {
         match &self.compiled.engine {
-            Engine::Literal(finder) => Ok(finder.find(text).is_some()),
+            Engine::Literal(finder) => Ok(self.find_literal(finder, text)?.is_some()),
             Engine::General(general) => general.is_match(text, &self.task),
         }
     }
@@ -233,11 +268,20 @@ impl Regex {
     pub fn find_at(&self, text: &[u8], from: usize) -> Result<Option<Range<usize>>, RegexError> {
         let Some(rest) = text.get(from..) else { return Ok(None) };
         match &self.compiled.engine {
-            Engine::Literal(finder) => {
-                Ok(finder.find(rest).map(|at| from + at..from + at + finder.needle().len()))
-            }
+            Engine::Literal(finder) => Ok(self
+                .find_literal(finder, rest)?
+                .map(|at| from + at..from + at + finder.needle().len())),
             Engine::General(general) => general.find_at(text, from, &self.task),
         }
+    }
+
+    #[inline]
+    fn find_literal(&self, finder: &Finder, text: &[u8]) -> Result<Option<usize>, RegexError> {
+        // A script may search one long text any number of times.
+        if text.len() > TRIFLING / 64 {
+            self.task.check()?;
+        }
+        Ok(finder.find(text))
     }
 
     /// Like `find_at`, and fills in `captures` if there is a match.
@@ -269,19 +313,18 @@ impl Regex {
 
     /// An offset inside the first of `lines` that matches, for a pattern in one of grep's dialects.
     /// The last line comes without its `line_end`.
-    ///
-    /// `check` is called before each line that may take long, and can end the search.
-    pub fn find_line<E: From<RegexError>>(
-        &self,
-        lines: &[u8],
-        line_end: u8,
-        check: impl Fn() -> Result<(), E>,
-    ) -> Result<Option<usize>, E> {
+    pub fn find_line(&self, lines: &[u8], line_end: u8) -> Result<Option<usize>, RegexError> {
         match &self.compiled.engine {
             Engine::Literal(finder) => Ok(finder.find(lines)),
-            Engine::General(general) => general.find_line(lines, line_end, check, &self.task),
+            Engine::General(general) => general.find_line(lines, line_end, &self.task),
         }
     }
+}
+
+/// The line that holds offset `at`, without its terminator.
+pub(crate) fn line_around(lines: &[u8], at: usize, line_end: u8) -> Range<usize> {
+    let start = memchr::memrchr(line_end, &lines[..at]).map_or(0, |end| end + 1);
+    start..memchr::memchr(line_end, &lines[at..]).map_or(lines.len(), |length| at + length)
 }
 
 pub struct Matches<'a> {
@@ -338,7 +381,8 @@ impl General {
         captures: Option<&mut Captures>,
         task: &Task,
     ) -> Result<Option<Range<usize>>, RegexError> {
-        let mut steps = BACK_REFERENCE_STEPS + text.len() * STEPS_PER_BYTE;
+        task.check()?;
+        let mut steps = MAX_STEPS + text.len() * STEPS_PER_BYTE;
         backtrack::search(&self.program, text, from, goal, &mut steps, captures, task).map_err(
             |OutOfSteps| {
                 task.check().map_or_else(RegexError::Stopped, |()| RegexError::BacktrackLimit)
@@ -350,7 +394,7 @@ impl General {
         if let Ok(found) = self.warm_up(text, 0, Goal::Any, task) {
             return Ok(found.is_some());
         }
-        if self.has_back_references {
+        if self.needs_backtracking {
             return Ok(self.automata.candidate(text, task)?.is_some()
                 && self.backtrack(text, 0, Goal::Any, None, task)?.is_some());
         }
@@ -363,8 +407,8 @@ impl General {
         from: usize,
         task: &Task,
     ) -> Result<Option<Range<usize>>, RegexError> {
-        let goal = if self.automata.greedy_is_longest() { Goal::Any } else { Goal::Longest };
-        if self.has_back_references {
+        let goal = if self.automata.first_is_best() { Goal::Any } else { Goal::Longest };
+        if self.needs_backtracking {
             return self.backtrack(text, from, goal, None, task);
         }
         self.warm_up(text, from, goal, task)
@@ -379,7 +423,7 @@ impl General {
         task: &Task,
     ) -> Result<(), RegexError> {
         let goal = Goal::EndingAt(found.end);
-        if self.has_back_references {
+        if self.needs_backtracking {
             return self.backtrack(text, found.start, goal, Some(captures), task).map(drop);
         }
         let mut steps = 1000 + found.len() * STEPS_PER_BYTE;
@@ -397,13 +441,12 @@ impl General {
         }
     }
 
-    fn find_line<E: From<RegexError>>(
+    fn find_line(
         &self,
         lines: &[u8],
         line_end: u8,
-        check: impl Fn() -> Result<(), E>,
         task: &Task,
-    ) -> Result<Option<usize>, E> {
+    ) -> Result<Option<usize>, RegexError> {
         if lines.len() < WARM_UP_STEPS / 2
             && let Ok(found) = self.warm_up(lines, 0, Goal::Any, task)
         {
@@ -416,13 +459,12 @@ impl General {
             if self.automata.candidates_are_matches() {
                 return Ok(Some(from + at));
             }
-            let start = memchr::memrchr(line_end, &rest[..at]).map_or(0, |end| end + 1);
-            let end = memchr::memchr(line_end, &rest[at..]).map_or(rest.len(), |end| at + end);
-            check()?;
-            if self.is_match(&rest[start..end], task)? {
+            let line = line_around(rest, at, line_end);
+            task.check()?;
+            if self.is_match(&rest[line.clone()], task)? {
                 return Ok(Some(from + at));
             }
-            from += end + 1;
+            from += line.end + 1;
         }
         Ok(None)
     }

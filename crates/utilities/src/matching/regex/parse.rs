@@ -1,8 +1,8 @@
 //! Reads each dialect into a tree, treating odd input as the GNU tool of that dialect does.
 
-use std::sync::Arc;
+use belay_gate::Task;
 
-use super::tree::{Assertion, Node};
+use super::tree::{Assertion, Node, append, joined};
 use super::{Dialect, RegexError, RegexOptions, bracket};
 use crate::matching::character::Character;
 use crate::matching::character_set::{CharacterSet, NamedClass, SPACE, WORD};
@@ -15,11 +15,15 @@ const MAX_REPEAT: u32 = 32_767;
 pub(super) struct Parsed {
     pub root: Node,
     pub groups: usize,
-    pub has_back_references: bool,
+
     pub warnings: Vec<&'static str>,
 }
 
-pub(super) fn parse(pattern: &[u8], options: RegexOptions) -> Result<Parsed, RegexError> {
+pub(super) fn parse(
+    pattern: &[u8],
+    options: RegexOptions,
+    task: &Task,
+) -> Result<Parsed, RegexError> {
     let mut parser = Parser {
         rest: pattern,
         options,
@@ -29,11 +33,12 @@ pub(super) fn parse(pattern: &[u8], options: RegexOptions) -> Result<Parsed, Reg
         closed_groups: 0,
         depth: 0,
         height: 0,
-        has_back_references: false,
+
         warnings: Vec::new(),
     };
     let mut choices = Vec::new();
     for line in pattern.split(|&byte| byte == b'\n' && options.dialect.is_grep()) {
+        task.check()?;
         (parser.rest, parser.earlier_groups, parser.closed_groups) = (line, parser.groups, 0);
         choices.push(if options.dialect == Dialect::GrepFixed {
             parser.fixed()
@@ -41,19 +46,8 @@ pub(super) fn parse(pattern: &[u8], options: RegexOptions) -> Result<Parsed, Reg
             parser.choice()?
         });
     }
-    let Parser { groups, has_back_references, warnings, .. } = parser;
-    Ok(Parsed { root: joined(choices, Node::Choice), groups, has_back_references, warnings })
-}
-
-fn joined(mut nodes: Vec<Node>, join: fn(Vec<Node>) -> Node) -> Node {
-    if nodes.len() > 1 { join(nodes) } else { nodes.pop().unwrap_or(Node::Text(Vec::new())) }
-}
-
-fn append(nodes: &mut Vec<Node>, node: Node) {
-    match (nodes.last_mut(), node) {
-        (Some(Node::Text(text)), Node::Text(more)) => text.extend(more),
-        (_, node) => nodes.push(node),
-    }
+    let Parser { groups, warnings, .. } = parser;
+    Ok(Parsed { root: joined(choices, Node::Choice), groups, warnings })
 }
 
 struct Repetition {
@@ -73,7 +67,7 @@ struct Parser<'a> {
     depth: usize,
     /// The most groups and repetitions stacked in any piece read since the enclosing group opened.
     height: usize,
-    has_back_references: bool,
+
     warnings: Vec<&'static str>,
 }
 
@@ -114,13 +108,13 @@ impl<'a> Parser<'a> {
     }
 
     fn sequence(&mut self) -> Result<Node, RegexError> {
-        let mut nodes = Vec::new();
+        let (mut nodes, mut at_start) = (Vec::new(), true);
         while !self.at_end_of_sequence() {
             let height_of_others = std::mem::take(&mut self.height);
             let atom = self.atom(nodes.is_empty())?;
-            let at_start = matches!(atom, Node::Assert(_))
-                && nodes.iter().all(|node| matches!(node, Node::Assert(_)));
+            at_start &= matches!(atom, Node::Assert(_));
             let piece = self.repeated(atom, at_start)?;
+            at_start &= matches!(piece, Node::Assert(_));
             append(&mut nodes, piece);
             self.height = self.height.max(height_of_others);
         }
@@ -149,7 +143,7 @@ impl<'a> Parser<'a> {
                 at_start = operator != Some(b'{');
             }
             self.grow()?;
-            node = Node::Repeat { node: Box::new(node), min, max };
+            node = Node::Repeat { node: Box::new(node), min, max, is_lazy: false };
             if self.options.dialect == Dialect::Basic
                 && (self.rest.starts_with(b"*") || self.after(b'{').is_some())
             {
@@ -290,7 +284,7 @@ impl<'a> Parser<'a> {
         let awk = self.options.dialect == Dialect::Awk;
         if awk && let Some((byte, rest)) = awk_escape(self.rest) {
             self.rest = rest;
-            return Ok(self.character(Character::from_byte(byte)));
+            return Ok(Node::character(Character::from_byte(byte), self.options));
         }
         let grep = self.options.dialect.is_grep();
         let node = match *self.rest.first().ok_or(RegexError::TrailingBackslash)? {
@@ -299,11 +293,11 @@ impl<'a> Parser<'a> {
                 if self.closed_groups & 1 << number == 0 {
                     return Err(RegexError::BackReference);
                 }
-                self.has_back_references = true;
-                Node::BackReference(self.earlier_groups + number)
+
+                Node::BackReference(self.earlier_groups + number, self.options.ignore_case)
             }
             letter @ (b'w' | b'W') => self.class(&WORD, letter == b'W'),
-            letter @ (b's' | b'S') => self.class(&SPACE, letter == b'S'),
+            letter @ (b's' | b'S') => self.class(SPACE, letter == b'S'),
             b'b' => Node::Assert(Assertion::WordBoundary),
             b'y' if awk => Node::Assert(Assertion::WordBoundary),
             b'B' => Node::Assert(Assertion::NotWordBoundary),
@@ -322,40 +316,17 @@ impl<'a> Parser<'a> {
             return Node::Text(Vec::new());
         };
         self.rest = &self.rest[length..];
-        self.character(character)
-    }
-
-    fn character(&self, character: Character) -> Node {
-        let has_case =
-            character.scalar().is_some_and(|scalar| scalar.is_lowercase() || scalar.is_uppercase());
-        let ends_line = self.options.line_end.map(Character::from_byte) == Some(character);
-        if has_case && self.options.ignore_case || ends_line && self.options.dialect.is_grep() {
-            let mut set = CharacterSet::default();
-            set.add_range(character, character);
-            return self.set(set, false);
-        }
-        let mut text = Vec::new();
-        character.append_to(&mut text);
-        Node::Text(text)
+        Node::character(character, self.options)
     }
 
     fn class(&self, class: &'static NamedClass, negated: bool) -> Node {
         let mut set = CharacterSet::default();
         set.add_class(class);
-        self.finished(set.finish(negated, false), false)
+        Node::set(set.finish(negated, false), false, self.options)
     }
 
     fn set(&self, set: CharacterSet, negated: bool) -> Node {
-        self.finished(set.finish(negated, self.options.ignore_case), negated)
-    }
-
-    fn finished(&self, mut set: CharacterSet, stops_at_line_end: bool) -> Node {
-        if let Some(line_end) = self.options.line_end
-            && (stops_at_line_end || self.options.dialect.is_grep())
-        {
-            set.remove(line_end);
-        }
-        Node::Set(Arc::new(set))
+        Node::set(set.finish(negated, self.options.ignore_case), negated, self.options)
     }
 }
 

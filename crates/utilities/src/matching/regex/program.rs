@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::tree::{Assertion, Node};
-use super::{RegexError, RegexOptions};
+use super::{Dialect, RegexError, RegexOptions};
 use crate::matching::character::Character;
 use crate::matching::character_set::CharacterSet;
 
@@ -24,8 +24,19 @@ pub(super) enum Instruction {
     Save(usize),
     /// Fails unless the offset has moved since it was stored in the slot.
     Progress(usize),
-    /// Matches the text between this slot and the next.
-    Again(usize),
+    /// Passes over the next instruction unless the offset has moved since it was stored.
+    LeaveIfStill(usize),
+    /// Matches the text between this slot and the next, in either case if so marked.
+    Again(usize, bool),
+    /// Stores how many choices are open in a slot.
+    Mark(usize),
+    /// Closes the choices that have been opened since the slot was marked.
+    Commit(usize),
+    /// Returns to the offset in a slot.
+    Rewind(usize),
+    /// Moves back by so many characters.
+    Back(usize),
+    Fail,
     /// Goes on, and on failure goes to the target instead.
     Fork(usize),
     Jump(usize),
@@ -35,7 +46,7 @@ pub(super) enum Instruction {
 #[derive(Debug)]
 pub(super) struct Program {
     pub instructions: Vec<Instruction>,
-    /// Two slots for each group come first, then one for each loop that could go round on no text.
+    /// Two slots for each group come first, then the one for [`Node::Restart`], then the rest.
     pub slots: usize,
     pub group_slots: usize,
     pub options: RegexOptions,
@@ -47,16 +58,15 @@ impl Program {
     pub fn new(
         root: &Node,
         groups: usize,
-        has_back_references: bool,
         options: RegexOptions,
         pattern_length: usize,
     ) -> Result<Self, RegexError> {
         let mut program = Self {
             instructions: Vec::new(),
-            slots: groups * 2,
+            slots: groups * 2 + 1,
             group_slots: groups * 2,
             options,
-            has_back_references,
+            has_back_references: root.any(&|node| matches!(node, Node::BackReference(..))),
             room: MAX_EXPANSION + pattern_length * 2,
         };
         program.compile(root)?;
@@ -64,9 +74,28 @@ impl Program {
         Ok(program)
     }
 
+    /// Roughly how many bytes it takes.
+    pub fn size(&self) -> usize {
+        let extra = |instruction: &Instruction| match instruction {
+            Instruction::Text(text) => text.len(),
+            Instruction::Run { .. } => size_of::<CharacterSet>(),
+            _ => 0,
+        };
+        self.instructions
+            .iter()
+            .map(|instruction| size_of::<Instruction>() + extra(instruction))
+            .sum()
+    }
+
     fn add(&mut self, instruction: Instruction) -> usize {
         self.instructions.push(instruction);
         self.instructions.len() - 1
+    }
+
+    fn with_new_slot(&mut self, instruction: fn(usize) -> Instruction) -> usize {
+        self.add(instruction(self.slots));
+        self.slots += 1;
+        self.slots - 1
     }
 
     /// Points earlier forks and jumps at the next instruction to be added.
@@ -90,7 +119,9 @@ impl Program {
                 _ = self.add(Instruction::Run { set: Arc::clone(set), min: 1, max: 1 })
             }
             Node::Assert(assertion) => _ = self.add(Instruction::Assert(*assertion)),
-            Node::BackReference(group) => _ = self.add(Instruction::Again(group * 2 - 2)),
+            &Node::BackReference(group, ignore_case) => {
+                _ = self.add(Instruction::Again(group * 2 - 2, ignore_case))
+            }
             Node::Group(group, inside) => {
                 self.add(Instruction::Save(group * 2 - 2));
                 self.compile(inside)?;
@@ -98,7 +129,14 @@ impl Program {
             }
             Node::Sequence(nodes) => nodes.iter().try_for_each(|node| self.compile(node))?,
             Node::Choice(nodes) => self.choice(nodes)?,
-            Node::Repeat { node, min, max } => self.repeat(node, *min, *max)?,
+            Node::Repeat { node, min, max, is_lazy } => self.repeat(node, *min, *max, *is_lazy)?,
+            Node::Atomic(node) => {
+                let mark = self.with_new_slot(Instruction::Mark);
+                self.compile(node)?;
+                self.add(Instruction::Commit(mark));
+            }
+            Node::Around { node, back, is_negated } => self.around(node, *back, *is_negated)?,
+            Node::Restart => _ = self.add(Instruction::Save(self.group_slots)),
         }
         Ok(())
     }
@@ -117,36 +155,60 @@ impl Program {
         Ok(())
     }
 
-    fn repeat(&mut self, node: &Node, min: u32, max: Option<u32>) -> Result<(), RegexError> {
-        if let Some(set) = single_character(node) {
+    fn around(&mut self, node: &Node, back: usize, is_negated: bool) -> Result<(), RegexError> {
+        let start = self.with_new_slot(Instruction::Save);
+        let mark = self.with_new_slot(Instruction::Mark);
+        let exit = is_negated.then(|| self.add(Instruction::Fork(0)));
+        self.add(Instruction::Back(back));
+        self.compile(node)?;
+        self.add(Instruction::Commit(mark));
+        self.add(if is_negated { Instruction::Fail } else { Instruction::Rewind(start) });
+        self.land(exit);
+        Ok(())
+    }
+
+    fn repeat(
+        &mut self,
+        node: &Node,
+        min: u32,
+        max: Option<u32>,
+        is_lazy: bool,
+    ) -> Result<(), RegexError> {
+        if let Some(set) = single_character(node).filter(|_| !is_lazy) {
             let (min, max) = (min as usize, max.map_or(usize::MAX, |max| max as usize));
             self.add(Instruction::Run { set, min, max });
             return Ok(());
         }
         (0..min).try_for_each(|_| self.compile(node))?;
-        // The loop below refuses empty rounds, yet a back-reference may need one to set its group.
-        let spare_round = min == 0 && self.has_back_references && node.can_be_empty();
+        // In Perl an empty round ends the loop. Otherwise the loop refuses one, yet a
+        // back-reference may need one to set its group.
+        let (is_perl, can_be_empty) = (self.options.dialect == Dialect::Perl, node.can_be_empty());
+        let spare_round = !is_perl && min == 0 && self.has_back_references && can_be_empty;
         let mut exits = Vec::new();
         for _ in 0..max.map_or(spare_round.into(), |max| max - min) {
-            exits.push(self.add(Instruction::Fork(0)));
+            exits.push(self.exit(is_lazy));
             self.compile(node)?;
         }
         if max.is_none() {
-            let top = self.add(Instruction::Fork(0));
-            exits.push(top);
-            if node.can_be_empty() {
-                let slot = self.slots;
-                self.slots += 1;
-                self.add(Instruction::Save(slot));
-                self.compile(node)?;
-                self.add(Instruction::Progress(slot));
-            } else {
-                self.compile(node)?;
-            }
+            let top = self.instructions.len();
+            exits.push(self.exit(is_lazy));
+            let start = can_be_empty.then(|| self.with_new_slot(Instruction::Save));
+            self.compile(node)?;
+            let guard = if is_perl { Instruction::LeaveIfStill } else { Instruction::Progress };
+            self.instructions.extend(start.map(guard));
             self.add(Instruction::Jump(top));
         }
         self.land(exits);
         Ok(())
+    }
+
+    /// Adds the choice between another round and leaving, and gives the way out to land.
+    fn exit(&mut self, is_lazy: bool) -> usize {
+        if !is_lazy {
+            return self.add(Instruction::Fork(0));
+        }
+        self.add(Instruction::Fork(self.instructions.len() + 2));
+        self.add(Instruction::Jump(0))
     }
 }
 

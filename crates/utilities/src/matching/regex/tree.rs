@@ -13,17 +13,64 @@ pub(super) enum Node {
     Assert(Assertion),
     /// A group, numbered from 1.
     Group(usize, Box<Node>),
-    BackReference(usize),
+    /// With whether either case will do.
+    BackReference(usize, bool),
     Sequence(Vec<Node>),
     Choice(Vec<Node>),
     Repeat {
         node: Box<Node>,
         min: u32,
         max: Option<u32>,
+        is_lazy: bool,
     },
+    /// Matches in its first way or not at all.
+    Atomic(Box<Node>),
+    /// Holds if the node matches from so many characters back, or if it does not.
+    Around {
+        node: Box<Node>,
+        back: usize,
+        is_negated: bool,
+    },
+    /// The match is reported as starting here.
+    Restart,
+}
+
+/// Adds to a sequence, keeping plain text in one piece.
+pub(super) fn append(nodes: &mut Vec<Node>, node: Node) {
+    match (nodes.last_mut(), node) {
+        (Some(Node::Text(text)), Node::Text(more)) => text.extend(more),
+        (_, node) => nodes.push(node),
+    }
+}
+
+pub(super) fn joined(mut nodes: Vec<Node>, join: fn(Vec<Node>) -> Node) -> Node {
+    if nodes.len() > 1 { join(nodes) } else { nodes.pop().unwrap_or(Node::Text(Vec::new())) }
 }
 
 impl Node {
+    pub fn character(character: Character, options: RegexOptions) -> Self {
+        let has_case =
+            character.scalar().is_some_and(|scalar| scalar.is_lowercase() || scalar.is_uppercase());
+        let ends_line = options.line_end.map(Character::from_byte) == Some(character);
+        if has_case && options.ignore_case || ends_line && options.dialect.is_grep() {
+            let mut set = CharacterSet::default();
+            set.add_range(character, character);
+            return Self::set(set.finish(false, options.ignore_case), false, options);
+        }
+        let mut text = Vec::new();
+        character.append_to(&mut text);
+        Self::Text(text)
+    }
+
+    pub fn set(mut set: CharacterSet, stops_at_line_end: bool, options: RegexOptions) -> Self {
+        if let Some(line_end) = options.line_end
+            && (stops_at_line_end || options.dialect.is_grep())
+        {
+            set.remove(line_end);
+        }
+        Self::Set(Arc::new(set))
+    }
+
     pub fn between(self, before: Assertion, after: Assertion) -> Self {
         Self::Sequence(vec![Self::Assert(before), self, Self::Assert(after)])
     }
@@ -32,7 +79,10 @@ impl Node {
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self)
             || match self {
-                Self::Group(_, node) | Self::Repeat { node, .. } => node.any(test),
+                Self::Group(_, node)
+                | Self::Repeat { node, .. }
+                | Self::Atomic(node)
+                | Self::Around { node, .. } => node.any(test),
                 Self::Sequence(nodes) | Self::Choice(nodes) => {
                     nodes.iter().any(|node| node.any(test))
                 }
@@ -40,11 +90,21 @@ impl Node {
             }
     }
 
+    /// Whether no automaton can match it.
+    pub fn needs_backtracking(&self) -> bool {
+        self.any(&|node| {
+            matches!(
+                node,
+                Self::BackReference(..) | Self::Atomic(_) | Self::Around { .. } | Self::Restart
+            )
+        })
+    }
+
     /// Its size once counted repetitions are spelled out.
     pub fn size(&self) -> usize {
         match self {
-            Self::Group(_, node) => node.size(),
-            Self::Repeat { node, min, max } => {
+            Self::Group(_, node) | Self::Atomic(node) | Self::Around { node, .. } => node.size(),
+            Self::Repeat { node, min, max, .. } => {
                 node.size().saturating_mul(max.unwrap_or(*min).max(1) as usize)
             }
             Self::Sequence(nodes) | Self::Choice(nodes) => {
@@ -58,8 +118,8 @@ impl Node {
         match self {
             Self::Text(text) => text.is_empty(),
             Self::Set(_) => false,
-            Self::Assert(_) | Self::BackReference(_) => true,
-            Self::Group(_, node) => node.can_be_empty(),
+            Self::Assert(_) | Self::BackReference(..) | Self::Around { .. } | Self::Restart => true,
+            Self::Group(_, node) | Self::Atomic(node) => node.can_be_empty(),
             Self::Sequence(nodes) => nodes.iter().all(Self::can_be_empty),
             Self::Choice(nodes) => nodes.iter().any(Self::can_be_empty),
             Self::Repeat { node, min, .. } => *min == 0 || node.can_be_empty(),

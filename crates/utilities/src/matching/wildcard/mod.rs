@@ -159,6 +159,12 @@ impl Wildcard {
         }
     }
 
+    /// Whether the whole of `path` matches, or all that follows any of its slashes.
+    pub(crate) fn matches_tail(&self, path: &[u8]) -> bool {
+        self.matches(path)
+            || memchr::memchr_iter(b'/', path).any(|slash| self.matches(&path[slash + 1..]))
+    }
+
     /// Where the shortest matching prefix ends.
     pub fn shortest_prefix(&self, text: &[u8]) -> Option<usize> {
         self.prefix(text, Extent::Shortest)

@@ -7,6 +7,7 @@ use crate::matching::character_set::{CharacterSet, NamedClass, WORD};
 /// Groups nested deeper than this are read as plain text, which bounds every recursion.
 const MAX_GROUP_DEPTH: usize = 64;
 /// Each `[` that never closes costs a read to the end, so after this many the rest are plain text.
+/// A long read counts as several.
 const MAX_UNCLOSED_BRACKETS: usize = 16;
 
 #[derive(Clone, Debug)]
@@ -73,7 +74,7 @@ fn sequence(mut rest: &[u8], options: WildcardOptions, depth: usize) -> Vec<Item
                     after
                 }
                 None => {
-                    unclosed_brackets += 1;
+                    unclosed_brackets += 1 + rest.len() / 4096;
                     push_literal(&mut items, rest, options)
                 }
             },

@@ -1,8 +1,10 @@
 //! awk's associative arrays.
 
+use belay_gate::{Stop, Task};
 use indexmap::IndexMap;
 
 use super::value::Value;
+use crate::format::decimal_digits;
 
 /// What an element costs beside its key and its value.
 pub(super) const ELEMENT_SIZE: usize = 80;
@@ -33,8 +35,7 @@ impl Array {
     /// Sets the element after the last of an array that is numbered from 1.
     pub fn push(&mut self, value: Value) {
         let mut room = [0; 20];
-        self.elements
-            .insert(crate::format::decimal_digits(self.len() as u64 + 1, &mut room).into(), value);
+        self.elements.insert(decimal_digits(self.len() as u64 + 1, &mut room).into(), value);
     }
 
     pub fn remove(&mut self, key: &[u8]) {
@@ -57,14 +58,17 @@ impl Array {
     ///
     /// POSIX leaves it open, but scripts come to rely on gawk's. An array that began with a whole
     /// number gives those last, rising. Other keys come as they lie in a chained hash table.
-    pub fn keys(&self) -> Vec<Value> {
+    pub fn keys(&self, task: &Task) -> Result<Vec<Value>, Stop> {
         let all = self.elements.keys().map(|key| &key[..]);
+        let _copies = task.hold(all.clone().map(|key| ELEMENT_SIZE / 2 + key.len()).sum())?;
         let is_numbered = all.clone().next().and_then(index).is_some();
-        let (mut numbers, others): (Vec<_>, Vec<_>) =
-            all.partition(|key| is_numbered && index(key).is_some());
-        numbers.sort_unstable_by_key(|key| (key.len(), *key));
-        let others = in_table_order(&others).into_iter().map(Value::text);
-        others.chain(numbers.into_iter().map(Value::text)).collect()
+        let number = |key| index(key).filter(|_| is_numbered);
+        let mut numbers: Vec<i32> = all.clone().filter_map(number).collect();
+        numbers.sort_unstable();
+        let others = in_table_order(all.filter(|key| number(key).is_none()).collect(), task)?;
+        task.check()?;
+        let number = |number: i32| Value::text(decimal_digits(number as u64, &mut [0; 20]));
+        Ok(others.into_iter().map(Value::text).chain(numbers.into_iter().map(number)).collect())
     }
 }
 
@@ -73,13 +77,14 @@ fn index(key: &[u8]) -> Option<i32> {
 }
 
 /// Each key goes to the front of its chain, and the table grows when chains average three keys.
-fn in_table_order<'a>(keys: &[&'a [u8]]) -> Vec<&'a [u8]> {
+fn in_table_order<'a>(keys: Vec<&'a [u8]>, task: &Task) -> Result<Vec<&'a [u8]>, Stop> {
     let hash = |key: &[u8]| {
         key.iter()
             .fold(0, |hash: u32, &byte| hash.wrapping_mul(65_599).wrapping_add(byte as i8 as u32))
     };
     let mut table: Vec<(u32, &[u8])> = Vec::new();
     for size in TABLE_SIZES {
+        task.check()?;
         let held = if TABLE_SIZES.last() == Some(&size) {
             keys.len()
         } else {
@@ -92,5 +97,5 @@ fn in_table_order<'a>(keys: &[&'a [u8]]) -> Vec<&'a [u8]> {
             break;
         }
     }
-    table.into_iter().map(|(_, key)| key).collect()
+    Ok(table.into_iter().map(|(_, key)| key).collect())
 }

@@ -2,24 +2,50 @@
 
 use std::cmp::Ordering;
 
-use belay_gate::{Timestamp, system};
+use belay_gate::{Stop, Task, Timestamp, system};
+use jiff::tz::TimeZone;
 
 use super::lexer::constant;
 use super::machine::{Machine, Ran, fatal};
 use super::program::{Builtin, Expression, Place};
 use super::value::{SharedArray, Value, to_number};
-use crate::format::{TimeDialect, strftime, zoned};
+use crate::format::{TimeDialect, Watched, strftime, zoned};
 use crate::matching::Case;
 
 const DEFAULT_TIME_FORMAT: &[u8] = b"%a %b %e %H:%M:%S %Z %Y";
 
+/// A value, and the number that it compares as.
+type Sorted = (Option<f64>, Value);
+
 /// Numbers come before text.
-fn sorting_order(left: &Value, right: &Value) -> Ordering {
-    match (left.numeric(), right.numeric()) {
+fn sorting_order(left: &Sorted, right: &Sorted) -> Ordering {
+    match (left.0, right.0) {
         (Some(left), Some(right)) => left.total_cmp(&right),
-        (None, None) => left.bytes().cmp(right.bytes()),
+        (None, None) => left.1.bytes().cmp(right.1.bytes()),
         (left, right) => right.is_some().cmp(&left.is_some()),
     }
+}
+
+/// A merge sort, since the standard one cannot be stopped.
+fn sorted(mut values: Vec<Sorted>, task: &Task) -> Result<Vec<Sorted>, Stop> {
+    if values.len() <= 4 {
+        values.sort_by(sorting_order);
+        return task.check().map(|()| values);
+    }
+    let (mut merged, later) =
+        (Vec::with_capacity(values.len()), values.split_off(values.len() / 2));
+    values.shrink_to_fit();
+    let mut later = sorted(later, task)?.into_iter().peekable();
+    for value in sorted(values, task)? {
+        task.check()?;
+        while let Some(next) = later.next_if(|next| sorting_order(next, &value).is_lt()) {
+            task.check()?;
+            merged.push(next);
+        }
+        merged.push(value);
+    }
+    merged.extend(later);
+    Ok(merged)
 }
 
 impl Machine<'_> {
@@ -119,6 +145,7 @@ impl Machine<'_> {
     }
 
     fn on_channel(&mut self, builtin: Builtin, name: Option<&Expression>) -> Ran<f64> {
+        self.context.task().check()?;
         let name = name.map_or(Ok(Vec::new()), |name| self.text(name))?;
         let status = match builtin {
             Builtin::Close => self.channels.close(&name)?,
@@ -136,20 +163,27 @@ impl Machine<'_> {
             self.array_argument(&arguments[0])?,
             self.array_argument(&arguments[arguments.len() - 1])?,
         );
-        let mut values = if by_key {
-            source.borrow().keys()
+        let task = self.context.task();
+        let _copies = task.hold(source.borrow().len() * 3 * size_of::<Sorted>())?;
+        let values = if by_key {
+            source.borrow().keys(task)?
         } else {
             source.borrow().values().cloned().collect()
         };
-        values.sort_by(sorting_order);
-        self.fill(&target, values)
+        let values =
+            values.into_iter().map(|value| task.check().map(|()| (value.numeric(), value)));
+        let values = sorted(values.collect::<Result<_, _>>()?, task)?;
+        self.fill(&target, values.into_iter().map(|(_, value)| value).collect())
     }
 
     /// Makes `values` the whole of `array`, numbered from 1, and gives their count.
     pub(super) fn fill(&mut self, array: &SharedArray, values: Vec<Value>) -> Ran<Value> {
         let count = values.len();
         array.borrow_mut().clear();
-        values.into_iter().for_each(|value| array.borrow_mut().push(value));
+        for (index, value) in values.into_iter().enumerate() {
+            self.pace(index)?;
+            array.borrow_mut().push(value);
+        }
         let size = array.borrow().size();
         self.charge(size).map(|()| count.into())
     }
@@ -158,13 +192,19 @@ impl Machine<'_> {
         let format = arguments
             .first()
             .map_or(Ok(DEFAULT_TIME_FORMAT.to_vec()), |format| self.text(format))?;
+        let _format = self.hold(&format)?;
         let seconds =
             arguments.get(1).map_or(Ok(system::now().seconds as f64), |time| self.number(time))?;
         let in_utc = arguments.get(2).map_or(Ok(false), |flag| self.is_true(flag))?;
-        let zone = if in_utc { crate::time_zone(Some(b"UTC")) } else { self.context.time_zone() };
+        let zone = if in_utc { TimeZone::UTC } else { self.context.time_zone() };
         let mut text = Vec::new();
         if let Some(time) = zoned(Timestamp { seconds: seconds as i64, nanoseconds: 0 }, &zone) {
-            strftime(&format, &time, TimeDialect::Library, &mut text)?;
+            strftime(
+                &format,
+                &time,
+                TimeDialect::Library,
+                &mut Watched(&mut text, self.context.task()),
+            )?;
         }
         Ok(text.into())
     }

@@ -34,12 +34,13 @@ impl<'a> Channels<'a> {
         Self { context, destinations: IndexMap::new(), sources: IndexMap::new() }
     }
 
-    /// How many bytes wait for commands to read them.
+    /// The bytes in names, and those that wait for commands to read them.
     pub fn held(&self) -> usize {
         let held = |destination: &Destination| {
             if let Destination::Command(input) = destination { input.len() } else { 0 }
         };
-        self.destinations.iter().map(|(name, to)| 128 + name.len() + held(to)).sum()
+        let written = self.destinations.iter().map(|(name, to)| name.len() + held(to));
+        written.chain(self.sources.keys().map(Vec::len)).map(|size| 128 + size).sum()
     }
 
     pub fn write(&mut self, kind: OutputKind, name: &[u8], bytes: &[u8]) -> Result {

@@ -140,15 +140,13 @@ impl Machine<'_> {
         Ok(match expression {
             Expression::Regex(regex) => {
                 self.rebuild_record()?;
+                self.pace(self.record.text.len())?;
                 regex.is_match(&self.record.text)?
             }
             Expression::Compare(comparison, operands) => comparison.holds(self.compare(operands)?),
-            Expression::Matches(operands) => {
-                let text = self.text(&operands[0])?;
-                let is_match = self.pattern(&operands[1])?.is_match(&text)?;
-                self.recycle(text);
-                is_match
-            }
+            Expression::Matches(operands) => self.with_text(&operands[0], |machine, text| {
+                Ok(machine.pattern(&operands[1])?.is_match(text)?)
+            })?,
             Expression::And(conditions) => !self.any_is(false, conditions)?,
             Expression::Or(conditions) => self.any_is(true, conditions)?,
             Expression::Not(condition) => !self.is_true(condition)?,
@@ -178,6 +176,30 @@ impl Machine<'_> {
         self.append_as(expression, Special::ConversionFormat, &mut text).map(|()| text)
     }
 
+    #[inline]
+    pub(super) fn with_text<T>(
+        &mut self,
+        expression: &Expression,
+        work: impl FnOnce(&mut Self, &[u8]) -> Ran<T>,
+    ) -> Ran<T> {
+        // A long text in a variable is not copied for each `substr` of it.
+        if let Expression::Place(Place::Variable(
+            variable @ (Variable::Global(_) | Variable::Local(_)),
+        )) = *expression
+            && let Value::Text(text) | Value::Input(text) = self.cell(variable)
+        {
+            let text = Rc::clone(text);
+            self.pace(text.len())?;
+            let _text = self.hold(&text)?;
+            return work(self, &text);
+        }
+        let text = self.text(expression)?;
+        let _text = self.hold(&text)?;
+        let result = work(self, &text);
+        self.recycle(text);
+        result
+    }
+
     /// `format` names the variable that says how to write a number.
     pub(super) fn append_as(
         &mut self,
@@ -185,8 +207,11 @@ impl Machine<'_> {
         format: Special,
         into: &mut Vec<u8>,
     ) -> Ran {
+        if let Expression::Concatenate(items) = expression {
+            return self.append_all(items, into);
+        }
+        let _so_far = self.hold(into)?;
         let value = match expression {
-            Expression::Concatenate(items) => return self.append_all(items, into),
             Expression::Place(Place::Field(number)) => match self.field_at(number)? {
                 Field::Assigned(value) => value.clone(),
                 Field::Read(text) => {
@@ -194,11 +219,7 @@ impl Machine<'_> {
                     Value::Unset
                 }
             },
-            _ => {
-                // What has been put together so far waits for a call, which may be recursive.
-                let _waiting = self.context.task().hold(into.len())?;
-                self.evaluate(expression)?
-            }
+            _ => self.evaluate(expression)?,
         };
         match value {
             Value::Number(number) => self.append_number(number, format, into)?,
@@ -275,24 +296,20 @@ impl Machine<'_> {
         ) = (place, value)
             && let [Expression::Place(Place::Variable(first)), rest @ ..] = items.as_slice()
             && first == variable
-            && let Value::Text(start) | Value::Input(start) = self.cell(*variable).clone()
+            && let start @ (Value::Text(_) | Value::Input(_)) = self.cell(*variable).clone()
         {
             return self.extend(*variable, start, rest);
         }
-        let value = self.evaluate(value)?;
-        let slot = self.slot(place)?;
+        let mut value = self.evaluate(value)?;
+        let slot = self.keeping(&mut value, |machine| machine.slot(place))?;
         self.store(slot, value.clone()).map(|()| value)
     }
 
     /// `text = text more`, in place, so that building a long string takes linear time.
-    fn extend(
-        &mut self,
-        variable: Variable,
-        mut text: Rc<Vec<u8>>,
-        items: &[Expression],
-    ) -> Ran<Value> {
+    fn extend(&mut self, variable: Variable, mut start: Value, items: &[Expression]) -> Ran<Value> {
         let mut more = self.buffer();
-        self.append_all(items, &mut more)?;
+        self.keeping(&mut start, |machine| machine.append_all(items, &mut more))?;
+        let mut text = start.into_text();
         *self.cell(variable) = Value::Unset;
         let copied = if Rc::strong_count(&text) > 1 { text.len() } else { 0 };
         Rc::make_mut(&mut text).extend_from_slice(&more);
@@ -357,7 +374,14 @@ impl Machine<'_> {
         if let (Some(left), Some(right)) = (self.ready_number(left), self.ready_number(right)) {
             return Ok(left.partial_cmp(&right));
         }
-        let (left, right) = (self.operand(left)?, self.operand(right)?);
+        let mut left = self.operand(left)?;
+        let right = match &mut left {
+            Operand::Field(text) => {
+                let _left = self.hold(text)?;
+                self.operand(right)?
+            }
+            Operand::Value(value) => self.keeping(value, |machine| machine.operand(right))?,
+        };
         if let Some(second) = right.numeric()
             && let Some(first) = left.numeric()
         {

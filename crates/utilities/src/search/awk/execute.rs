@@ -172,7 +172,7 @@ impl Machine<'_> {
     }
 
     fn each_key(&mut self, variable: Variable, array: Variable, body: &Statement) -> Ran<Flow> {
-        let keys = self.array(array)?.borrow().keys();
+        let keys = self.array(array)?.borrow().keys(self.context.task())?;
         let _keys = self.context.task().hold(keys.iter().map(Value::size).sum())?;
         for key in keys {
             self.store(Slot::Variable(variable), key)?;
@@ -192,6 +192,7 @@ impl Machine<'_> {
         let mut text = self.buffer();
         compose(self, arguments, &mut text)?;
         if let Some(Redirection { kind, name }) = redirection {
+            let _text = self.hold(&text)?;
             let name = self.text(name)?;
             self.channels.write(*kind, &name, &text)?;
             self.charge(name.len() + text.len())?;
@@ -207,6 +208,7 @@ impl Machine<'_> {
         if arguments.is_empty() {
             self.rebuild_record()?;
             text.extend_from_slice(&self.record.text);
+            self.pace(text.len())?;
         }
         for (index, argument) in arguments.iter().enumerate() {
             if index > 0 {
@@ -218,19 +220,25 @@ impl Machine<'_> {
     }
 
     pub(super) fn sprintf(&mut self, arguments: &[Expression], text: &mut Vec<u8>) -> Ran {
-        let format = self.text(&arguments[0])?;
-        let values = arguments[1..]
-            .iter()
-            .map(|argument| self.evaluate(argument))
-            .collect::<Ran<Vec<_>>>()?;
-        printf::format(
-            &format,
-            &values,
-            self.utf8,
-            &|value, into| self.append_value(value, into),
-            text,
-        )?;
-        self.recycle(format);
+        self.with_text(&arguments[0], |machine, format| {
+            let first = machine.locals.len();
+            let pushed = arguments[1..].iter().try_for_each(|argument| {
+                machine.evaluate(argument).and_then(|value| machine.push(value))
+            });
+            let formatted = pushed.and_then(|()| {
+                let as_text = |value: &Value, into: &mut Vec<u8>| machine.append_value(value, into);
+                printf::format(
+                    format,
+                    &machine.locals[first..],
+                    machine.utf8,
+                    &as_text,
+                    machine.context.task(),
+                    text,
+                )
+            });
+            machine.locals.truncate(first);
+            formatted
+        })?;
         Ok(self.bound(text.len())?)
     }
 
@@ -274,8 +282,7 @@ impl Machine<'_> {
                 Some(argument) => self.evaluate(argument)?,
                 None => Value::Unset,
             };
-            self.charge(size_of::<Value>() + value.bytes().len())?;
-            self.locals.push(value);
+            self.push(value)?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use belay_gate::{Lease, Limit, Stop};
 use bstr::ByteSlice;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::array::ELEMENT_SIZE;
 use super::channels::Channels;
@@ -22,6 +22,9 @@ use crate::{Context, Failure, Result};
 const CENSUS_INTERVAL: (usize, usize) = (1 << 20, 64 << 20);
 const MAX_CACHED_PATTERNS: usize = 128;
 const MAX_SPARE_BUFFERS: usize = 8;
+const MAX_SPARE_CAPACITY: usize = 1 << 20;
+/// Work on a text up to this length is not worth a look at the clock.
+const SHORT_TEXT: usize = 256;
 
 /// What leaves statements and expressions early, through any calls.
 pub(super) enum Interrupt {
@@ -54,7 +57,8 @@ pub(super) struct Machine<'a> {
     pub program: &'a Program,
     pub utf8: bool,
     pub globals: Vec<Value>,
-    /// The parameters of every call in progress. Those of the latest start at `frame`.
+    /// The parameters of every call in progress, and the values that wait for one to end. The
+    /// parameters of the latest start at `frame`.
     pub locals: Vec<Value>,
     pub frame: usize,
     pub call_depth: usize,
@@ -87,14 +91,16 @@ fn array_of<Key: AsRef<[u8]>>(elements: impl Iterator<Item = (Key, Value)>) -> V
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(context: &'a Context, program: &'a Program, operands: &[&[u8]], utf8: bool) -> Self {
+    pub fn new(
+        context: &'a Context,
+        program: &'a Program,
+        operands: &[&[u8]],
+        utf8: bool,
+    ) -> Result<Self> {
         let arguments = std::iter::once(&b"awk"[..]).chain(operands.iter().copied());
-        let (mut environment, mut lease) = (context.parent.environment(), Lease::default());
-        let size = environment.iter().map(|(name, value)| name.len() + value.len()).sum();
-        if lease.cover(size, context.task()).is_err() {
-            // The run has been stopped.
-            environment.clear();
-        }
+        let environment = context.parent.environment();
+        let size: usize = environment.iter().map(|(name, value)| name.len() + value.len()).sum();
+        let lease = context.task().hold(size + operands.len() * 2 * ELEMENT_SIZE)?;
         let initial = |special| match special {
             Special::FieldSeparator | Special::OutputFieldSeparator => Value::text(b" "),
             Special::RecordSeparator | Special::OutputRecordSeparator => Value::text(b"\n"),
@@ -116,7 +122,7 @@ impl<'a> Machine<'a> {
         let mut globals: Vec<Value> =
             Special::ALL.iter().map(|&(_, special)| initial(special)).collect();
         globals.resize(program.globals.len(), Value::Unset);
-        Self {
+        Ok(Self {
             context,
             program,
             utf8,
@@ -136,7 +142,7 @@ impl<'a> Machine<'a> {
             spare_buffers: Vec::new(),
             until_census: CENSUS_INTERVAL.0,
             lease,
-        }
+        })
     }
 
     pub fn warn_of_escapes(&self, letters: &[u8]) -> Result {
@@ -165,7 +171,7 @@ impl<'a> Machine<'a> {
 
     #[inline]
     pub fn recycle(&mut self, mut buffer: Vec<u8>) {
-        if self.spare_buffers.len() < MAX_SPARE_BUFFERS {
+        if self.spare_buffers.len() < MAX_SPARE_BUFFERS && buffer.capacity() <= MAX_SPARE_CAPACITY {
             buffer.clear();
             self.spare_buffers.push(buffer);
         }
@@ -174,7 +180,43 @@ impl<'a> Machine<'a> {
     /// Fails if `length` is more than any string may have.
     #[inline]
     pub fn bound(&self, length: usize) -> std::result::Result<(), Stop> {
-        self.context.task().within(Limit::LineLength, length)
+        self.context.task().within(Limit::LineLength, length)?;
+        self.pace(length)
+    }
+
+    /// Even with no loop, a program can work on one long text any number of times.
+    #[inline]
+    pub fn pace(&self, length: usize) -> std::result::Result<(), Stop> {
+        if length > SHORT_TEXT { self.context.task().check() } else { Ok(()) }
+    }
+
+    /// Counts a buffer for as long as it waits for an expression, which may be recursive.
+    #[inline]
+    pub fn hold(&self, buffer: &[u8]) -> std::result::Result<Lease, Stop> {
+        self.context.task().hold(buffer.len())
+    }
+
+    /// Puts `value` where the census finds it. Whoever does so takes it off `locals` again.
+    #[inline]
+    pub fn push(&mut self, value: Value) -> Ran {
+        let size = size_of::<Value>() + value.unshared_length();
+        self.locals.push(value);
+        self.charge(size)
+    }
+
+    /// Does `work`, which may be recursive, with `value` counted meanwhile.
+    #[inline]
+    pub fn keeping<T>(
+        &mut self,
+        value: &mut Value,
+        work: impl FnOnce(&mut Self) -> Ran<T>,
+    ) -> Ran<T> {
+        if value.bytes().len() <= SHORT_TEXT {
+            return work(self);
+        }
+        let result = self.push(std::mem::take(value)).and_then(|()| work(self));
+        *value = self.locals.pop().unwrap_or_default();
+        result
     }
 
     /// Notes that `bytes` more may be in use.
@@ -185,10 +227,19 @@ impl<'a> Machine<'a> {
     }
 
     fn take_census(&mut self) -> Ran {
-        let values = self.globals.iter().chain(&self.locals).chain(self.record.assigned());
-        let size = values.map(Value::size).sum::<usize>() + self.channels.held();
+        let task = self.context.task();
+        task.check()?;
+        let mut size = self.channels.held() + self.record.size() + self.ending.len();
+        // An array that is passed down a recursion is measured once.
+        let mut arrays = HashSet::default();
+        for value in self.globals.iter().chain(&self.locals) {
+            size += match value {
+                Value::Array(array) if arrays.insert(Rc::as_ptr(array)) => array.borrow().size(),
+                value => value.size(),
+            };
+        }
         self.until_census = size.clamp(CENSUS_INTERVAL.0, CENSUS_INTERVAL.1);
-        Ok(self.lease.cover(size + self.record.text.len(), self.context.task())?)
+        Ok(self.lease.cover(size, task)?)
     }
 
     #[inline]
@@ -223,14 +274,18 @@ impl<'a> Machine<'a> {
 
     #[inline]
     pub fn scalar(&mut self, variable: Variable) -> Ran<Value> {
-        match variable {
-            Variable::Special(Special::FieldCount) => Ok(self.record.count()?.into()),
-            Variable::Special(Special::RecordTerminator) => Ok(Value::text(&self.ending)),
+        let value = match variable {
+            Variable::Special(Special::FieldCount) => {
+                self.record.count(self.context.task())?.into()
+            }
+            Variable::Special(Special::RecordTerminator) => Value::text(&self.ending),
             _ => match self.cell(variable) {
-                Value::Array(_) => self.misused(variable, "a scalar"),
-                value => Ok(value.clone()),
+                Value::Array(_) => return self.misused(variable, "a scalar"),
+                value => value.clone(),
             },
-        }
+        };
+        self.pace(value.bytes().len())?;
+        Ok(value)
     }
 
     #[inline]
@@ -250,7 +305,12 @@ impl<'a> Machine<'a> {
         if number == 0 {
             self.rebuild_record()?;
         }
-        Ok(self.record.field(number)?)
+        let task = self.context.task();
+        let field = self.record.field(number, task)?;
+        if field.bytes().len() > SHORT_TEXT {
+            task.check()?;
+        }
+        Ok(field)
     }
 
     #[inline]
@@ -258,6 +318,7 @@ impl<'a> Machine<'a> {
         if !std::mem::take(&mut self.record.is_stale) {
             return Ok(());
         }
+        self.pace(self.record.assigned().len())?;
         let mut text = std::mem::take(&mut self.record.text);
         text.clear();
         for (index, field) in self.record.assigned().iter().enumerate() {
@@ -280,7 +341,9 @@ impl<'a> Machine<'a> {
             }),
             Slot::Element(array, key) => {
                 self.charge(ELEMENT_SIZE + key.len())?;
-                Ok(array.borrow_mut().element(key).clone())
+                let value = array.borrow_mut().element(key).clone();
+                self.pace(value.bytes().len())?;
+                Ok(value)
             }
         }
     }
@@ -299,7 +362,7 @@ impl<'a> Machine<'a> {
                 self.record.replace(&mut text);
                 self.recycle(text);
             }
-            Slot::Field(number) => self.record.fields_mut(number)?[number - 1] = value,
+            Slot::Field(number) => self.fields_mut(number)?[number - 1] = value,
             Slot::Element(array, key) => {
                 *array.borrow_mut().element(&key) = value;
                 self.charge(ELEMENT_SIZE + key.len())?;
@@ -309,6 +372,12 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
+    fn fields_mut(&mut self, count: usize) -> Ran<&mut Vec<Value>> {
+        let added = self.record.make_values(count, self.context.task())?;
+        self.charge(added * ELEMENT_SIZE)?;
+        Ok(self.record.fields_mut())
+    }
+
     fn store_special(&mut self, special: Special, value: Value) -> Ran {
         let text = self.text_of(&value)?;
         match special {
@@ -316,7 +385,7 @@ impl<'a> Machine<'a> {
                 return fatal("NF set to negative value");
             }
             Special::FieldCount => {
-                self.record.fields_mut(value.number() as usize)?.truncate(value.number() as usize)
+                self.fields_mut(value.number() as usize)?.truncate(value.number() as usize)
             }
             Special::OutputFieldSeparator | Special::ConversionFormat => self.rebuild_record()?,
             Special::RecordTerminator => self.ending = text,
@@ -376,16 +445,13 @@ impl<'a> Machine<'a> {
         if append_plain_number(number, into) {
             return Ok(());
         }
+        let task = self.context.task();
         let as_text = |value: &Value, into: &mut Vec<u8>| {
-            printf::format(b"%.6g", std::slice::from_ref(value), false, &|_, _| Ok(()), into)
+            printf::format(b"%.6g", std::slice::from_ref(value), false, &|_, _| Ok(()), task, into)
         };
-        printf::format(
-            self.special(format).bytes(),
-            &[Value::Number(number)],
-            self.utf8,
-            &as_text,
-            into,
-        )
+        let (format, start) = (self.special(format).bytes(), into.len());
+        printf::format(format, &[Value::Number(number)], self.utf8, &as_text, task, into)?;
+        Ok(self.pace(format.len() + into.len() - start)?)
     }
 
     #[inline]
@@ -394,7 +460,7 @@ impl<'a> Machine<'a> {
             return self.append_number(*number, Special::ConversionFormat, into);
         }
         into.extend_from_slice(value.bytes());
-        Ok(())
+        Ok(self.pace(value.bytes().len())?)
     }
 
     pub fn text_of(&self, value: &Value) -> Ran<Vec<u8>> {

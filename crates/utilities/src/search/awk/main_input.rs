@@ -93,6 +93,7 @@ impl Machine<'_> {
             GetlineSource::MainInput => self.read_main(&mut text)?,
             GetlineSource::File(name) | GetlineSource::Command(name) => {
                 let name = self.text(name)?;
+                self.charge(name.len())?;
                 let reader =
                     self.channels.reader(&name, matches!(source, GetlineSource::Command(_)));
                 let read = reader
@@ -105,10 +106,13 @@ impl Machine<'_> {
             }
         };
         if is_record {
-            let slot = target.map_or(Ok(Slot::Field(0)), |place| self.slot(place))?;
-            self.store(slot, Value::input(&text))?;
+            let mut value = Value::input(&text);
+            self.recycle(text);
+            let slot = self.keeping(&mut value, |machine| {
+                target.map_or(Ok(Slot::Field(0)), |place| machine.slot(place))
+            })?;
+            self.store(slot, value)?;
         }
-        self.recycle(text);
         Ok(f64::from(is_record))
     }
 }

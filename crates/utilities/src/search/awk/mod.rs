@@ -44,21 +44,22 @@ options! { enum Flag {
 fn main(context: &Context) -> Result {
     let mut parsed = context.parse_from::<Flag>(context.arguments, Order::First)?;
     let source = source(context, &mut parsed)?;
-    let _program = super::hold_script(context, source.len())?;
+    super::admit_script(context, source.len())?;
     let utf8 = context.is_utf8();
     let (program, needless_escapes) =
         parse::parse(&source, utf8, context.task()).map_err(|error| match error {
             ProgramError::Invalid(message) => Failure::fatal_with(1, message),
             ProgramError::Unsupported(what) => Failure::declined(format_args!("gawk's {what}")),
+            ProgramError::Stopped(stop) => stop.into(),
         })?;
     let assignments = assignments(&parsed)?;
-    let mut machine = Machine::new(context, &program, &parsed.operands, utf8);
+    let mut machine = Machine::new(context, &program, &parsed.operands, utf8)?;
     machine.warn_of_escapes(&needless_escapes)?;
     machine.run(&assignments)
 }
 
 fn source(context: &Context, parsed: &mut Parsed<Flag>) -> Result<Vec<u8>> {
-    let mut pieces = Vec::new();
+    let (mut pieces, mut size) = (Vec::new(), 0);
     for option in &parsed.options {
         match *option {
             (Flag::Source, Some(text)) => pieces.push(text.to_vec()),
@@ -70,9 +71,10 @@ fn source(context: &Context, parsed: &mut Parsed<Flag>) -> Result<Vec<u8>> {
                     )
                 })?,
             ),
-            _ => {}
+            _ => continue,
         }
-        context.task().within(Limit::ScriptSize, pieces.iter().map(Vec::len).sum())?;
+        size += pieces.last().map_or(0, Vec::len);
+        context.task().within(Limit::ScriptSize, size)?;
     }
     match (pieces.is_empty(), parsed.operands.is_empty()) {
         (true, true) => Err(Failure::fatal_with(1, "no program was given")),

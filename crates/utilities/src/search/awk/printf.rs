@@ -1,5 +1,7 @@
 //! awk's `printf` and `sprintf`.
 
+use belay_gate::Task;
+
 use super::machine::{Ran, fatal};
 use super::strings::{character_count, skip_characters};
 use super::value::{Value, append_plain_number};
@@ -16,10 +18,14 @@ pub(super) fn format(
     arguments: &[Value],
     utf8: bool,
     as_text: AsText,
+    task: &Task,
     into: &mut Vec<u8>,
 ) -> Ran {
-    let mut arguments = arguments.iter();
+    let (is_long, mut arguments) = (arguments.len() > 8, arguments.iter());
     while let Some(percent) = memchr::memchr(b'%', rest) {
+        if is_long {
+            task.check()?;
+        }
         into.extend_from_slice(&rest[..percent]);
         let whole = &rest[percent..];
         rest = &whole[1..];

@@ -1,6 +1,6 @@
 //! Cuts an input into records.
 
-use belay_gate::Limit;
+use belay_gate::{Lease, Limit};
 
 use super::record::find_nonempty;
 use crate::Result;
@@ -19,11 +19,12 @@ pub(super) struct Reader {
     /// Read ahead in search of a pattern, and unused from `start` on.
     pending: Vec<u8>,
     start: usize,
+    lease: Lease,
 }
 
 impl Reader {
     pub fn new(input: Input) -> Self {
-        Self { input, pending: Vec::new(), start: 0 }
+        Self { input, pending: Vec::new(), start: 0, lease: Lease::default() }
     }
 
     /// Fills in the next record and the text that ended it, if there is one.
@@ -103,7 +104,10 @@ impl Reader {
         self.input.task().within(Limit::LineLength, before)?;
         while let Some(chunk) = self.input.chunk()? {
             self.pending.extend_from_slice(chunk);
-            if self.pending.len() > before * 2 || !self.input.stream().is_ready() {
+            self.lease.cover(self.pending.len(), self.input.task())?;
+            let is_enough =
+                self.pending.len() > (before * 2).min(self.input.task().limit(Limit::LineLength));
+            if is_enough || !self.input.stream().is_ready() {
                 break;
             }
         }

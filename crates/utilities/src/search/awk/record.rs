@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use belay_gate::Task;
+
 use super::value::Value;
 use crate::matching::{Regex, character_length};
 use crate::{Failure, Result};
@@ -71,6 +73,16 @@ pub(super) enum Field<'a> {
     Assigned(&'a Value),
 }
 
+impl Field<'_> {
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Read(text) => text,
+            Self::Assigned(value) => value.bytes(),
+        }
+    }
+}
+
 pub(super) struct Record {
     pub text: Vec<u8>,
     /// A field has changed since `text` was put together.
@@ -109,27 +121,25 @@ impl Record {
     }
 
     #[inline]
-    fn split(&mut self, wanted: usize) -> Result {
+    fn split(&mut self, wanted: usize, task: &Task) -> Result {
         while self.spans.len() < wanted
             && let Some(span) = self.separator.next_field(&self.text, &mut self.unsplit)?
         {
-            if self.spans.len() >= MAX_FIELDS {
-                return Err(too_many_fields());
-            }
+            admit_field(self.spans.len(), task)?;
             self.spans.push(span);
         }
         Ok(())
     }
 
-    pub fn count(&mut self) -> Result<usize> {
-        self.split(usize::MAX)?;
+    pub fn count(&mut self, task: &Task) -> Result<usize> {
+        self.split(usize::MAX, task)?;
         Ok(self.assigned.as_ref().map_or(self.spans.len(), Vec::len))
     }
 
     /// Field 0 is `text`, even if that is stale.
     #[inline]
-    pub fn field(&mut self, number: usize) -> Result<Field<'_>> {
-        self.split(number)?;
+    pub fn field(&mut self, number: usize, task: &Task) -> Result<Field<'_>> {
+        self.split(number, task)?;
         Ok(match (number.checked_sub(1), &self.assigned) {
             (None, _) => Field::Read(&self.text),
             (Some(index), Some(fields)) => {
@@ -141,29 +151,43 @@ impl Record {
         })
     }
 
-    /// The fields, to be changed, of which there are then at least `count`.
-    pub fn fields_mut(&mut self, count: usize) -> Result<&mut Vec<Value>> {
-        if count > MAX_FIELDS {
-            return Err(too_many_fields());
-        }
-        self.split(usize::MAX)?;
-        self.is_stale = true;
+    /// Makes a value of every field, and of at least `count`. Gives how many are new.
+    pub fn make_values(&mut self, count: usize, task: &Task) -> Result<usize> {
+        admit_field(count.saturating_sub(1), task)?;
+        self.split(usize::MAX, task)?;
+        let before = self.assigned().len();
         let read =
             || self.spans.iter().map(|span| Value::input(&self.text[span.clone()])).collect();
         let fields = self.assigned.get_or_insert_with(read);
         if fields.len() < count {
             fields.resize(count, Value::input(b""));
         }
-        Ok(fields)
+        Ok(fields.len() - before)
+    }
+
+    /// The values that have been made, to be changed.
+    pub fn fields_mut(&mut self) -> &mut Vec<Value> {
+        self.is_stale = true;
+        self.assigned.get_or_insert_default()
     }
 
     pub fn assigned(&self) -> &[Value] {
         self.assigned.as_deref().unwrap_or_default()
     }
+
+    pub fn size(&self) -> usize {
+        let values: usize = self.assigned().iter().map(Value::size).sum();
+        self.text.len() + size_of_val(&self.spans[..]) + values
+    }
 }
 
-pub(super) const MAX_FIELDS: usize = 4_000_000;
-
-pub(super) fn too_many_fields() -> Failure {
-    Failure::fatal(format_args!("more than {MAX_FIELDS} fields"))
+/// Lets a field follow `earlier` ones.
+#[inline]
+pub(super) fn admit_field(earlier: usize, task: &Task) -> Result {
+    const MAX_FIELDS: usize = 4_000_000;
+    match earlier {
+        MAX_FIELDS.. => Err(Failure::fatal(format_args!("more than {MAX_FIELDS} fields"))),
+        _ if earlier % 256 == 255 => Ok(task.check()?),
+        _ => Ok(()),
+    }
 }

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::array::ELEMENT_SIZE;
 use super::machine::{Machine, Ran, Slot};
 use super::program::{Expression, Place, Special};
-use super::record::{MAX_FIELDS, Separator, too_many_fields};
+use super::record::{Separator, admit_field};
 use super::value::Value;
 use crate::matching::{Captures, Case, Regex, append_in_case, character_length};
 
@@ -83,6 +83,7 @@ impl Machine<'_> {
     pub(super) fn length(&mut self, argument: Option<&Expression>) -> Ran<Value> {
         let Some(argument) = argument else {
             self.rebuild_record()?;
+            self.pace(self.record.text.len())?;
             return Ok(character_count(&self.record.text, self.utf8).into());
         };
         if let Expression::Place(Place::Variable(variable)) = argument
@@ -91,18 +92,6 @@ impl Machine<'_> {
             return Ok(array.borrow().len().into());
         }
         self.with_text(argument, |machine, text| Ok(character_count(text, machine.utf8).into()))
-    }
-
-    fn with_text<T>(
-        &mut self,
-        expression: &Expression,
-        work: impl FnOnce(&mut Self, &[u8]) -> Ran<T>,
-    ) -> Ran<T> {
-        let text = self.text(expression)?;
-        let _text = self.context.task().hold(text.len())?;
-        let result = work(self, &text);
-        self.recycle(text);
-        result
     }
 
     pub(super) fn index(&mut self, arguments: &[Expression]) -> Ran<Value> {
@@ -126,7 +115,7 @@ impl Machine<'_> {
     pub(super) fn in_case(&mut self, argument: &Expression, case: Case) -> Ran<Value> {
         self.with_text(argument, |machine, text| {
             let mut changed = Vec::with_capacity(text.len());
-            append_in_case(text, case, machine.utf8, &mut changed);
+            append_in_case(text, case, machine.utf8, &mut changed, machine.context.task())?;
             Ok(changed.into())
         })
     }
@@ -142,9 +131,7 @@ impl Machine<'_> {
             };
             let (mut values, mut from, mut lease) = (Vec::new(), Some(0), Lease::default());
             while let Some(field) = separator.next_field(text, &mut from)? {
-                if values.len() == MAX_FIELDS {
-                    return Err(too_many_fields().into());
-                }
+                admit_field(values.len(), machine.context.task())?;
                 values.push(Value::input(&text[field]));
                 lease.cover(values.len() * 2 * ELEMENT_SIZE, machine.context.task())?;
             }
@@ -175,6 +162,7 @@ impl Machine<'_> {
                 for (number, span) in (0..=regex.group_count())
                     .filter_map(|number| Some((number, captures.get(number)?)))
                 {
+                    machine.pace(text.len())?;
                     let (number, (start, length)) =
                         (number.to_string().into_bytes(), position(span.clone()));
                     let key = |name: &[u8]| [&number, &separator, name].concat();
@@ -192,7 +180,9 @@ impl Machine<'_> {
     }
 
     /// The changed text and the number of matches, or of those up to the one that was wanted.
-    fn replace(&mut self, text: &[u8], replacement: Replacement) -> Ran<(Vec<u8>, usize)> {
+    fn replace(&mut self, value: &Value, replacement: Replacement) -> Ran<(Vec<u8>, usize)> {
+        let spelled = matches!(value, Value::Number(_)).then(|| self.text_of(value)).transpose()?;
+        let text = spelled.as_deref().unwrap_or(value.bytes());
         let Replacement { regex, template, expand, only } = replacement;
         let references = template.iter().filter(|byte| b"&\\".contains(byte)).count();
         let (mut result, mut copied, mut count) = (Vec::new(), 0, 0);
@@ -212,12 +202,14 @@ impl Machine<'_> {
             self.context.task().check()?;
         }
         result.extend_from_slice(&text[copied..]);
+        self.bound(result.len())?;
         self.recycle(template);
         Ok((result, count))
     }
 
     pub(super) fn substitute(&mut self, is_global: bool, arguments: &[Expression]) -> Ran<Value> {
         let (regex, template) = (self.pattern(&arguments[0])?, self.text(&arguments[1])?);
+        let _template = self.hold(&template)?;
         let (slot, value) = match arguments.get(2) {
             None => (Some(Slot::Field(0)), Value::Unset),
             Some(Expression::Place(place)) => (Some(self.slot(place)?), Value::Unset),
@@ -230,7 +222,7 @@ impl Machine<'_> {
             expand: expand_ampersands,
             only: (!is_global).then_some(1),
         };
-        let (result, count) = self.replace(&self.text_of(&value)?, replacement)?;
+        let (result, count) = self.replace(&value, replacement)?;
         if let Some(slot) = slot.filter(|_| count > 0) {
             self.store(slot, result.into())?;
         }
@@ -239,8 +231,10 @@ impl Machine<'_> {
 
     pub(super) fn gensub(&mut self, arguments: &[Expression]) -> Ran<Value> {
         let (regex, template) = (self.pattern(&arguments[0])?, self.text(&arguments[1])?);
+        let _template = self.hold(&template)?;
         let which = self.evaluate(&arguments[2])?;
         let only = (!matches!(which.bytes(), [b'g' | b'G', ..])).then(|| which.number() as usize);
+        drop(which);
         if only == Some(0) {
             self.context.warn("warning: gensub: third argument treated as 1")?;
         }
@@ -254,7 +248,7 @@ impl Machine<'_> {
             expand: expand_groups,
             only: only.map(|only| only.max(1)),
         };
-        let (result, count) = self.replace(&self.text_of(&value)?, replacement)?;
+        let (result, count) = self.replace(&value, replacement)?;
         Ok(if count == 0 && !matches!(value, Value::Number(_)) { value } else { result.into() })
     }
 }

@@ -55,20 +55,35 @@ impl Value {
         }
     }
 
+    pub fn into_text(self) -> Rc<Vec<u8>> {
+        match self {
+            Self::Text(text) | Self::Input(text) => text,
+            _ => Rc::default(),
+        }
+    }
+
     pub fn is_true(&self) -> bool {
         self.numeric().map_or(!self.bytes().is_empty(), |number| number != 0.0)
     }
 
-    /// Roughly its share of the memory in use.
+    /// Roughly its share of the memory in use, without an array's elements.
     pub fn size(&self) -> usize {
         size_of::<Self>()
             + match self {
                 Self::Text(text) | Self::Input(text) => {
                     (text.capacity() + 64) / Rc::strong_count(text)
                 }
-                Self::Array(array) => array.borrow().size() / Rc::strong_count(array),
-                Self::Unset | Self::Number(_) => 0,
+                Self::Unset | Self::Number(_) | Self::Array(_) => 0,
             }
+    }
+
+    /// The length of its text, unless another value shares that.
+    #[inline]
+    pub fn unshared_length(&self) -> usize {
+        match self {
+            Self::Text(text) | Self::Input(text) if Rc::strong_count(text) == 1 => text.len(),
+            _ => 0,
+        }
     }
 }
 

@@ -3,7 +3,8 @@
 use belay_gate::{Caller, FileKind};
 
 use super::settings::{Flag, Settings, Treatment};
-use crate::matching::{Wildcard, WildcardOptions};
+use crate::files::names::{trim_slashes, trim_spare_slashes};
+use crate::matching::Wildcard;
 use crate::search::scan::{Target, pattern_file};
 use crate::support::options::Parsed;
 use crate::support::walk::{Follow, Node, Step, Walk};
@@ -18,22 +19,21 @@ pub(super) struct Filter {
 }
 
 impl Filter {
-    pub fn new(context: &Context, parsed: &Parsed<Flag>, utf8: bool) -> Result<Self> {
-        let glob =
-            |pattern: &[u8]| Wildcard::new(pattern, WildcardOptions { utf8, ..Default::default() });
+    pub fn new(context: &Context, parsed: &Parsed<Flag>) -> Result<Self> {
+        let glob = |pattern: &[u8]| context.wildcard(pattern, false);
         let mut filter = Self::default();
         for &(flag, value) in &parsed.options {
             let value = value.unwrap_or_default();
             match flag {
                 Flag::Include | Flag::Exclude => {
-                    filter.files.push((glob(value), flag == Flag::Include))
+                    filter.files.push((glob(value)?, flag == Flag::Include))
                 }
                 Flag::ExcludeFrom => {
-                    filter.files.extend(
-                        pattern_file(context, value)?.iter().map(|line| (glob(line), false)),
-                    );
+                    for line in pattern_file(context, value)? {
+                        filter.files.push((glob(&line)?, false));
+                    }
                 }
-                Flag::ExcludeFolder => filter.folders.push(glob(trim_slashes(value, 0))),
+                Flag::ExcludeFolder => filter.folders.push(glob(trim_slashes(value))?),
                 _ => {}
             }
         }
@@ -42,10 +42,7 @@ impl Filter {
 
     /// The last glob that matches decides. If none does, only a leading `--include` keeps a file out.
     fn admits(&self, node: &Node) -> bool {
-        let name = node.name();
-        let tails =
-            || std::iter::once(0).chain(memchr::memchr_iter(b'/', name).map(|slash| slash + 1));
-        let matches = |glob: &Wildcard| tails().any(|start| glob.matches(&name[start..]));
+        let matches = |glob: &Wildcard| glob.matches_tail(node.name());
         if node.is_folder() {
             return !self.folders.iter().any(matches);
         }
@@ -54,12 +51,6 @@ impl Filter {
             None => !matches!(self.files.first(), Some((_, true))),
         }
     }
-}
-
-/// `path` with no more than `kept` slashes at its end, unless it is the root.
-fn trim_slashes(path: &[u8], kept: usize) -> &[u8] {
-    let slashes = path.iter().rev().take_while(|&&byte| byte == b'/').count();
-    if slashes == path.len() { path } else { &path[..path.len() - slashes.saturating_sub(kept)] }
 }
 
 pub(super) struct Files<'a> {
@@ -86,7 +77,7 @@ impl<'a> Files<'a> {
                 let start = match self.operands.next() {
                     None => return Ok(None),
                     Some(&b"-") => return Ok(Some(Target::Stdin)),
-                    Some(operand) => trim_slashes(operand, 1),
+                    Some(operand) => trim_spare_slashes(operand),
                 };
                 let follow = if settings.follows_links { Follow::Always } else { Follow::Start };
                 self.walk = Some((Walk::new(self.caller, start, follow), start));

@@ -127,13 +127,15 @@ impl<'a, 'r> Printer<'a, 'r> {
                 self.report.relieve()?;
             }
         } else if self.head(line, 0..text.len()) {
-            let (output, mut at) = (self.report.text(), 0);
+            let mut at = 0;
             for part in parts {
+                let output = self.report.text();
                 output.extend_from_slice(&text[std::mem::replace(&mut at, part.end)..part.start]);
                 paint(settings, output, MATCH_COLOUR, |into| into.extend_from_slice(&text[part]));
+                self.report.relieve()?;
             }
-            output.extend_from_slice(&text[at..]);
-            output.push(settings.selection.line_end);
+            self.report.text().extend_from_slice(&text[at..]);
+            self.report.text().push(settings.selection.line_end);
         } else {
             drop(parts);
         }
@@ -163,7 +165,7 @@ impl Listener for Printer<'_, '_> {
 
     fn find(&mut self, block: &[u8], from: usize) -> Result<Option<Range<usize>>> {
         let line_end = self.settings.selection.line_end;
-        self.settings.matcher.find_lines(chomp(block, line_end), from, line_end, self.report.task())
+        self.settings.matcher.find_lines(chomp(block, line_end), from, line_end)
     }
 
     fn line(&mut self, line: &Line) -> Result<bool> {

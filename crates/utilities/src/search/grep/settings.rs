@@ -7,8 +7,9 @@ use super::files::Filter;
 use crate::matching::{Bounds, Dialect, Regex, RegexOptions};
 use crate::search::scan::lines::Selection;
 use crate::search::scan::matcher::Matcher;
-use crate::search::scan::perl::Perl;
-use crate::search::scan::{count, last, patterns};
+
+use crate::search::scan::patterns;
+use crate::support::count::parse_saturating;
 use crate::support::options::{Parsed, choice};
 use crate::{Context, Failure, Result, options};
 
@@ -127,13 +128,14 @@ impl<'a> Settings<'a> {
         if (selects_none || selection.max_count == 0) && mode != Mode::NameUnlessSelected {
             return Ok(None);
         }
-        let group_separator = match last(&parsed, &[Flag::GroupSeparator, Flag::NoGroupSeparator]) {
-            Some((Flag::GroupSeparator, text)) => Some(text),
-            Some(_) => None,
-            None => Some(&b"--"[..]),
-        };
+        let group_separator =
+            match parsed.last_with_value(&[Flag::GroupSeparator, Flag::NoGroupSeparator]) {
+                Some((Flag::GroupSeparator, text)) => Some(text),
+                Some(_) => None,
+                None => Some(&b"--"[..]),
+            };
         Ok(Some(Self {
-            filter: Filter::new(context, &parsed, utf8)?,
+            filter: Filter::new(context, &parsed)?,
             folders: folders(&parsed)?,
             devices: devices(&parsed)?,
             binary: binary(&parsed)?,
@@ -169,7 +171,7 @@ impl<'a> Settings<'a> {
 }
 
 fn mode(parsed: &Parsed<Flag>, output_is_null: bool) -> Mode {
-    match last(parsed, &[Flag::WithMatches, Flag::WithoutMatch]) {
+    match parsed.last_with_value(&[Flag::WithMatches, Flag::WithoutMatch]) {
         _ if output_is_null || parsed.has(Flag::Quiet) => Mode::Silent,
         Some((Flag::WithMatches, _)) => Mode::NameIfSelected,
         Some(_) => Mode::NameUnlessSelected,
@@ -184,16 +186,19 @@ fn selection(parsed: &Parsed<Flag>, mode: Mode) -> Result<(Selection, bool)> {
         let invalid = |value: &[u8]| {
             Failure::fatal(format_args!("{}: invalid context length argument", value.as_bstr()))
         };
-        last(parsed, flags).map(|(_, value)| count(value).ok_or_else(|| invalid(value))).transpose()
+        parsed
+            .last_with_value(flags)
+            .map(|(_, value)| parse_saturating(value).ok_or_else(|| invalid(value)))
+            .transpose()
     };
     let around = length(&[Flag::Around, Flag::Number])?;
     let (before, after) = (length(&[Flag::Before])?.or(around), length(&[Flag::After])?.or(around));
     let max_count = match parsed.value(Flag::MaxCount) {
         None => Some(u64::MAX),
         Some([b'-', digits @ ..]) => {
-            count(digits).map(|count| if count == 0 { 0 } else { u64::MAX })
+            parse_saturating(digits).map(|count| if count == 0 { 0 } else { u64::MAX })
         }
-        Some(digits) => count(digits),
+        Some(digits) => parse_saturating(digits),
     };
     let prints_lines = mode == Mode::Lines;
     let selection = Selection {
@@ -231,42 +236,34 @@ fn matcher(
     if syntaxes.next().is_some() {
         return Err(Failure::fatal("conflicting matchers specified"));
     }
-    let ignore_case =
-        matches!(last(parsed, &[Flag::IgnoreCase, Flag::RespectCase]), Some((Flag::IgnoreCase, _)));
+    let ignore_case = matches!(
+        parsed.last_with_value(&[Flag::IgnoreCase, Flag::RespectCase]),
+        Some((Flag::IgnoreCase, _))
+    );
     let (pattern, bounds) = (patterns.join(&b'\n'), bounds(parsed));
+    let options =
+        |dialect| RegexOptions { dialect, ignore_case, utf8, line_end: Some(line_end), bounds };
     let dialect = match syntax {
         _ if patterns.is_empty() => return Ok(Matcher::Nothing),
         Some(Flag::Perl) if pattern.contains(&b'\n') => {
             return Err(Failure::fatal("the -P option only supports a single pattern"));
         }
-        Some(Flag::Perl) => {
-            return Ok(Matcher::Perl(Box::new(Perl::new(
-                &pattern,
-                ignore_case,
-                bounds,
-                utf8,
-                context.task(),
-            )?)));
-        }
+        Some(Flag::Perl) => return Matcher::perl(&pattern, options(Dialect::Perl), context.task()),
         Some(Flag::Extended) => Dialect::GrepExtended,
         Some(Flag::Fixed) => Dialect::GrepFixed,
         _ => Dialect::GrepBasic,
     };
-    let regex = Regex::new(
-        &pattern,
-        RegexOptions { dialect, ignore_case, utf8, line_end: Some(line_end), bounds },
-        context.task(),
-    )?;
+    let regex = Regex::new(&pattern, options(dialect), context.task())?;
     for warning in regex.warnings() {
         context.warn(format_args!("warning: {warning}"))?;
     }
-    Ok(Matcher::Posix(regex))
+    Ok(Matcher::Grep(regex))
 }
 
 fn folders(parsed: &Parsed<Flag>) -> Result<Treatment> {
     let choices =
         [("read", Treatment::Read), ("recurse", Treatment::Recurse), ("skip", Treatment::Skip)];
-    match last(parsed, &[Flag::Directories, Flag::Recursive, Flag::Dereference]) {
+    match parsed.last_with_value(&[Flag::Directories, Flag::Recursive, Flag::Dereference]) {
         Some((Flag::Directories, action)) => choice("--directories", action, &choices),
         Some(_) => Ok(Treatment::Recurse),
         None => Ok(Treatment::Read),
@@ -283,7 +280,7 @@ fn devices(parsed: &Parsed<Flag>) -> Result<Option<Treatment>> {
 }
 
 fn binary(parsed: &Parsed<Flag>) -> Result<Binary> {
-    match last(parsed, &[Flag::BinaryFiles, Flag::Text, Flag::SkipBinary]) {
+    match parsed.last_with_value(&[Flag::BinaryFiles, Flag::Text, Flag::SkipBinary]) {
         None | Some((_, b"binary")) => Ok(Binary::Announce),
         Some((Flag::Text, _) | (_, b"text")) => Ok(Binary::AsText),
         Some((Flag::SkipBinary, _) | (_, b"without-match")) => Ok(Binary::Skip),
@@ -292,7 +289,7 @@ fn binary(parsed: &Parsed<Flag>) -> Result<Binary> {
 }
 
 fn colour(context: &Context, parsed: &Parsed<Flag>) -> Result<bool> {
-    let Some((_, when)) = last(parsed, &[Flag::Colour]) else { return Ok(false) };
+    let Some((_, when)) = parsed.last_with_value(&[Flag::Colour]) else { return Ok(false) };
     let is_set = |name| context.variable(name).is_some_and(|value| !value.is_empty());
     let colour = match &when.to_ascii_lowercase()[..] {
         b"always" | b"yes" | b"force" => true,

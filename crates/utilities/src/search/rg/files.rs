@@ -6,13 +6,14 @@ use ignore::overrides::{Override, OverrideBuilder};
 use ignore::types::{Types, TypesBuilder};
 
 use super::flags::Flag;
+use super::globs::Globs;
 use super::ignore_files::{IgnoreFiles, as_path};
 use super::settings::{Settings, number, switch, unrestricted};
 use crate::search::scan::Target;
 use crate::support::count::size_or_complain;
 use crate::support::options::Parsed;
 use crate::support::walk::{Follow, Node, Step, Walk};
-use crate::{Context, Failure, Result};
+use crate::{Context, Result};
 
 pub(super) struct Files<'a> {
     caller: &'a Caller,
@@ -22,8 +23,8 @@ pub(super) struct Files<'a> {
     max_depth: u64,
     max_size: Option<u64>,
     shows_hidden: bool,
-    globs: Override,
-    types: Types,
+    globs: Globs<Override>,
+    types: Globs<Types>,
     ignore_files: IgnoreFiles,
     /// The path that the current walk began at, as typed and as it really is.
     start: &'a [u8],
@@ -31,31 +32,37 @@ pub(super) struct Files<'a> {
     walk: Option<Walk<'a>>,
 }
 
-fn globs(caller: &Caller, parsed: &Parsed<Flag>) -> std::result::Result<Override, ignore::Error> {
-    let mut builder = OverrideBuilder::new(as_path(&caller.working_folder()));
-    for wanted in [Flag::Glob, Flag::CaselessGlob] {
-        builder.case_insensitive(wanted == Flag::CaselessGlob)?;
-        for (_, glob) in parsed.options.iter().filter(|(flag, _)| *flag == wanted) {
-            builder.add(&glob.unwrap_or_default().to_str_lossy())?;
-        }
-    }
-    builder.build()
+fn texts(parsed: &Parsed<Flag>, flag: Flag) -> Vec<String> {
+    parsed.values(flag).map(|value| value.to_str_lossy().into_owned()).collect()
 }
 
-fn types(parsed: &Parsed<Flag>) -> std::result::Result<Types, ignore::Error> {
-    if !parsed.has(Flag::Type) && !parsed.has(Flag::NotType) {
-        return Ok(Types::empty());
-    }
-    let mut builder = TypesBuilder::new();
-    builder.add_defaults();
-    let values = |wanted| {
-        let given = parsed.options.iter().filter(move |(flag, _)| *flag == wanted);
-        given.map(|(_, value)| value.unwrap_or_default().to_str_lossy())
-    };
-    values(Flag::AddType).try_for_each(|definition| builder.add_def(&definition))?;
-    values(Flag::Type).for_each(|name| _ = builder.select(&name));
-    values(Flag::NotType).for_each(|name| _ = builder.negate(&name));
-    builder.build()
+fn globs(caller: &Caller, parsed: &Parsed<Flag>) -> Result<Globs<Override>> {
+    let (flags, folder) = ([Flag::Glob, Flag::CaselessGlob], caller.working_folder());
+    let lists = flags.map(|flag| (flag == Flag::CaselessGlob, texts(parsed, flag)));
+    Globs::new(flags.into_iter().flat_map(|flag| parsed.values(flag)), caller.task(), move || {
+        let mut builder = OverrideBuilder::new(as_path(&folder));
+        for (ignores_case, globs) in lists {
+            builder.case_insensitive(ignores_case)?;
+            globs.iter().try_for_each(|glob| builder.add(glob).map(drop))?;
+        }
+        builder.build()
+    })
+}
+
+fn types(caller: &Caller, parsed: &Parsed<Flag>) -> Result<Globs<Types>> {
+    let flags = [Flag::AddType, Flag::Type, Flag::NotType];
+    let [added, selected, negated] = flags.map(|flag| texts(parsed, flag));
+    Globs::new(flags.into_iter().flat_map(|flag| parsed.values(flag)), caller.task(), move || {
+        if selected.is_empty() && negated.is_empty() {
+            return Ok(Types::empty());
+        }
+        let mut builder = TypesBuilder::new();
+        builder.add_defaults();
+        added.iter().try_for_each(|definition| builder.add_def(definition))?;
+        selected.iter().for_each(|name| _ = builder.select(name));
+        negated.iter().for_each(|name| _ = builder.negate(name));
+        builder.build()
+    })
 }
 
 impl<'a> Files<'a> {
@@ -76,8 +83,8 @@ impl<'a> Files<'a> {
                 .transpose()?,
             shows_hidden: switch(parsed, Flag::Hidden, Flag::NoHidden) == Some(true)
                 || unrestricted(parsed) >= 2,
-            globs: globs(&context.caller, parsed).map_err(Failure::fatal)?,
-            types: types(parsed).map_err(Failure::fatal)?,
+            globs: globs(&context.caller, parsed)?,
+            types: types(&context.caller, parsed)?,
             ignore_files: IgnoreFiles::new(context, parsed, settings.has_folder)?,
             start: b"",
             real_start: Vec::new(),
@@ -159,12 +166,12 @@ impl<'a> Files<'a> {
 
     /// A glob has the last word. Then any rule may leave an entry out, or let a hidden one in.
     fn admits(&self, node: &Node, absolute: &[u8]) -> bool {
-        let by_glob = self.globs.matched(as_path(&node.path), node.is_folder());
+        let by_glob = self.globs.matcher.matched(as_path(&node.path), node.is_folder());
         if !by_glob.is_none() {
             return by_glob.is_whitelist();
         }
         let is_ignored = self.ignore_files.ignores(absolute, &node.path, node.is_folder());
-        let by_type = self.types.matched(as_path(&node.path), node.is_folder());
+        let by_type = self.types.matcher.matched(as_path(&node.path), node.is_folder());
         let is_let_in = is_ignored == Some(false) || by_type.is_whitelist();
         is_ignored != Some(true)
             && !by_type.is_ignore()

@@ -4,11 +4,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use belay_gate::{At, Caller, Directory, Entry, path};
+use belay_gate::{At, Caller, Directory, Entry, Task, path};
 use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::flags::Flag;
+use super::globs::Globs;
 use super::settings::unrestricted;
 use crate::support::options::Parsed;
 use crate::{Context, Failure, Result};
@@ -22,7 +23,7 @@ const FIRST_OF_GIT: usize = 2;
 struct Level {
     /// How much of an absolute path leads to the folder's entries.
     prefix_length: usize,
-    rules: [Option<Gitignore>; 4],
+    rules: [Option<Rules>; 4],
     is_repository: bool,
 }
 
@@ -33,9 +34,9 @@ pub(super) struct IgnoreFiles {
     reads_parents: bool,
     requires_repository: bool,
     /// The user's rules for every repository.
-    global: Option<Gitignore>,
+    global: Option<Rules>,
     /// Those of `--ignore-file`.
-    given: Vec<Gitignore>,
+    given: Vec<Rules>,
     levels: Vec<Level>,
 }
 
@@ -43,22 +44,29 @@ pub(super) fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-fn compile(text: &[u8]) -> Option<Gitignore> {
-    let mut builder = GitignoreBuilder::new(".");
-    for line in text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).lines() {
-        // As in git, a line that is not a valid glob matches nothing.
-        let _ = builder.add_line(None, &line.to_str_lossy());
-    }
-    builder.build().ok()
+type Rules = Globs<Gitignore>;
+
+/// `None` also when the task has been stopped, which the walk finds at its next step.
+fn compile(text: &[u8], task: &Task) -> Option<Rules> {
+    let lines = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).to_vec();
+    let rules = Globs::new([text], task, move || {
+        let mut builder = GitignoreBuilder::new(".");
+        for line in lines.lines() {
+            // As in git, a line that is not a valid glob matches nothing.
+            let _ = builder.add_line(None, &line.to_str_lossy());
+        }
+        builder.build()
+    });
+    rules.ok()
 }
 
 /// Whether `rules` ignore the path, if they speak of it at all.
-fn verdict(rules: &Gitignore, path: &[u8], is_folder: bool) -> Option<bool> {
-    let found = rules.matched(as_path(path), is_folder);
+fn verdict(rules: &Rules, path: &[u8], is_folder: bool) -> Option<bool> {
+    let found = rules.matcher.matched(as_path(path), is_folder);
     (!found.is_none()).then(|| found.is_ignore())
 }
 
-fn global_rules(context: &Context, caller: &Caller) -> Option<Gitignore> {
+fn global_rules(context: &Context, caller: &Caller) -> Option<Rules> {
     let read = |path: Vec<u8>| caller.read_file(&path, MAX_FILE_SIZE).ok();
     let home = context.variable("HOME")?;
     let configuration = context.variable("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
@@ -71,7 +79,10 @@ fn global_rules(context: &Context, caller: &Caller) -> Option<Gitignore> {
     };
     let files = [path::join(&home, b".gitconfig"), path::join(&configuration, b"git/config")];
     let named = files.into_iter().filter_map(read).find_map(named_in);
-    compile(&read(named.unwrap_or_else(|| path::join(&configuration, b"git/ignore")))?)
+    compile(
+        &read(named.unwrap_or_else(|| path::join(&configuration, b"git/ignore")))?,
+        caller.task(),
+    )
 }
 
 impl IgnoreFiles {
@@ -83,15 +94,12 @@ impl IgnoreFiles {
                 && unrestricted(parsed) == 0
         };
         let mut given = Vec::new();
-        for name in parsed
-            .options
-            .iter()
-            .rev()
-            .filter(|(flag, _)| *flag == Flag::IgnoreFile)
-            .filter_map(|(_, name)| *name)
-        {
+        for name in parsed.values(Flag::IgnoreFile).rev() {
             let text = context.caller.read_file(name, MAX_FILE_SIZE);
-            given.extend(compile(&text.map_err(|error| Failure::because(name.as_bstr(), error))?));
+            given.extend(compile(
+                &text.map_err(|error| Failure::because(name.as_bstr(), error))?,
+                context.task(),
+            ));
         }
         let (caller, reads_git) = (context.caller.quietly(), reads(Flag::NoIgnoreGit));
         Ok(Self {
@@ -134,15 +142,15 @@ impl IgnoreFiles {
         self.levels.pop();
     }
 
-    fn read(&self, at: At) -> Option<Gitignore> {
-        compile(&self.caller.read_file(at, MAX_FILE_SIZE).ok()?)
+    fn read(&self, at: At) -> Option<Rules> {
+        compile(&self.caller.read_file(at, MAX_FILE_SIZE).ok()?, self.caller.task())
     }
 
     fn level(
         &self,
         folder: &[u8],
         is_repository: bool,
-        read: impl Fn(&[u8]) -> Option<Gitignore>,
+        read: impl Fn(&[u8]) -> Option<Rules>,
     ) -> Level {
         let is_read =
             [self.reads_dot, self.reads_dot, self.reads_git, self.reads_git && is_repository];

@@ -2,6 +2,7 @@
 
 mod files;
 mod flags;
+mod globs;
 mod ignore_files;
 mod print;
 mod settings;

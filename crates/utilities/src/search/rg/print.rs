@@ -137,8 +137,10 @@ impl<'a, 'r> Printer<'a, 'r> {
         match &self.settings.matcher {
             Matcher::Rust(regex) if regex.spans_lines() => {
                 let all = regex.matches_from(line.around, line.range.start);
-                let near =
-                    all.take_while(|found| !matches!(found, Ok(it) if it.start > line.range.end));
+                // Under -v, a match that starts in a line of context may run past its end.
+                let is_outside =
+                    |it: &Range<usize>| it.start > line.range.end || it.end > line.range.end + 1;
+                let near = all.take_while(|found| !found.as_ref().is_ok_and(is_outside));
                 self.matches.clear();
                 let mut lease = Lease::default();
                 for found in near {
@@ -160,6 +162,7 @@ impl<'a, 'r> Printer<'a, 'r> {
     fn replaced(&mut self, line: &Line) -> Result<Vec<u8>> {
         let (mut text, mut copied) = (Vec::new(), line.range.start);
         for found in &mut self.matches {
+            self.report.task().check()?;
             text.extend_from_slice(
                 &line.around[std::mem::replace(&mut copied, found.end)..found.start],
             );
@@ -190,9 +193,8 @@ impl<'a, 'r> Printer<'a, 'r> {
         };
         // Past the limit of -m, ripgrep still marks the lines of context that match.
         if !line.is_selected && self.selected >= settings.selection.max_count {
-            origin.is_selected =
-                settings.matcher.find_lines(line.text(), 0, b'\n', self.report.task())?.is_some()
-                    != settings.selection.invert;
+            origin.is_selected = settings.matcher.find_lines(line.text(), 0, b'\n')?.is_some()
+                != settings.selection.invert;
         }
         self.matches.clear();
         let needs_matches =
@@ -212,7 +214,9 @@ impl<'a, 'r> Printer<'a, 'r> {
                 .print_lines(&text, Origin { column: Some(self.matches[0].start), ..origin });
         }
         let (mut line_start, mut counted) = (0, 0);
-        for found in self.matches.clone() {
+        for index in 0..self.matches.len() {
+            self.report.task().check()?;
+            let found = self.matches[index].clone();
             for newline in memchr::memchr_iter(b'\n', &text[counted..found.start])
                 .filter(|_| settings.selection.whole)
             {
@@ -299,7 +303,7 @@ impl Listener for Printer<'_, '_> {
     fn find(&mut self, block: &[u8], from: usize) -> Result<Option<Range<usize>>> {
         match &self.settings.matcher {
             Matcher::Rust(regex) if regex.spans_lines() => regex.find_spanned_lines(block, from),
-            matcher => matcher.find_lines(chomp(block, b'\n'), from, b'\n', self.report.task()),
+            matcher => matcher.find_lines(chomp(block, b'\n'), from, b'\n'),
         }
     }
 

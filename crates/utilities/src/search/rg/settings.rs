@@ -4,12 +4,13 @@ use belay_gate::{FileKind, Stream};
 use bstr::ByteSlice;
 
 use super::flags::Flag;
-use crate::matching::Bounds;
+use crate::matching::{Bounds, Dialect, RegexOptions};
 use crate::search::scan::lines::Selection;
 use crate::search::scan::matcher::Matcher;
-use crate::search::scan::perl::Perl;
+
+use crate::search::scan::patterns;
 use crate::search::scan::rust_regex::{CaseRule, RustOptions, RustRegex};
-use crate::search::scan::{count, last, patterns};
+use crate::support::count::parse_saturating;
 use crate::support::options::Parsed;
 use crate::{Context, Failure, Result};
 
@@ -60,9 +61,11 @@ pub(super) struct Layout<'a> {
 pub(super) fn number(parsed: &Parsed<Flag>, flags: &[Flag]) -> Result<Option<u64>> {
     let invalid =
         |value: &[u8]| Failure::fatal(format_args!("'{}' is not a valid number", value.as_bstr()));
-    last(parsed, flags)
+    parsed
+        .last_with_value(flags)
         .map(|(_, value)| {
-            count(value.strip_prefix(b"=").unwrap_or(value)).ok_or_else(|| invalid(value))
+            parse_saturating(value.strip_prefix(b"=").unwrap_or(value))
+                .ok_or_else(|| invalid(value))
         })
         .transpose()
 }
@@ -73,7 +76,7 @@ pub(super) fn switch(parsed: &Parsed<Flag>, on: Flag, off: Flag) -> Option<bool>
 }
 
 pub(super) fn unrestricted(parsed: &Parsed<Flag>) -> usize {
-    parsed.options.iter().filter(|(flag, _)| *flag == Flag::Unrestricted).count()
+    parsed.values(Flag::Unrestricted).count()
 }
 
 impl<'a> Settings<'a> {
@@ -129,7 +132,7 @@ impl<'a> Layout<'a> {
         on_terminal: bool,
     ) -> Result<Self> {
         let vimgrep = parsed.has(Flag::Vimgrep);
-        let group_separator = match last(parsed, &[Flag::Separator, Flag::NoSeparator]) {
+        let group_separator = match parsed.last_with_value(&[Flag::Separator, Flag::NoSeparator]) {
             Some((flag, text)) => (flag == Flag::Separator).then_some(text),
             None => Some(&b"--"[..]),
         };
@@ -156,6 +159,9 @@ impl<'a> Layout<'a> {
 fn decline_the_rest(context: &Context, parsed: &Parsed<Flag>) -> Result {
     let is_configured =
         context.variable("RIPGREP_CONFIG_PATH").is_some_and(|path| !path.is_empty());
+    // Each type that includes others can multiply the globs.
+    let includes = parsed.values(Flag::AddType).filter(|it| it.contains_str(":include:"));
+    let includes_many = includes.map(<[u8]>::len).sum::<usize>() > 100;
     let what = match (parsed.value(Flag::Colour), parsed.value(Flag::Sort)) {
         _ if is_configured && !parsed.has(Flag::NoConfig) => "RIPGREP_CONFIG_PATH".to_owned(),
         (Some(when), _) if when != b"never" && when != b"auto" => {
@@ -164,6 +170,7 @@ fn decline_the_rest(context: &Context, parsed: &Parsed<Flag>) -> Result {
         (_, Some(order)) if order != b"path" && order != b"none" => {
             format!("--sort={}", order.as_bstr())
         }
+        _ if includes_many => "so much including in --type-add".to_owned(),
         _ if parsed.has(Flag::Perl)
             && [Flag::Replace, Flag::MultiLine, Flag::SmartCase]
                 .into_iter()
@@ -236,7 +243,8 @@ fn matcher(context: &Context, parsed: &mut Parsed<Flag>) -> Result<Matcher> {
         return Ok(Matcher::Nothing);
     }
     let options = RustOptions {
-        case: match last(parsed, &[Flag::IgnoreCase, Flag::SmartCase, Flag::RespectCase]) {
+        case: match parsed.last_with_value(&[Flag::IgnoreCase, Flag::SmartCase, Flag::RespectCase])
+        {
             Some((Flag::IgnoreCase, _)) => CaseRule::Insensitive,
             Some((Flag::SmartCase, _)) => CaseRule::Smart,
             _ => CaseRule::Sensitive,
@@ -251,16 +259,15 @@ fn matcher(context: &Context, parsed: &mut Parsed<Flag>) -> Result<Matcher> {
         unicode: !parsed.has(Flag::NoUnicode),
     };
     let pattern = choices.join("|");
-    Ok(if parsed.has(Flag::Perl) {
-        let ignore_case = options.case == CaseRule::Insensitive;
-        Matcher::Perl(Box::new(Perl::new(
-            pattern.as_bytes(),
-            ignore_case,
-            options.bounds,
-            options.unicode,
-            context.task(),
-        )?))
-    } else {
-        Matcher::Rust(Box::new(RustRegex::new(&pattern, options, context.task())?))
-    })
+    if !parsed.has(Flag::Perl) {
+        return Ok(Matcher::Rust(Box::new(RustRegex::new(pattern, options, context.task())?)));
+    }
+    let options = RegexOptions {
+        dialect: Dialect::Perl,
+        ignore_case: options.case == CaseRule::Insensitive,
+        utf8: options.unicode,
+        line_end: Some(b'\n'),
+        bounds: options.bounds,
+    };
+    Matcher::perl(pattern.as_bytes(), options, context.task())
 }

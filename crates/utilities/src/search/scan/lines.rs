@@ -101,8 +101,10 @@ pub(in crate::search) fn scan(
             return Ok((scanner.base + filled as u64).saturating_sub(scanner.selected_to));
         }
         let spent = scanner.roll(&buffer[..end]);
-        buffer.copy_within(spent..filled, 0);
-        filled -= spent;
+        if spent > 0 {
+            buffer.copy_within(spent..filled, 0);
+            filled -= spent;
+        }
         if size.is_none() {
             scanner.listener.before_waiting()?;
         }
@@ -124,6 +126,8 @@ struct Scanner<'a, L> {
     selected_to: u64,
     selected: u64,
     after_left: u64,
+    /// The buffer is rolled once it is this long.
+    next_roll: usize,
 }
 
 impl<'a, L: Listener> Scanner<'a, L> {
@@ -140,6 +144,7 @@ impl<'a, L: Listener> Scanner<'a, L> {
             selected_to: 0,
             selected: 0,
             after_left: 0,
+            next_roll: 0,
         }
     }
 
@@ -245,7 +250,12 @@ impl<'a, L: Listener> Scanner<'a, L> {
 
     /// Lets go of the start of `block`, keeping what may yet be context. Returns how much went.
     fn roll(&mut self, block: &[u8]) -> usize {
+        // Going over a long context after every read would take quadratic time.
+        if block.len() < self.next_roll && self.first_unshown() < block.len() {
+            return 0;
+        }
         let spent = self.context_start(block, block.len());
+        self.next_roll = (block.len() - spent) / 4 * 5;
         self.count_to(block, spent);
         self.base += spent as u64;
         (self.searched, self.counted) = (block.len() - spent, 0);

@@ -1,30 +1,30 @@
-//! The three kinds of pattern, behind one way of asking where they match.
+//! The kinds of pattern, behind one way of asking where they match.
 
 use std::ops::Range;
 
 use belay_gate::{Lease, Task};
-use memchr::{memchr, memrchr};
+use bstr::ByteSlice;
 
-use super::perl::Perl;
 use super::rust_regex::RustRegex;
-use crate::matching::{Regex, character_length};
+use crate::matching::{Regex, RegexError, RegexOptions, character_length, line_around};
 use crate::{Failure, Result};
 
 pub(in crate::search) enum Matcher {
     /// An empty list of patterns.
     Nothing,
-    Posix(Regex),
-    Perl(Box<Perl>),
+    Grep(Regex),
     Rust(Box<RustRegex>),
 }
 
-/// The line that holds offset `at`, without its terminator.
-pub(in crate::search) fn line_around(lines: &[u8], at: usize, line_end: u8) -> Range<usize> {
-    let start = memrchr(line_end, &lines[..at]).map_or(0, |end| end + 1);
-    start..memchr(line_end, &lines[at..]).map_or(lines.len(), |length| at + length)
-}
-
 impl Matcher {
+    /// A Perl pattern that does not compile is declined, since it may well be valid for PCRE.
+    pub fn perl(pattern: &[u8], options: RegexOptions, task: &Task) -> Result<Self> {
+        Regex::new(pattern, options, task).map(Self::Grep).map_err(|error| match error {
+            RegexError::Stopped(stop) => stop.into(),
+            _ => Failure::declined(format_args!("the Perl pattern '{}'", pattern.as_bstr())),
+        })
+    }
+
     /// The first line that matches, from the one that starts at `from`.
     /// The last of `lines` comes without its terminator.
     pub fn find_lines(
@@ -32,14 +32,10 @@ impl Matcher {
         lines: &[u8],
         from: usize,
         line_end: u8,
-        task: &Task,
     ) -> Result<Option<Range<usize>>> {
         let found = match self {
             Self::Nothing => None,
-            Self::Posix(regex) => {
-                regex.find_line(&lines[from..], line_end, || task.check().map_err(Failure::from))?
-            }
-            Self::Perl(perl) => perl.find_line(&lines[from..], line_end, task)?,
+            Self::Grep(regex) => regex.find_line(&lines[from..], line_end)?,
             Self::Rust(regex) => return regex.find_lines(lines, from),
         };
         Ok(found.map(|at| line_around(lines, from + at, line_end)))
@@ -58,8 +54,8 @@ impl Matcher {
         while from <= line.len() {
             let next = match self {
                 Self::Nothing => None,
-                Self::Posix(regex) => regex.find_at(line, from)?,
-                Self::Perl(perl) => return perl.find_all(line, found, task),
+                Self::Grep(regex) => regex.find_at(line, from)?,
+
                 Self::Rust(regex) => regex.find_at(line, from)?,
             };
             let Some(next) = next else { break };

@@ -2,7 +2,7 @@
 
 pub(super) mod lines;
 pub(super) mod matcher;
-pub(super) mod perl;
+
 pub(super) mod report;
 pub(super) mod rust_regex;
 pub(super) mod workers;
@@ -10,7 +10,6 @@ pub(super) mod workers;
 use belay_gate::{Caller, Errno, Error, Limit, Stream};
 use bstr::ByteSlice;
 
-use crate::matching::RegexError;
 use crate::support::input::chomp;
 use crate::support::options::Parsed;
 use crate::support::walk::{Node, Step};
@@ -62,25 +61,11 @@ pub(super) fn is_the_output(caller: &Caller, input: &Stream) -> bool {
         .is_some_and(|(input, output)| input.is_file() && input.id == output.id)
 }
 
-/// A count given to an option. One that is too large to hold means no limit.
-pub(super) fn count(value: &[u8]) -> Option<u64> {
-    let digits = value.trim_ascii_start();
-    let digits = digits.strip_prefix(b"+").unwrap_or(digits);
-    let is_number = !digits.is_empty() && digits.iter().all(u8::is_ascii_digit);
-    is_number
-        .then(|| str::from_utf8(digits).ok().and_then(|text| text.parse().ok()).unwrap_or(u64::MAX))
-}
-
-impl From<RegexError> for Failure {
-    fn from(error: RegexError) -> Self {
-        if let RegexError::Stopped(stop) = error { stop.into() } else { Self::fatal(error) }
-    }
-}
-
 /// The lines of a file of patterns.
 pub(super) fn pattern_file(context: &Context, name: &[u8]) -> Result<Vec<Vec<u8>>> {
     let text = super::read_script(context, name, Limit::RegexSize)
         .map_err(|error| Failure::because(name.as_bstr(), error))?;
+
     Ok(text
         .split_inclusive(|&byte| byte == b'\n')
         .map(|line| chomp(line, b'\n').to_vec())
@@ -113,13 +98,4 @@ pub(super) fn patterns<T: PartialEq + Copy>(
         context.task().within(Limit::RegexSize, size.saturating_sub(1))?;
     }
     Ok(patterns)
-}
-
-/// The last of `flags` to be given, with its value.
-pub(super) fn last<'a, T: PartialEq + Copy>(
-    parsed: &Parsed<'a, T>,
-    flags: &[T],
-) -> Option<(T, &'a [u8])> {
-    let (flag, value) = parsed.options.iter().rfind(|(flag, _)| flags.contains(flag))?;
-    Some((*flag, value.unwrap_or_default()))
 }

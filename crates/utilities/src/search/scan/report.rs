@@ -5,6 +5,7 @@ use std::fmt::Display;
 
 use belay_gate::{Caller, Error, Monitor, Task};
 
+use crate::context::write_error;
 use crate::{Failure, Result};
 
 /// A report is written out at this size if it is its turn.
@@ -152,9 +153,7 @@ impl<'a> Report<'a> {
                 }
                 Mark::Error(message) => {
                     write_output(self.caller, &std::mem::take(&mut joined))?;
-                    if let Err(Error::Stopped(stop)) = self.caller.write(2, message.as_bytes()) {
-                        return Err(stop.into());
-                    }
+                    write_error(self.caller, message.as_bytes())?;
                 }
             }
         }

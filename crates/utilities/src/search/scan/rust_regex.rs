@@ -9,10 +9,13 @@ use regex_syntax::ast::{self, Ast, ClassSetItem};
 use regex_syntax::hir::translate::TranslatorBuilder;
 use regex_syntax::hir::{self, Class, Hir, HirKind, Look};
 
-use super::matcher::line_around;
 use crate::matching::automaton::{Automaton, admit};
-use crate::matching::{Bounds, RegexError};
+use crate::matching::{Bounds, RegexError, line_around};
+use crate::support::aside::aside;
 use crate::{Failure, Result};
+
+/// A longer pattern may be slow to read: one wide class takes milliseconds to fold.
+const LONG_PATTERN: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::search) enum CaseRule {
@@ -77,22 +80,11 @@ impl Engine {
 }
 
 impl RustRegex {
-    pub fn new(pattern: &str, options: RustOptions, task: &Task) -> Result<Self> {
-        let _syntax = admit(pattern.as_bytes(), 128, task)?;
-        let mut hir = parse(pattern, options)?;
-        if !options.multi_line {
-            hir = rewritten(hir, within_line)?;
-        }
-        let spans_lines =
-            options.multi_line && rewritten(hir.clone(), within_line).ok().as_ref() != Some(&hir);
-        let (before, after) = match options.bounds {
-            Bounds::Anything => (Hir::empty(), Hir::empty()),
-            Bounds::Word => {
-                (Hir::look(Look::WordStartHalfUnicode), Hir::look(Look::WordEndHalfUnicode))
-            }
-            Bounds::Line => (Hir::look(Look::StartLF), Hir::look(Look::EndLF)),
-        };
-        let hir = Hir::concat(vec![before, hir, after]);
+    pub fn new(pattern: String, options: RustOptions, task: &Task) -> Result<Self> {
+        let syntax = admit(pattern.as_bytes(), 128, task)?;
+        let (read, _syntax) =
+            aside(pattern.len() > LONG_PATTERN, task, move |_| (read(&pattern, options), syntax))?;
+        let (hir, spans_lines) = read?;
         let needs_loose = !spans_lines && hir.properties().look_set().contains_word_unicode();
         let loose = needs_loose
             .then(|| Engine::new(rewritten(hir.clone(), without_word_boundary)?, task))
@@ -176,6 +168,24 @@ impl RustRegex {
         }
         Ok(())
     }
+}
+
+/// What is to be matched, and whether it can hold a newline.
+fn read(pattern: &str, options: RustOptions) -> Result<(Hir, bool)> {
+    let mut hir = parse(pattern, options)?;
+    if !options.multi_line {
+        hir = rewritten(hir, within_line)?;
+    }
+    let spans_lines =
+        options.multi_line && rewritten(hir.clone(), within_line).ok().as_ref() != Some(&hir);
+    let (before, after) = match options.bounds {
+        Bounds::Anything => (Hir::empty(), Hir::empty()),
+        Bounds::Word => {
+            (Hir::look(Look::WordStartHalfUnicode), Hir::look(Look::WordEndHalfUnicode))
+        }
+        Bounds::Line => (Hir::look(Look::StartLF), Hir::look(Look::EndLF)),
+    };
+    Ok((Hir::concat(vec![before, hir, after]), spans_lines))
 }
 
 fn parse(pattern: &str, options: RustOptions) -> Result<Hir> {

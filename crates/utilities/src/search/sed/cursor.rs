@@ -1,13 +1,11 @@
 //! Reads the small parts of a script: numbers, labels, file names and delimited text.
 
+use crate::format::is_space;
+
 /// One `-e` expression or `-f` file. Errors cite how much of it has been read.
 pub(super) struct Cursor<'a> {
     text: &'a [u8],
     pub at: usize,
-}
-
-fn is_space(byte: u8) -> bool {
-    byte.is_ascii_whitespace() || byte == 0x0b
 }
 
 impl<'a> Cursor<'a> {

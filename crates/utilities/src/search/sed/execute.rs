@@ -160,11 +160,11 @@ impl<'a> Machine<'a> {
         let mut index = 0;
         let print = loop {
             let Some(command) = self.script.commands.get(index) else { break true };
+            self.context.task().check()?;
             if !self.selector.selects(index, &self.pattern.text, lines)? {
                 index = if let Action::Block(after) = command.action { after } else { index + 1 };
                 continue;
             }
-            self.context.task().check()?;
             match self.perform(index, &command.action, lines)? {
                 Flow::GoTo(next) => index = next,
                 Flow::EndCycle { print } => break print,
@@ -301,8 +301,11 @@ impl<'a> Machine<'a> {
                 return Ok(Flow::Quit(status));
             }
             Action::Substitute(substitution) => self.substitute(substitution)?,
+            Action::MapBytes(bytes) => {
+                self.pattern.text.iter_mut().for_each(|byte| *byte = bytes[usize::from(*byte)])
+            }
             Action::Transliterate(pairs) => {
-                self.rewriter.transliterate(&mut self.pattern.text, pairs)
+                self.rewriter.transliterate(&mut self.pattern.text, pairs, self.context.task())?
             }
         }
         Ok(Flow::GoTo(index + 1))

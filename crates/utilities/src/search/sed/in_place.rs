@@ -1,7 +1,5 @@
 //! `-i`: writes the result beside the original, and renames it over the original when it is whole.
 
-use std::hash::{BuildHasher, RandomState};
-
 use belay_gate::{Caller, Errno, Error, Metadata, Open, Stream, Task, path};
 use bstr::ByteSlice;
 
@@ -9,6 +7,7 @@ use super::execute::{Ending, Machine};
 use super::input::{Lines, report_unreadable};
 use super::output::Sink;
 use super::{INPUT_OUTPUT_ERROR, Settings, broken};
+use crate::files::names::randomize;
 use crate::support::output::Output;
 use crate::{Context, Failure, Result};
 
@@ -56,13 +55,12 @@ impl InPlace<'_> {
         let folder = &target[..target.len() - path::file_name(target).len()];
         let mut attempt = 0;
         loop {
-            let random = RandomState::new().hash_one(attempt) as u32;
-            let file_name = format!("sed{random:08x}");
-            let name = [folder, file_name.as_bytes()].concat();
-            let created =
-                self.context.caller.for_draft(target, file_name.as_bytes()).and_then(|caller| {
-                    Ok((caller.open(&name, Open { mode: 0o600, ..Open::NEW })?, caller))
-                });
+            let mut file_name = *b"sedXXXXXXXX";
+            randomize(&mut file_name[3..]);
+            let name = [folder, &file_name[..]].concat();
+            let created = self.context.caller.for_draft(target, &file_name).and_then(|caller| {
+                Ok((caller.open(&name, Open { mode: 0o600, ..Open::NEW })?, caller))
+            });
             match created {
                 Ok((draft, caller)) => return Ok((caller, name, draft)),
                 Err(Error::Refused) => {
@@ -96,6 +94,8 @@ impl InPlace<'_> {
         };
         match self.backup {
             Some(template) if template.contains(&b'*') => {
+                let _name =
+                    self.context.task().hold(template.len().saturating_mul(target.len()))?;
                 rename(target, &template.replace("*", target))?
             }
             Some(suffix) => rename(target, &[target, suffix].concat())?,

@@ -15,8 +15,8 @@ use bstr::ByteSlice;
 
 use belay_gate::Limit;
 
-use super::scan::count;
 use crate::matching::{Dialect, RegexOptions};
+use crate::support::count::parse_saturating;
 use crate::support::options::Parsed;
 use crate::{Context, Failure, Result, Utility, options, or_stdin};
 use execute::{Ending, Machine};
@@ -79,7 +79,7 @@ fn main(context: &Context) -> Result {
         task: context.task().clone(),
     };
     let sources = sources(context, &mut parsed)?;
-    let _script = super::hold_script(context, sources.iter().map(|it| it.text.len()).sum())?;
+    super::admit_script(context, sources.iter().map(|it| it.text.len()).sum())?;
     let script = parse::parse(&sources, &syntax).map_err(|error| match error {
         ScriptError::Invalid { message, status } => Failure::fatal_with(status, message),
         ScriptError::Executes => Failure::declined("running a command with 'e'"),
@@ -87,7 +87,9 @@ fn main(context: &Context) -> Result {
     let settings = Settings {
         quiet: script.quiet || parsed.has(Flag::Quiet),
         line_end,
-        list_width: parsed.value(Flag::LineLength).map_or(70, |width| count(width).unwrap_or(0)),
+        list_width: parsed
+            .value(Flag::LineLength)
+            .map_or(70, |width| parse_saturating(width).unwrap_or(0)),
         unbuffered: parsed.has(Flag::Unbuffered),
         utf8,
     };

@@ -1,7 +1,8 @@
 //! Where sed writes lines.
 
 use crate::Result;
-use crate::support::output::{Output, append_formatted};
+use crate::format::{letter_for_control, octal_escape};
+use crate::support::output::Output;
 
 /// An output that owes a terminator after a line which had none, and pays if more is written.
 pub(super) struct Sink {
@@ -39,10 +40,10 @@ impl Sink {
         let (mut shown, mut column) = (Vec::new(), 0);
         for &byte in text {
             shown.clear();
-            match b"\x07\x08\x0c\n\r\t\x0b\\".iter().position(|&known| known == byte) {
-                Some(index) => shown.extend([b'\\', b"abfnrtv\\"[index]]),
+            match letter_for_control(byte).or((byte == b'\\').then_some(byte)) {
+                Some(letter) => shown.extend([b'\\', letter]),
                 None if (b' '..=b'~').contains(&byte) => shown.push(byte),
-                None => append_formatted(&mut shown, format_args!("\\{byte:03o}")),
+                None => shown.extend(octal_escape(byte)),
             }
             if width > 0 && column + shown.len() as u64 >= width {
                 self.line(b"\\", true)?;

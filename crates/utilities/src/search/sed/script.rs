@@ -1,5 +1,7 @@
 //! A parsed sed script.
 
+use indexmap::IndexSet;
+
 use crate::matching::{Case, Regex};
 
 #[derive(Default)]
@@ -8,9 +10,9 @@ pub(super) struct Script {
     /// The script began with a `#n` line.
     pub quiet: bool,
     /// The files that `w`, `W` and `s///w` name. Commands refer to them by index.
-    pub written_files: Vec<Vec<u8>>,
+    pub written_files: IndexSet<Vec<u8>>,
     /// The files that `R` names.
-    pub read_files: Vec<Vec<u8>>,
+    pub read_files: IndexSet<Vec<u8>>,
 }
 
 pub(super) struct Command {
@@ -75,6 +77,9 @@ pub(super) enum Action {
         status: u8,
     },
     Substitute(Box<Substitution>),
+    /// A `y` of single bytes, with what each becomes.
+    MapBytes(Box<[u8; 256]>),
+    /// In the order of the characters that are replaced.
     Transliterate(Vec<(Vec<u8>, Vec<u8>)>),
 }
 

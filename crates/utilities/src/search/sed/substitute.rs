@@ -67,28 +67,40 @@ impl Rewriter {
             if next.is_some()
                 && let Some(first) = piece.split_off(..character_length(piece, self.utf8))
             {
-                self.append(first, next.take());
+                self.append(first, next.take(), task)?;
             }
-            self.append(piece, lasting);
+            self.append(piece, lasting, task)?;
             task.within(Limit::LineLength, self.result.len())?;
         }
         Ok(())
     }
 
-    fn append(&mut self, piece: &[u8], case: Option<Case>) {
+    fn append(&mut self, piece: &[u8], case: Option<Case>, task: &Task) -> Result {
         match case {
-            Some(case) => append_in_case(piece, case, self.utf8, &mut self.result),
+            Some(case) => append_in_case(piece, case, self.utf8, &mut self.result, task)?,
             None => self.result.extend_from_slice(piece),
         }
+        Ok(())
     }
 
-    pub fn transliterate(&mut self, text: &mut Vec<u8>, pairs: &[(Vec<u8>, Vec<u8>)]) {
+    pub fn transliterate(
+        &mut self,
+        text: &mut Vec<u8>,
+        pairs: &[(Vec<u8>, Vec<u8>)],
+        task: &Task,
+    ) -> Result {
         self.result.clear();
-        let mut rest = text.as_slice();
+        let (mut rest, mut next_look) = (text.as_slice(), 0);
         while let Some(character) = rest.split_off(..character_length(rest, self.utf8)) {
-            let pair = pairs.iter().find(|(from, _)| from[0] == character[0] && from == character);
-            self.result.extend_from_slice(pair.map_or(character, |(_, to)| to));
+            let pair = pairs.binary_search_by(|(from, _)| from.iter().cmp(character));
+            self.result.extend_from_slice(pair.map_or(character, |index| &pairs[index].1));
+            if self.result.len() > next_look {
+                next_look += 1 << 16;
+                task.check()?;
+                task.within(Limit::LineLength, self.result.len())?;
+            }
         }
         std::mem::swap(text, &mut self.result);
+        Ok(())
     }
 }

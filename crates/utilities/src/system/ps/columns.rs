@@ -1,6 +1,6 @@
 //! The columns that `ps` can show.
 
-use belay_gate::Timestamp;
+use belay_gate::{Limit, Task, Timestamp};
 use jiff::tz::TimeZone;
 
 use super::process::{Machine, Process, TICKS};
@@ -119,9 +119,15 @@ impl Column {
 }
 
 /// A value that is too wide pushes the next ones along, until they can catch up.
-pub(super) fn line(columns: &[Column], texts: impl Iterator<Item = String>) -> String {
+pub(super) fn line(
+    columns: &[Column],
+    texts: impl Iterator<Item = String>,
+    task: &Task,
+) -> Result<String> {
     let (mut line, mut length, mut start) = (String::new(), 0, 0);
     for (index, (column, mut text)) in columns.iter().zip(texts).enumerate() {
+        task.check()?;
+        task.within(Limit::LineLength, line.len())?;
         let is_last = index + 1 == columns.len();
         if !is_last && text.chars().count() > column.width {
             match column.fit {
@@ -140,7 +146,7 @@ pub(super) fn line(columns: &[Column], texts: impl Iterator<Item = String>) -> S
         line.extend(std::iter::repeat_n(' ', gap).chain(text.chars()));
         (length, start) = (length + gap + width, start + column.width + 1);
     }
-    line
+    Ok(line)
 }
 
 fn number(value: impl Into<i64>) -> Value {

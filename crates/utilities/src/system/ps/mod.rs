@@ -6,7 +6,7 @@ mod request;
 
 use std::cmp::Reverse;
 
-use belay_gate::{Stream, system};
+use belay_gate::{Stream, Task, system};
 
 use columns::{Column, Surroundings};
 use process::{Machine, Process};
@@ -40,6 +40,7 @@ fn main(context: &Context) -> Result {
     let own_terminal = own.as_ref().map_or(0, |own| own.terminal);
     let mut processes = Vec::new();
     for id in procfs.process_ids()? {
+        context.task().check()?;
         processes
             .extend(Process::read(&procfs, id)?.filter(|it| request.selects(it, own_terminal)));
     }
@@ -48,11 +49,13 @@ fn main(context: &Context) -> Result {
             processes.extend(own.as_ref().map(|shell| shell.as_job(id, &command)));
         }
     }
-    sort(&mut processes, &request.order, &all)?;
+    sort(&mut processes, &request.order, &all, context.task())?;
     let edge = context.out.stream().and_then(Stream::terminal_width).filter(|_| !request.is_wide);
     let print = |texts: &mut dyn Iterator<Item = String>| {
-        let line: String =
-            columns::line(&columns, texts).chars().take(edge.unwrap_or(usize::MAX)).collect();
+        let line: String = columns::line(&columns, texts, context.task())?
+            .chars()
+            .take(edge.unwrap_or(usize::MAX))
+            .collect();
         context.out.line(line.as_bytes(), b'\n')
     };
     if request.has_headings && columns.iter().any(|column| !column.heading.is_empty()) {
@@ -64,8 +67,9 @@ fn main(context: &Context) -> Result {
         .try_for_each(|it| print(&mut columns.iter().map(|column| (column.value)(it, &all).1)))
 }
 
-fn sort(processes: &mut [Process], keys: &[String], all: &Surroundings) -> Result {
+fn sort(processes: &mut [Process], keys: &[String], all: &Surroundings, task: &Task) -> Result {
     for key in keys.iter().rev() {
+        task.check()?;
         let value = Column::parse(key.trim_start_matches(['+', '-']), &all.machine)?.value;
         match key.starts_with('-') {
             true => processes.sort_by_cached_key(|process| Reverse(value(process, all))),

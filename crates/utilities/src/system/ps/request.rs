@@ -45,11 +45,13 @@ pub(super) struct Request {
 
 impl Request {
     pub(super) fn parse(context: &Context) -> Result<Self> {
+        context.reserve_for_parsing(context.arguments.iter().map(Vec::len).sum())?;
         let (letters, arguments) = take_bare_options(context.arguments)?;
         let parsed = context.parse_from::<Flag>(&arguments, Order::Anywhere)?;
         let mut criteria = Vec::new();
         for flag in [Flag::Id, Flag::Parent, Flag::User, Flag::RealUser, Flag::Name] {
             for item in list(&parsed, flag) {
+                context.task().check()?;
                 criteria.push(Criterion::parse(flag, item)?);
             }
         }
@@ -135,9 +137,9 @@ fn take_bare_options(arguments: &[Vec<u8>]) -> Result<(Vec<u8>, Vec<Vec<u8>>)> {
 
 /// The items of every use of an option.
 fn list(parsed: &Parsed<Flag>, flag: Flag) -> Vec<String> {
-    let values =
-        parsed.options.iter().filter(|(given, _)| *given == flag).filter_map(|(_, value)| *value);
-    let items = values.flat_map(|value| value.trim_ascii().split(|byte| b", \n".contains(byte)));
+    let items = parsed
+        .values(flag)
+        .flat_map(|value| value.trim_ascii().split(|byte| b", \n".contains(byte)));
     items.map(|item| item.to_str_lossy().into_owned()).collect()
 }
 

@@ -5,13 +5,14 @@ mod items;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use belay_gate::{Caller, Error, Monitor, Stage, Stream, Task};
+use belay_gate::{Caller, Monitor, Stage, Stream, Task};
 use bstr::ByteSlice;
 
 use commands::{Commands, Grouping, size_of_words};
 use items::{Items, Splitting};
 
 use super::launch::{COMMAND_BYTES, ENDED_BY_PIPE, NOT_RUN};
+use crate::context::write_error;
 use crate::files::outcome::Explain;
 use crate::format::{control_for_letter, take_digits};
 use crate::support::options::{Order, Parsed};
@@ -227,10 +228,7 @@ impl Runner<'_> {
     fn run(&self, words: &[Vec<u8>], caller: &Caller) -> Result {
         if self.is_verbose {
             let shown: Vec<String> = words.iter().map(|word| as_typed(word)).collect();
-            if let Err(Error::Stopped(stop)) = caller.write(2, (shown.join(" ") + "\n").as_bytes())
-            {
-                return Err(stop.into());
-            }
+            write_error(caller, (shown.join(" ") + "\n").as_bytes())?;
         }
         let (status, why) = match self.parent.launch(Launch {
             words,

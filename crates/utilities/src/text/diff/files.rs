@@ -48,9 +48,8 @@ impl Reader<'_> {
         self.peek().map(|start| start[..start.len().min(SNIFFED)].contains(&0))
     }
 
-    fn text(&mut self, strips_returns: bool) -> Result<Cow<'_, [u8]>> {
-        let text = self.input.rest().map_err(|failure| failure.about(self.path.as_bstr()))?;
-        Ok(if strips_returns { text.replace("\r\n", "\n").into() } else { text.into() })
+    fn text(&mut self) -> Result<&[u8]> {
+        self.input.rest().map_err(|failure| failure.about(self.path.as_bstr()))
     }
 }
 
@@ -94,7 +93,13 @@ impl Pair<'_> {
             bytes_differ(&mut old, &mut new)?
         } else {
             let strips_returns = settings.has(Flag::StripReturn);
-            let (old, new) = (old.text(strips_returns)?, new.text(strips_returns)?);
+            let texts = [old.text()?, new.text()?];
+            let copies =
+                usize::from(strips_returns) + usize::from(!settings.rules.compares_bytes());
+            let _copies = self.context.task().hold(copies * (texts[0].len() + texts[1].len()))?;
+            let [old, new] = texts.map(|text| {
+                if strips_returns { text.replace("\r\n", "\n").into() } else { Cow::from(text) }
+            });
             if old == new && !settings.shows_everything() {
                 return Ok(false);
             }
@@ -200,7 +205,7 @@ fn in_c_quotes(name: &[u8]) -> Vec<u8> {
                 text.extend([b'\\', letter])
             }
             b' '..0x80 => text.push(byte),
-            _ => text.extend(format!("\\{byte:03o}").bytes()),
+            _ => text.extend(format::octal_escape(byte)),
         }
     }
     if text.len() == name.len() && !name.contains(&b' ') {

@@ -1,7 +1,7 @@
 //! The options of `diff`.
 
 use super::changes::{Rules, Spacing};
-use crate::matching::{Dialect, Regex, RegexOptions, Wildcard, WildcardOptions};
+use crate::matching::{Dialect, Regex, RegexOptions, Wildcard};
 use crate::support::count::{BadCount, parse_count};
 use crate::support::options::Parsed;
 use crate::support::quote;
@@ -61,13 +61,6 @@ pub(super) struct Settings<'a> {
 
 impl<'a> Settings<'a> {
     pub fn new(context: &Context, parsed: &'a Parsed<'a, Flag>) -> Result<Self> {
-        let values = |wanted| {
-            parsed
-                .options
-                .iter()
-                .filter(move |(flag, _)| *flag == wanted)
-                .filter_map(|(_, value)| *value)
-        };
         let (style, lines) = style(parsed)?;
         let utf8 = context.is_utf8();
         let regex = |text| {
@@ -77,9 +70,7 @@ impl<'a> Settings<'a> {
                 context.task(),
             )
         };
-        let wildcard = |text| {
-            Wildcard::new(text, WildcardOptions { utf8, extglob: false, ignore_case: false })
-        };
+        context.reserve_for_parsing(parsed.values(Flag::IgnoreMatching).map(<[u8]>::len).sum())?;
         let rules = Rules {
             context: lines,
             spacing: match () {
@@ -90,14 +81,16 @@ impl<'a> Settings<'a> {
             },
             ignores_case: parsed.has(Flag::IgnoreCase),
             ignores_blank_lines: parsed.has(Flag::IgnoreBlank),
-            ignored_lines: values(Flag::IgnoreMatching)
+            ignored_lines: parsed
+                .values(Flag::IgnoreMatching)
                 .map(regex)
                 .collect::<std::result::Result<_, _>>()?,
             is_minimal: parsed.has(Flag::Minimal),
         };
         let width = parsed.value(Flag::Width).map_or(Ok(130), |text| count(text, "width", 1))?;
+        let excluded = parsed.values(Flag::Exclude).map(|pattern| context.wildcard(pattern, false));
         let (labels, excluded) =
-            (values(Flag::Label).collect(), values(Flag::Exclude).map(wildcard).collect());
+            (parsed.values(Flag::Label).collect(), excluded.collect::<Result<_>>()?);
         let settings = Self { parsed, style, rules, width, labels, excluded };
         settings.validate(context).map(|()| settings)
     }

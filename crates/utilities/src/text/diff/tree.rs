@@ -158,6 +158,7 @@ impl Walk<'_> {
                 Err(error) => return self.context.report(folder.path.as_bstr(), error),
             };
             for entry in entries {
+                self.context.task().check()?;
                 if !self.settings.excluded.iter().any(|pattern| pattern.matches(&entry.name)) {
                     names.entry(entry.name).or_default()[side] = true;
                 }

@@ -129,6 +129,7 @@ impl<'a> Dump<'a> {
                 )));
             }
         };
+        context.reserve_for_parsing(parsed.values(Flag::Type).map(<[u8]>::len).sum())?;
         let layouts = layouts(parsed)?;
         let unit = layouts.iter().map(|layout| layout.size).max().unwrap_or(1);
         let bytes = match width.unwrap_or(16) {

@@ -1,5 +1,6 @@
 //! The sets of `tr`: ranges, classes and repeats.
 
+use belay_gate::Task;
 use bstr::ByteSlice;
 
 use super::Members;
@@ -53,6 +54,7 @@ pub(super) struct Set {
     elements: Vec<Element>,
     /// For a complement, whether what it is the complement of had a class.
     complement_of_class: Option<bool>,
+    task: Task,
 }
 
 /// A byte of an operand. One that was escaped has no special meaning.
@@ -70,6 +72,7 @@ impl Token {
 
 impl Set {
     pub fn parse(text: &[u8], context: &Context) -> Result<Self> {
+        context.reserve_for_parsing(text.len())?;
         let tokens = tokenize(text, context)?;
         let (mut rest, mut elements) = (&tokens[..], Vec::new());
         while let Some(first) = rest.first() {
@@ -82,7 +85,7 @@ impl Set {
             elements.push(element);
             rest = &rest[length..];
         }
-        Ok(Self { elements, complement_of_class: None })
+        Ok(Self { elements, complement_of_class: None, task: context.task().clone() })
     }
 
     pub fn count(&self, is_counted: impl Fn(&Element) -> bool) -> usize {
@@ -101,6 +104,7 @@ impl Set {
         Self {
             elements: others.map(|byte| Element::Range(byte, byte)).collect(),
             complement_of_class: Some(self.count(Element::is_class) > 0),
+            task: self.task.clone(),
         }
     }
 
@@ -125,12 +129,13 @@ impl Set {
             }
         }
         let (length, aligned) = (from.length(), from.case_class_starts());
-        let is_astray = |start: &u64| *start <= length && !aligned.contains(start);
+        let is_astray = |start: &u64| *start <= length && aligned.binary_search(start).is_err();
         if from.complement_of_class.is_none() && self.case_class_starts().iter().any(is_astray) {
             return Err(Failure::fatal("misaligned [:upper:] and/or [:lower:] construct"));
         }
-        if length > self.length() && !truncates {
-            self.extend_by(length - self.length())?;
+        let missing = length.saturating_sub(self.length());
+        if missing > 0 && !truncates {
+            self.extend_by(missing)?;
         }
         let is_single = || self.members().iter().filter(|&&member| member).count() == 1;
         if from.complement_of_class == Some(true) && !(self.length() == length && is_single()) {
@@ -159,7 +164,8 @@ impl Set {
     }
 
     fn extend_by(&mut self, count: u64) -> Result {
-        let Some((last, _)) = self.runs().last() else {
+        let Some((last, _)) = self.elements.iter().rev().find_map(|element| element.runs().pop())
+        else {
             return Err(Failure::fatal("when not truncating set1, string2 must be non-empty"));
         };
         if self.elements.last().is_some_and(Element::is_class) {
@@ -172,17 +178,22 @@ impl Set {
         Ok(())
     }
 
+    /// They end early once the task is stopped, which the next read or write then finds.
+    fn elements(&self) -> impl Iterator<Item = &Element> {
+        self.elements.iter().take_while(|_| self.task.check().is_ok())
+    }
+
     fn runs(&self) -> impl Iterator<Item = (u8, u64)> {
-        self.elements.iter().flat_map(|element| element.runs())
+        self.elements().flat_map(|element| element.runs())
     }
 
     fn length(&self) -> u64 {
-        self.elements.iter().map(Element::length).fold(0, u64::saturating_add)
+        self.elements().map(Element::length).fold(0, u64::saturating_add)
     }
 
     fn case_class_starts(&self) -> Vec<u64> {
         let (mut starts, mut position) = (Vec::new(), 0u64);
-        for element in &self.elements {
+        for element in self.elements() {
             if matches!(element, Element::Class { is_case: true, .. }) {
                 starts.push(position);
             }
@@ -246,8 +257,8 @@ fn bracketed(tokens: &[Token]) -> Result<Option<(Element, usize)>> {
     if !open.is(b'[') {
         return Ok(None);
     }
-    let end = inner.windows(2).position(|pair| pair[0] == *kind && pair[1].is(b']'));
-    let Some(end) = end.filter(|_| kind.is(b':') || kind.is(b'=')) else {
+    let end = || inner.windows(2).position(|pair| pair[0] == *kind && pair[1].is(b']'));
+    let Some(end) = (kind.is(b':') || kind.is(b'=')).then(end).flatten() else {
         return repeat(kind.byte, inner);
     };
     let name = bytes_of(&inner[..end]);

@@ -3,7 +3,7 @@
 mod expression;
 mod statement;
 
-use belay_gate::Task;
+use belay_gate::{Stop, Task};
 use bstr::ByteSlice;
 
 use super::lexer::{Lexer, Token};
@@ -49,6 +49,7 @@ pub(super) enum ProgramError {
     Invalid(String),
     /// Valid in gawk, but not implemented.
     Unsupported(String),
+    Stopped(Stop),
 }
 
 type Parsed<T> = Result<T, ProgramError>;
@@ -72,7 +73,7 @@ pub(super) fn parse(source: &[u8], utf8: bool, task: &Task) -> Parsed<(Program, 
         in_print: false,
     };
     parser.items()?;
-    parser.spread_array_use();
+    parser.spread_array_use().map_err(ProgramError::Stopped)?;
     Ok((parser.program, parser.lexer.needless_escapes))
 }
 
@@ -117,6 +118,8 @@ impl<'a> Parser<'a> {
     }
 
     fn advance(&mut self) -> Parsed<()> {
+        // Names are looked up in a list, so a huge program takes long.
+        self.task.check().map_err(ProgramError::Stopped)?;
         self.token = self.lexer.next().map_err(|message| self.error(message))?;
         match self.token {
             Token::Symbol(text @ ("|&" | "@" | "::")) => {
@@ -177,8 +180,6 @@ impl<'a> Parser<'a> {
     }
 
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        // Names are looked up in a list, so a huge program takes long. A stop outranks this error.
-        self.task.check().map_err(|stop| ProgramError::Invalid(stop.to_string()))?;
         let depth = self.depth;
         self.deepen()?;
         let parsed = belay_gate::stack::with_room(|_| parse(self));
@@ -292,10 +293,11 @@ impl<'a> Parser<'a> {
     }
 
     /// A parameter that is handed on to be used as an array is an array too.
-    fn spread_array_use(&mut self) {
+    fn spread_array_use(&mut self) -> Result<(), Stop> {
         let functions = &mut self.program.functions;
         let mut changed = true;
         while std::mem::take(&mut changed) {
+            self.task.check()?;
             for &((caller, slot), (callee, position)) in &self.passed_on {
                 if functions[callee].array_parameters.get(position) == Some(&true) {
                     changed |=
@@ -303,5 +305,6 @@ impl<'a> Parser<'a> {
                 }
             }
         }
+        Ok(())
     }
 }

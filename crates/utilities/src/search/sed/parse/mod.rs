@@ -330,7 +330,10 @@ impl Parser<'_> {
             b't' => self.branch(BranchIf::Substituted),
             b'T' => self.branch(BranchIf::NotSubstituted),
             b'r' => Action::AppendFile(self.file_name()?),
-            b'R' => Action::AppendLineOf(index_of(self.file_name()?, &mut self.script.read_files)),
+            b'R' => {
+                let name = self.file_name()?;
+                Action::AppendLineOf(self.script.read_files.insert_full(name).0)
+            }
             b'w' => Action::Write(self.written_file()?),
             b'W' => Action::WriteFirstLine(self.written_file()?),
             b's' => Action::Substitute(Box::new(self.substitution()?)),
@@ -406,7 +409,8 @@ impl Parser<'_> {
     }
 
     fn written_file(&mut self) -> Parsed<usize> {
-        Ok(index_of(self.file_name()?, &mut self.script.written_files))
+        let name = self.file_name()?;
+        Ok(self.script.written_files.insert_full(name).0)
     }
 
     fn text_argument(&mut self) -> Parsed<Vec<u8>> {
@@ -443,11 +447,4 @@ impl Parser<'_> {
         text.push(b'\n');
         Ok(unescape(&text, Place::Text).ok_or(RECURSIVE_CONTROL)?)
     }
-}
-
-fn index_of(name: Vec<u8>, names: &mut Vec<Vec<u8>>) -> usize {
-    names.iter().position(|known| *known == name).unwrap_or_else(|| {
-        names.push(name);
-        names.len() - 1
-    })
 }

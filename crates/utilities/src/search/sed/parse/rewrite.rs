@@ -31,7 +31,23 @@ impl Parser<'_> {
         if from.len() != to.len() {
             return Err("strings for `y' command are different lengths".into());
         }
-        Ok(Action::Transliterate(from.into_iter().zip(to).collect()))
+        let mut pairs: Vec<_> = from.into_iter().zip(to).collect();
+        // For a character that is listed twice, GNU takes the first in UTF-8, and else the last.
+        if !self.syntax.regex.utf8 {
+            pairs.reverse();
+        }
+        pairs.sort_by(|one, other| one.0.cmp(&other.0));
+        pairs.dedup_by(|later, first| later.0 == first.0);
+        let mut bytes: Box<[u8; 256]> = Box::new(std::array::from_fn(|byte| byte as u8));
+        for (from, to) in &pairs {
+            match (&from[..], &to[..]) {
+                (&[from], &[to]) if from.is_ascii() || !self.syntax.regex.utf8 => {
+                    bytes[usize::from(from)] = to
+                }
+                _ => return Ok(Action::Transliterate(pairs)),
+            }
+        }
+        Ok(Action::MapBytes(bytes))
     }
 
     pub(super) fn substitution(&mut self) -> Parsed<Substitution> {
