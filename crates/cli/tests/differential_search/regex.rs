@@ -55,3 +55,49 @@ fn odd_patterns_are_read_the_same_way() {
         }
     });
 }
+
+fn perl(random: &mut Random, depth: usize) -> String {
+    let piece = |random: &mut Random| {
+        let atom = match random.below(9) {
+            0 | 1 if depth > 0 => {
+                format!("({}{}_?)", random.pick("¦?:¦?>¦?i:"), perl(random, depth - 1))
+            }
+            2 if depth > 0 => {
+                return format!("(?{}{})", random.pick("=¦!"), perl(random, depth - 1));
+            }
+            3 => {
+                return random
+                    .pick(r"(?<=a)¦(?<!b)¦(?<=ab| )¦(?<![ab]{2}|^)¦^¦$¦\b¦\B¦(?m)^")
+                    .into();
+            }
+            4 | 5 => random.pick(r".¦[ab]¦[^a ]¦[[:upper:]]¦\w¦\W¦\s¦\d¦\x61¦[]*-]").into(),
+            _ => random.pick("a¦b¦c¦a¦b¦ ¦_").to_owned(),
+        };
+        match random.pick("¦¦¦¦*¦+¦?¦{2}¦{1,2}¦{1,}") {
+            "" => atom,
+            count => atom + count + random.pick("¦¦?¦+"),
+        }
+    };
+    random.some(1, 2, "|", |random| random.some(1, 3, "", piece))
+}
+
+#[test]
+fn perl_patterns_match_the_same_text() {
+    compare(Errors::SameText, |random| {
+        let (first, second) = (perl(random, 2), perl(random, 1));
+        let pattern = match random.below(6) {
+            0 => format!(r"(?:{first})\K(?:{second})"),
+            1 => format!(r"({second})(?:{first})\1"),
+            _ => first,
+        };
+        // In UTF-8 our `\w` knows more letters than this GNU grep's.
+        let file = if pattern.contains(r"\K") {
+            "short"
+        } else {
+            random.pick("words¦words¦words¦long")
+        };
+        let flags =
+            random.pick(if file == "long" { "-c" } else { "-ob¦-ob¦-obi¦-n¦-x¦-w¦-v" });
+        format!("LC_ALL=C grep -P {flags} -e '{pattern}' {file}")
+    });
+}
