@@ -4,7 +4,7 @@
 
 use belay_utilities::matching::{Bounds, Captures, Dialect, Regex, RegexOptions};
 
-const DIALECTS: [Dialect; 7] = [
+const DIALECTS: [Dialect; 8] = [
     Dialect::Extended,
     Dialect::Basic,
     Dialect::SedExtended,
@@ -12,6 +12,7 @@ const DIALECTS: [Dialect; 7] = [
     Dialect::GrepExtended,
     Dialect::GrepFixed,
     Dialect::Awk,
+    Dialect::Perl,
 ];
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

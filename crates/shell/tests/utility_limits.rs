@@ -113,6 +113,7 @@ fn what_waits_and_what_is_parsed_is_counted() {
         grep --exclude-from <(r $'a\n' 50000) a .
         sed "$(seq -f '/(%.0f){9000}/p' 300)" -E <<< a
         sed -E "$(seq -f '/\w{9}%.0f$/p' 300)" <<< "$big"
+        seq 20000 | tr -d '\n' | tr 0-9 abaabbabab | sed -nE "$(seq -f '/a[ab]{16}[cd]%.0f?[ab]/p' 60)"
         rg -g "$big" a .
         rg -r x "$(r '(a?)' 1000)" <<< a
     "#;

@@ -3,12 +3,14 @@
 //! A search takes, at worst, the size of the pattern times the length of the text, and the
 //! library's own cannot be interrupted. So they get only what is sure to be quick.
 
+mod caches;
 mod stepwise;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use belay_gate::{Lease, Limit, Task};
+use caches::Caches;
 use regex_automata::nfa::thompson::WhichCaptures;
 use regex_automata::util::captures::Captures;
 use regex_automata::{Input, MatchKind, meta};
@@ -48,6 +50,7 @@ pub(crate) fn admit(pattern: &[u8], per_byte: usize, task: &Task) -> Result<Leas
 #[derive(Debug)]
 pub(crate) struct Automaton {
     quick: meta::Regex,
+    caches: Caches,
     /// Whether `quick` can tell where the groups of a match lie.
     knows_groups: bool,
     hir: Arc<Hir>,
@@ -74,17 +77,20 @@ impl Automaton {
             .line_terminator(line_end)
             .onepass(false)
             .dfa(false)
+            .hybrid_cache_capacity(caches::capacity(weight))
             .nfa_size_limit(Some(MAX_BYTES));
         let quick = build(&hir, task, |hir| {
             meta::Builder::new().configure(config).build_from_hir(hir).ok()
         })?;
         let lease = keep(quick.memory_usage(), task)?;
         let (positions, stepwise) = (positions(&hir), OnceLock::new());
-        Ok(Self { quick, knows_groups, hir, kind, line_end, positions, stepwise, lease })
+        let caches = Caches::of(&quick);
+        Ok(Self { quick, caches, knows_groups, hir, kind, line_end, positions, stepwise, lease })
     }
 
     /// Counts it however small it is, for one that will not outlive its run.
     pub fn count_fully(&mut self, task: &Task) -> Result<()> {
+        self.caches.free_bytes = 0;
         Ok(self.lease.cover_exactly(self.quick.memory_usage(), task)?)
     }
 
@@ -93,7 +99,9 @@ impl Automaton {
     pub fn end(&self, input: &Input, task: &Task) -> Result<Option<usize>> {
         Ok(match self.is_quick(input, 1, task)? {
             false => self.stepwise(task)?.end(input, task)?,
-            true => self.quick.search_half(input).map(|found| found.offset()),
+            true => self.caches.lend(input.get_span().len(), task, |cache| {
+                self.quick.search_half_with(cache, input).map(|found| found.offset())
+            })?,
         })
     }
 
@@ -101,7 +109,9 @@ impl Automaton {
     pub fn find(&self, input: &Input, task: &Task) -> Result<Option<Range<usize>>> {
         Ok(match self.is_quick(input, 1, task)? {
             false => self.stepwise(task)?.find(input, task)?,
-            true => self.quick.search(input).map(|found| found.range()),
+            true => self.caches.lend(input.get_span().len(), task, |cache| {
+                self.quick.search_with(cache, input).map(|found| found.range())
+            })?,
         })
     }
 
@@ -112,7 +122,9 @@ impl Automaton {
             return Ok(self.stepwise(task)?.captures(input, task)?);
         }
         let mut captures = self.quick.create_captures();
-        self.quick.search_captures(input, &mut captures);
+        self.caches.lend(input.get_span().len(), task, |cache| {
+            self.quick.search_captures_with(cache, input, &mut captures)
+        })?;
         Ok(captures)
     }
 
@@ -129,7 +141,14 @@ impl Automaton {
         if let Some(stepwise) = self.stepwise.get() {
             return Ok(stepwise);
         }
-        let stepwise = Stepwise::new(&self.hir, self.kind, self.line_end, self.positions, task)?;
+        let stepwise = Stepwise::new(
+            &self.hir,
+            self.kind,
+            self.line_end,
+            self.positions,
+            self.caches.free_bytes,
+            task,
+        )?;
         Ok(self.stepwise.get_or_init(|| stepwise))
     }
 }

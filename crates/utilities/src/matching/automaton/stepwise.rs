@@ -17,7 +17,7 @@ use regex_automata::util::primitives::{NonMaxUsize, StateID};
 use regex_automata::{Input, MatchKind, PatternID};
 use regex_syntax::hir::Hir;
 
-use super::{MAX_BYTES, RegexError, TRIFLING, build, keep};
+use super::{MAX_BYTES, RegexError, TRIFLING, build, caches, keep, weight};
 
 type Slots = Rc<[Option<NonMaxUsize>]>;
 
@@ -27,12 +27,15 @@ pub(super) struct Stepwise {
     kind: MatchKind,
     positions: usize,
     memories: Pool<Option<Memory>>,
+    /// This much of each cache is left out of the count.
+    free_bytes: usize,
     _lease: Lease,
 }
 
 #[derive(Debug)]
 struct Memory {
     cache: Cache,
+    lease: Lease,
     /// For each state of the NFA, the last round in which it was reached.
     reached: Vec<u64>,
     round: u64,
@@ -47,6 +50,7 @@ impl Stepwise {
         kind: MatchKind,
         line_end: u8,
         positions: usize,
+        free_bytes: usize,
         task: &Task,
     ) -> Result<Self, RegexError> {
         let mut looks = LookMatcher::new();
@@ -59,15 +63,16 @@ impl Stepwise {
         let config = DFA::config()
             .match_kind(kind)
             .unicode_word_boundary(true)
+            .cache_capacity(caches::capacity(weight(hir)))
             .skip_cache_capacity_check(true);
         let dfa = DFA::builder().configure(config).build_from_nfa(nfa);
         let (dfa, memories) =
             (dfa.map_err(|_| RegexError::TooBig)?, Pool::new((|| None) as fn() -> _));
-        Ok(Self { dfa, kind, positions, memories, _lease })
+        Ok(Self { dfa, kind, positions, memories, free_bytes, _lease })
     }
 
     pub fn end(&self, input: &Input, task: &Task) -> Result<Option<usize>, Stop> {
-        match self.with_memory(|memory| self.scan(input, &mut memory.cache, task))? {
+        match self.scan(input, task)? {
             Ok(end) => Ok(end),
             Err(GaveUp) => Ok(self.follow(input, 0, task)?.map(|(end, _)| end)),
         }
@@ -75,7 +80,7 @@ impl Stepwise {
 
     pub fn find(&self, input: &Input, task: &Task) -> Result<Option<Range<usize>>, Stop> {
         let any = input.clone().earliest(true);
-        if let Ok(None) = self.with_memory(|memory| self.scan(&any, &mut memory.cache, task))? {
+        if let Ok(None) = self.scan(&any, task)? {
             return Ok(None);
         }
         Ok(self.follow(input, 1, task)?.and_then(|(end, slots)| Some(slots[0]?.get()..end)))
@@ -100,12 +105,20 @@ impl Stepwise {
     fn with_memory<T>(&self, work: impl FnOnce(&mut Memory) -> T) -> T {
         work(self.memories.get().get_or_insert_with(|| Memory {
             cache: self.dfa.create_cache(),
+            lease: Lease::default(),
             reached: vec![0; self.dfa.get_nfa().states().len()],
             round: 0,
         }))
     }
 
-    fn scan(
+    fn scan(&self, input: &Input, task: &Task) -> Result<Result<Option<usize>, GaveUp>, Stop> {
+        self.with_memory(|Memory { cache, lease, .. }| {
+            let end = self.scan_with(input, cache, task)?;
+            lease.cover(cache.memory_usage().saturating_sub(self.free_bytes), task).map(|()| end)
+        })
+    }
+
+    fn scan_with(
         &self,
         input: &Input,
         cache: &mut Cache,
@@ -231,7 +244,7 @@ mod tests {
             [MatchKind::LeftmostFirst, MatchKind::All].map(|kind| (pattern, kind))
         }) {
             let hir = regex_syntax::parse(pattern).expect("a pattern");
-            let stepwise = Stepwise::new(&Arc::new(hir.clone()), kind, b'\n', 1, &task)?;
+            let stepwise = Stepwise::new(&Arc::new(hir.clone()), kind, b'\n', 1, 0, &task)?;
             let quick = Automaton::new(hir, kind, b'\n', &task)?;
             let anchored = if kind == MatchKind::All { Anchored::Yes } else { Anchored::No };
             let text = "aabc\nbb\nabcé b".as_bytes();

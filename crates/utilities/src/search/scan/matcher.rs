@@ -55,7 +55,6 @@ impl Matcher {
             let next = match self {
                 Self::Nothing => None,
                 Self::Grep(regex) => regex.find_at(line, from)?,
-
                 Self::Rust(regex) => regex.find_at(line, from)?,
             };
             let Some(next) = next else { break };
