@@ -1,6 +1,7 @@
 //! Writing values and variables so that the shell reads them back unchanged.
 
 use belay_gate::{Lease, Stop, Task};
+use belay_utilities::format::{is_printable, push_escaped};
 use bstr::ByteSlice;
 
 use super::text::{characters, stretches};
@@ -22,10 +23,6 @@ impl Shell {
         let (task, utf8) = (self.caller.task().clone(), self.is_utf8());
         Quoter { text: Vec::new(), lease: Lease::default(), task, utf8 }
     }
-}
-
-fn is_printable(character: &[u8]) -> bool {
-    bstr::decode_utf8(character).0.is_some_and(|character| !character.is_control())
 }
 
 fn has_special(text: &[u8]) -> bool {
@@ -64,17 +61,7 @@ impl Quoter {
 
     /// In `$'…'`.
     fn escaped(self, text: &[u8]) -> Quoted {
-        let spell = |character: &[u8], quoted: &mut Vec<u8>| match b"\x07\x08\t\n\x0B\x0C\r\x1B\\'"
-            .find_byte(character[0])
-        {
-            Some(position) => quoted.extend([b'\\', b"abtnvfrE\\'"[position]]),
-            None if is_printable(character) => quoted.extend_from_slice(character),
-            None => character.iter().for_each(|byte| {
-                quoted.push(b'\\');
-                quoted.extend([6, 3, 0].map(|shift| b'0' + (byte >> shift & 7)));
-            }),
-        };
-        self.put("$'")?.spell(text, spell)?.put("'")
+        self.put("$'")?.spell(text, push_escaped)?.put("'")
     }
 
     pub fn single(self, text: &[u8]) -> Quoted {

@@ -33,6 +33,25 @@ pub fn letter_for_control(control: u8) -> Option<u8> {
     LETTERS.get(usize::from(control.checked_sub(7)?)).copied()
 }
 
+/// Whether one character, or one stray byte, can be shown as it is.
+#[inline]
+pub fn is_printable(character: &[u8]) -> bool {
+    bstr::decode_utf8(character).0.is_some_and(|character| !character.is_control())
+}
+
+/// Appends one character, or one stray byte, as bash spells it within `$'…'`.
+#[inline]
+pub fn push_escaped(character: &[u8], word: &mut Vec<u8>) {
+    match *character {
+        [0x1b] => word.extend(b"\\E"),
+        [special @ (b'\\' | b'\'')] => word.extend([b'\\', special]),
+        [byte @ b' '..=b'~'] => word.push(byte),
+        [byte] if let Some(letter) = letter_for_control(byte) => word.extend([b'\\', letter]),
+        _ if is_printable(character) => word.extend(character),
+        _ => word.extend(character.iter().copied().flat_map(octal_escape)),
+    }
+}
+
 /// `\ooo`
 pub fn octal_escape(byte: u8) -> [u8; 4] {
     [b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)]

@@ -14,6 +14,7 @@ pub(crate) use date::{BadDate, parse_date};
 pub(crate) use escape::{
     Decoded, Escapes, control_for_letter, letter_for_control, octal_escape, take_digits,
 };
+pub use escape::{is_printable, push_escaped};
 pub(crate) use long_double::LongDouble;
 pub(crate) use scan::{Scanned, is_space, scan_float, scan_integer};
 pub use sink::Sink;

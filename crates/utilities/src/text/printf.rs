@@ -1,9 +1,10 @@
 //! `printf`, as bash's builtin. The shell deals with `-v` by capturing the output.
 
-use belay_gate::{Timestamp, system};
+use belay_gate::{Lease, Timestamp, system};
 use bstr::ByteSlice;
 
 use crate::format::{self, Decoded, Escapes, LongDouble, Scanned, Spec, TimeDialect, Watched};
+use crate::matching::character_length;
 use crate::support::options::OptionRow;
 use crate::{Context, Failure, Result, Utility};
 
@@ -126,11 +127,11 @@ impl<'a> Printer<'a> {
                 spec.long_double(letter, self.real()?, out)
             }
             b'b' => self.print_decoded(spec),
-            b'q' => spec.string(&quoted(self.next(), self.context.is_utf8()), out),
+            b'q' => spec.string(&quoted(self.next(), self.context)?, out),
             b'Q' => {
                 let text = self.next();
                 let kept = spec.precision.and_then(|most| text.get(..most)).unwrap_or(text);
-                let text = quoted(kept, self.context.is_utf8());
+                let text = quoted(kept, self.context)?;
                 spec.padded(&text, text.len(), out)
             }
             b'(' => self.print_time(spec, whole, format),
@@ -260,31 +261,28 @@ impl<'a> Printer<'a> {
 }
 
 /// `%q`: a word that a shell reads back as `text`.
-fn quoted(text: &[u8], is_utf8: bool) -> Vec<u8> {
-    let is_printable = |bytes: &[u8]| {
-        (is_utf8 || bytes.is_ascii())
-            && str::from_utf8(bytes).is_ok_and(|text| !text.contains(char::is_control))
-    };
+fn quoted(text: &[u8], context: &Context) -> Result<Vec<u8>> {
+    const STRETCH: usize = 1 << 16;
+    let (task, is_utf8) = (context.task(), context.is_utf8());
+    let has_control = |text: &str| text.contains(char::is_control);
     if text.is_empty() {
-        return b"''".to_vec();
+        return Ok(b"''".to_vec());
     }
-    if is_printable(text) {
-        return with_backslashes(text);
+    if (is_utf8 || text.is_ascii()) && str::from_utf8(text).is_ok_and(|text| !has_control(text)) {
+        return Ok(with_backslashes(text));
     }
-    let mut word = b"$'".to_vec();
-    for bytes in text.char_indices().map(|(start, end, _)| &text[start..end]) {
-        match *bytes {
-            [0x1b] => word.extend(b"\\E"),
-            [special @ (b'\\' | b'\'')] => word.extend([b'\\', special]),
-            [byte] if let Some(letter) = format::letter_for_control(byte) => {
-                word.extend([b'\\', letter])
-            }
-            _ if is_printable(bytes) => word.extend(bytes),
-            _ => word.extend(bytes.iter().copied().flat_map(format::octal_escape)),
+    let (mut word, mut lease, mut rest) = (b"$'".to_vec(), Lease::default(), text);
+    for count in 1.. {
+        let Some(character @ [_, ..]) = rest.split_off(..character_length(rest, is_utf8)) else {
+            break;
+        };
+        format::push_escaped(character, &mut word);
+        if count % STRETCH == 0 {
+            task.check().and_then(|()| lease.cover(word.len(), task))?;
         }
     }
     word.push(b'\'');
-    word
+    Ok(word)
 }
 
 fn with_backslashes(text: &[u8]) -> Vec<u8> {
@@ -293,7 +291,7 @@ fn with_backslashes(text: &[u8]) -> Vec<u8> {
         let is_special = match byte {
             b'#' => word.is_empty(),
             b'~' => matches!(word.last(), None | Some(b':' | b'=')),
-            _ => b" !\"$&'()*,;<>?[\\]^`{|}".contains(&byte),
+            _ => !byte.is_ascii_alphanumeric() && b" !\"$&'()*,;<>?[\\]^`{|}".contains(&byte),
         };
         if is_special {
             word.push(b'\\');

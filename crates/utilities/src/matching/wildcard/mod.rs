@@ -86,11 +86,12 @@ impl Wildcard {
             let pieces = pattern.iter().filter(|byte| !is_compact || b"*?[".contains(byte));
             drop(task.hold(128 * pieces.count())?);
         }
-        Ok(Self::compile(pattern, options, Some(task.clone())))
+        let wildcard = Self::compile(pattern, options, Some(task.clone()));
+        if pattern.len() > 1024 { task.check().map(|()| wildcard) } else { Ok(wildcard) }
     }
 
     fn compile(pattern: &[u8], options: WildcardOptions, task: Option<Task>) -> Self {
-        let items = parse::parse(pattern, options);
+        let items = parse::parse(pattern, options, task.as_ref());
         let starts_with_dot = parse::starts_with_dot(&items);
         let matcher = if items.iter().any(|item| matches!(item, Item::Group(..))) {
             Matcher::Extended(Extended::new(items, options.utf8, task))
@@ -120,7 +121,7 @@ impl Wildcard {
     /// Appends a pattern that matches only `text`, even inside brackets or a group.
     pub fn escape_into(text: &[u8], pattern: &mut Vec<u8>) {
         for &byte in text {
-            if b"\\*?[]()|+@!^-:".contains(&byte) {
+            if byte.is_ascii_punctuation() && b"\\*?[]()|+@!^-:".contains(&byte) {
                 pattern.push(b'\\');
             }
             pattern.push(byte);

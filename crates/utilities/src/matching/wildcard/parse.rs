@@ -1,5 +1,7 @@
 //! Reads a shell pattern into items.
 
+use belay_gate::Task;
+
 use super::{Single, WildcardOptions};
 use crate::matching::character::Character;
 use crate::matching::character_set::{CharacterSet, NamedClass, WORD};
@@ -9,6 +11,8 @@ const MAX_GROUP_DEPTH: usize = 64;
 /// Each `[` that never closes costs a read to the end, so after this many the rest are plain text.
 /// A long read counts as several.
 const MAX_UNCLOSED_BRACKETS: usize = 16;
+/// How many bytes are read between two looks at the task.
+const STRETCH: usize = 1 << 16;
 
 #[derive(Clone, Debug)]
 pub(super) enum Item {
@@ -20,8 +24,9 @@ pub(super) enum Item {
     Group(u8, Vec<Vec<Item>>),
 }
 
-pub(super) fn parse(pattern: &[u8], options: WildcardOptions) -> Vec<Item> {
-    sequence(pattern, options, 0)
+/// It gives up once `task` is stopped.
+pub(super) fn parse(pattern: &[u8], options: WildcardOptions, task: Option<&Task>) -> Vec<Item> {
+    sequence(pattern, options, 0, task)
 }
 
 pub(super) fn starts_with_dot(items: &[Item]) -> bool {
@@ -39,10 +44,21 @@ pub(super) fn starts_with_dot(items: &[Item]) -> bool {
     false
 }
 
-fn sequence(mut rest: &[u8], options: WildcardOptions, depth: usize) -> Vec<Item> {
+fn sequence(
+    mut rest: &[u8],
+    options: WildcardOptions,
+    depth: usize,
+    task: Option<&Task>,
+) -> Vec<Item> {
     let mut items = Vec::new();
-    let mut unclosed_brackets = 0;
+    let (mut unclosed_brackets, mut left_at_check) = (0, rest.len());
     while let [byte, after @ ..] = rest {
+        if left_at_check - rest.len() > STRETCH {
+            if task.is_some_and(|task| task.check().is_err()) {
+                break;
+            }
+            left_at_check = rest.len();
+        }
         if options.extglob
             && depth < MAX_GROUP_DEPTH
             && let [b'?' | b'*' | b'+' | b'@' | b'!', b'(', inside @ ..] = rest
@@ -52,7 +68,7 @@ fn sequence(mut rest: &[u8], options: WildcardOptions, depth: usize) -> Vec<Item
                 items.push(Item::Text(rest.to_vec()));
                 break;
             };
-            let choices = choices.iter().map(|choice| sequence(choice, options, depth + 1));
+            let choices = choices.iter().map(|choice| sequence(choice, options, depth + 1, task));
             items.push(Item::Group(*byte, choices.collect()));
             rest = after;
             continue;
