@@ -187,8 +187,9 @@ impl Export<'_> {
     }
 
     fn entries_for_line(&mut self, rule: &Rule) -> Vec<String> {
-        let escape = |word: &str| {
-            glob::escape_except(word, "*?{}").replace('\'', r"\'").replace('"', "\\\"")
+        let escape = |word: &str| match word {
+            "" => "''".into(),
+            _ => glob::escape_except(word, "*?{}").replace('\'', r"\'").replace('"', "\\\""),
         };
         let words: Vec<String> = rule.body().split(' ').map(escape).collect();
         let last = words.len() - 1;

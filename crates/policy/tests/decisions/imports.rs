@@ -138,3 +138,14 @@ fn terminal_config() {
         "allow run cat\nallow env USER\ndeny env HOME, A_TOKEN",
     );
 }
+
+#[test]
+fn an_empty_word_survives_the_export() {
+    let imported = r#"{"permission": {"bash": {"git commit -m ''": "deny", "echo '": "ask"}}}"#;
+    for rules in [policy(imported), policy(&layer(imported).to_toml())] {
+        let effect = |words: &[&str]| rules.decide_command(words, CommandKind::Program).effect;
+        assert_eq!(effect(&["git", "commit", "-m", ""]), Effect::Deny);
+        assert_eq!(effect(&["git", "commit", "-m", "why"]), Effect::Allow);
+        assert_eq!([effect(&["echo", ""]), effect(&["echo", "a"])], [Effect::Ask, Effect::Allow]);
+    }
+}
