@@ -28,9 +28,7 @@ impl CommandPattern {
         let is_line = rule.dialect == Dialect::CommandLine;
         let line = is_line.then(|| glob::escape_except(rule.body(), "*?").into_bytes());
         let mut words = match &line {
-            Some(line) => {
-                line.fields_with(char::is_whitespace).take(MOST_WORDS).map(<[u8]>::to_vec).collect()
-            }
+            Some(line) => line.split_str(" ").take(MOST_WORDS).map(<[u8]>::to_vec).collect(),
             None => split_words(rule.body()).ok()?,
         };
         let ends_in_star = words.len() > 1 && words.pop_if(|last| last == b"*").is_some();
