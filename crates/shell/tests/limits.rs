@@ -3,34 +3,14 @@
 #![cfg(test)]
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "tests set up real files")]
 
+mod support;
+
 use std::time::Duration;
 
-use belay_shell::{Output, Preset, RunOptions, Session, UndoError, UndoOptions};
-use rustix::process::{Resource, Rlimit, setrlimit};
-use tempfile::TempDir;
+use belay_shell::{Output, RunOptions, UndoError, UndoOptions};
+use support::{lines, session, text};
 
 const STOPPED: u8 = 120;
-
-/// What a limit fails to stop ends this whole program, at one of the caps.
-fn session(limits: &str) -> (TempDir, Session) {
-    for (resource, cap) in [(Resource::Data, 2 << 30), (Resource::Cpu, 300)] {
-        setrlimit(resource, Rlimit { current: Some(cap), maximum: Some(cap) }).unwrap();
-    }
-    let top = tempfile::tempdir_in("/var/tmp").unwrap();
-    std::fs::create_dir(top.path().join("work")).unwrap();
-    let builder = Session::builder().preset(Preset::Workspace).programs(false);
-    let builder = builder.workspace(top.path().join("work")).state_dir(top.path().join("state"));
-    let session = builder.policy_text(format!("[limits]\n{limits}")).build().unwrap();
-    (top, session)
-}
-
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(&bytes[..bytes.len().min(2000)]).into_owned()
-}
-
-fn lines(scripts: &str) -> impl Iterator<Item = &str> {
-    scripts.lines().map(str::trim).filter(|script| !script.is_empty())
-}
 
 /// Each line of `scripts` must stop at `setting`, after which `fitting` must still run.
 #[track_caller]

@@ -3,36 +3,22 @@
 #![cfg(test)]
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "tests set up real files")]
 
+mod support;
+
 use std::time::Duration;
 
-use belay_shell::{Output, Preset, RunOptions, Session};
-use rustix::process::{Resource, Rlimit, setrlimit};
+use belay_shell::{Output, RunOptions, Session};
+use support::{lines, text};
 use tempfile::TempDir;
 
 /// `r TEXT COUNT` repeats a text.
 const REPEAT: &str = r#"r() { local text=$1 count=$2
     for (( ; count > 0; count /= 2)); do ((count % 2)) && printf %s "$text"; ((count > 1)) && text+=$text; done; :; }"#;
 
-/// What a limit or the deadline fails to stop ends this whole program, at one of the caps.
 fn session(limits: &str, before: &str) -> (TempDir, Session) {
-    for (resource, cap) in [(Resource::Data, 2 << 30), (Resource::Cpu, 300)] {
-        setrlimit(resource, Rlimit { current: Some(cap), maximum: Some(cap) }).unwrap();
-    }
-    let top = tempfile::tempdir_in("/var/tmp").unwrap();
-    std::fs::create_dir(top.path().join("work")).unwrap();
-    let builder = Session::builder().preset(Preset::Workspace).programs(false);
-    let builder = builder.workspace(top.path().join("work")).state_dir(top.path().join("state"));
-    let mut session = builder.policy_text(format!("[limits]\n{limits}")).build().unwrap();
+    let (top, mut session) = support::session(limits);
     assert_eq!(session.run(format!("{REPEAT}\n{before}")).status, 0);
     (top, session)
-}
-
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(&bytes[..bytes.len().min(500)]).into_owned()
-}
-
-fn each(scripts: &str) -> impl Iterator<Item = &str> {
-    scripts.lines().map(str::trim).filter(|script| !script.is_empty())
 }
 
 /// Together they would pass the cap on processor time, if they did not look at the deadline.
@@ -58,7 +44,7 @@ fn long_steps_end_at_the_deadline() {
         r a 200000 | rg -r "$(r '$9' 100000)" a
     "#;
     let options = RunOptions::new().timeout(Duration::from_millis(1500));
-    for script in each(scripts) {
+    for script in lines(scripts) {
         let output = session.run_with(script, &options);
         assert!(output.timed_out, "{script}\n{}", text(&output.stderr));
     }
@@ -117,7 +103,7 @@ fn what_waits_and_what_is_parsed_is_counted() {
         rg -g "$big" a .
         rg -r x "$(r '(a?)' 1000)" <<< a
     "#;
-    for script in each(scripts) {
+    for script in lines(scripts) {
         let Output { status, stderr, .. } = session.run(script);
         assert_eq!(status, 120, "{script}\n{}", text(&stderr));
         assert!(text(&stderr).contains("`memory = "), "{script}\n{}", text(&stderr));

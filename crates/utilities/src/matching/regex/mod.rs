@@ -1,14 +1,11 @@
 //! Regular expressions over bytes: POSIX's with GNU's extensions, matched leftmost-longest, and Perl's.
-//!
-//! Most patterns meet only a few short lines, and building an automaton would cost more than the
-//! search. So a pattern starts out on a backtracker, which needs no set-up, and moves to
-//! regex-automata once it has used up a small allowance of steps. What no automaton can match, such as
-//! a back-reference, stays on the backtracker, under a limit.
 
 mod automaton;
 mod backtrack;
 mod bracket;
 mod error;
+mod general;
+mod options;
 mod parse;
 mod perl;
 mod program;
@@ -19,80 +16,20 @@ mod tree;
 use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use belay_gate::{Lease, Limit, Task};
 use memchr::memmem::Finder;
 
 use super::automaton::{TRIFLING, admit};
 use super::character_length;
-use automaton::Automata;
-use backtrack::{Goal, OutOfSteps};
 pub use error::RegexError;
+use general::{General, WARM_UP_STEPS};
+pub use options::{Bounds, Dialect, RegexOptions};
 use program::Program;
 use tree::{Assertion, Node};
 
-/// Steps that take about as long as building an automaton.
-const WARM_UP_STEPS: usize = 20_000;
-/// The most steps that one search that needs backtracking may take, beyond a few for each byte.
-const MAX_STEPS: usize = 30_000_000;
-const STEPS_PER_BYTE: usize = 32;
 const CACHED_PATTERNS: usize = 8;
 const LONGEST_CACHED_PATTERN: usize = 256;
-
-/// The syntax of a pattern.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialect {
-    /// As sed reads it.
-    Basic,
-    /// As bash's `=~` reads it.
-    Extended,
-    /// Like `Extended`, but an unmatched `)` is an error.
-    SedExtended,
-    /// grep's dialects forgive misplaced operators, and take one pattern from each line.
-    GrepBasic,
-    GrepExtended,
-    GrepFixed,
-    /// As `grep -P` reads it. The first match is taken, not the longest.
-    Perl,
-    /// Extended, with string escapes, `\y` for a word boundary, and no back-references.
-    Awk,
-}
-
-impl Dialect {
-    fn is_grep(self) -> bool {
-        matches!(self, Self::GrepBasic | Self::GrepExtended | Self::GrepFixed | Self::Perl)
-    }
-}
-
-/// What must lie on either side of a match.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Bounds {
-    Anything,
-    /// No word character.
-    Word,
-    /// The ends of the line.
-    Line,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RegexOptions {
-    pub dialect: Dialect,
-    pub ignore_case: bool,
-    /// Characters are UTF-8 sequences rather than single bytes.
-    pub utf8: bool,
-    /// The ASCII byte that ends lines: `^` and `$` match beside it, and `.` and `[^…]` do not
-    /// match it. In grep's dialects nothing matches it. With `None` the text is one line.
-    pub line_end: Option<u8>,
-    pub bounds: Bounds,
-}
-
-impl RegexOptions {
-    /// UTF-8, case-sensitive, and the text as one line.
-    pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, ignore_case: false, utf8: true, line_end: None, bounds: Bounds::Anything }
-    }
-}
 
 /// Where each group of a match lies. Reusing one value saves allocations.
 #[derive(Clone, Debug, Default)]
@@ -137,7 +74,7 @@ struct Compiled {
 impl Compiled {
     fn set_cached(&self, is_cached: bool) {
         if let Engine::General(general) = &self.engine {
-            general.automata.is_cached.store(is_cached, Ordering::Relaxed);
+            general.set_cached(is_cached);
         }
     }
 }
@@ -146,14 +83,6 @@ impl Compiled {
 enum Engine {
     Literal(Box<Finder<'static>>),
     General(Box<General>),
-}
-
-#[derive(Debug)]
-struct General {
-    program: Program,
-    automata: Automata,
-    needs_backtracking: bool,
-    warm_up_steps: AtomicUsize,
 }
 
 type Recent = (Vec<u8>, RegexOptions, Arc<Compiled>);
@@ -213,17 +142,15 @@ impl Regex {
         let is_small = root.size() <= LONGEST_CACHED_PATTERN;
         let engine = match &root {
             Node::Text(text) => Engine::Literal(Box::new(Finder::new(text).into_owned())),
-            _ => Engine::General(Box::new(General {
-                program: Program::new(&root, groups, options, pattern.len())?,
-                needs_backtracking: root.needs_backtracking(),
-                automata: Automata::new(root, options),
-                warm_up_steps: AtomicUsize::new(warm_up_steps),
-            })),
+            _ => {
+                let program = Program::new(&root, groups, options, pattern.len())?;
+                Engine::General(Box::new(General::new(program, root, options, warm_up_steps)))
+            }
         };
         // A script can have any number of short patterns, which counts make long.
         let size = match &engine {
             Engine::Literal(_) => size_of::<Finder>(),
-            Engine::General(general) => size_of::<General>() + general.program.size(),
+            Engine::General(general) => general.size(),
         };
         let mut lease = Lease::default();
         lease.cover_exactly(size.saturating_sub(32 * pattern.len()), task)?;
@@ -349,122 +276,6 @@ impl Matches<'_> {
             if self.previous_end.replace(found.end) != Some(found.end) {
                 return Ok(Some(found));
             }
-        }
-        Ok(None)
-    }
-}
-
-impl General {
-    /// Searches with the backtracker, for as long as that is cheaper than building an automaton.
-    #[inline]
-    fn warm_up(
-        &self,
-        text: &[u8],
-        from: usize,
-        goal: Goal,
-        task: &Task,
-    ) -> Result<Option<Range<usize>>, OutOfSteps> {
-        let mut steps = self.warm_up_steps.load(Ordering::Relaxed);
-        if steps == 0 {
-            return Err(OutOfSteps);
-        }
-        let found = backtrack::search(&self.program, text, from, goal, &mut steps, None, task);
-        self.warm_up_steps.store(steps, Ordering::Relaxed);
-        found
-    }
-
-    fn backtrack(
-        &self,
-        text: &[u8],
-        from: usize,
-        goal: Goal,
-        captures: Option<&mut Captures>,
-        task: &Task,
-    ) -> Result<Option<Range<usize>>, RegexError> {
-        task.check()?;
-        let mut steps = MAX_STEPS + text.len() * STEPS_PER_BYTE;
-        backtrack::search(&self.program, text, from, goal, &mut steps, captures, task).map_err(
-            |OutOfSteps| {
-                task.check().map_or_else(RegexError::Stopped, |()| RegexError::BacktrackLimit)
-            },
-        )
-    }
-
-    fn is_match(&self, text: &[u8], task: &Task) -> Result<bool, RegexError> {
-        if let Ok(found) = self.warm_up(text, 0, Goal::Any, task) {
-            return Ok(found.is_some());
-        }
-        if self.needs_backtracking {
-            return Ok(self.automata.candidate(text, task)?.is_some()
-                && self.backtrack(text, 0, Goal::Any, None, task)?.is_some());
-        }
-        self.automata.is_match(text, task)
-    }
-
-    fn find_at(
-        &self,
-        text: &[u8],
-        from: usize,
-        task: &Task,
-    ) -> Result<Option<Range<usize>>, RegexError> {
-        let goal = if self.automata.first_is_best() { Goal::Any } else { Goal::Longest };
-        if self.needs_backtracking {
-            return self.backtrack(text, from, goal, None, task);
-        }
-        self.warm_up(text, from, goal, task)
-            .or_else(|OutOfSteps| self.automata.find_at(text, from, task))
-    }
-
-    fn capture(
-        &self,
-        text: &[u8],
-        found: &Range<usize>,
-        captures: &mut Captures,
-        task: &Task,
-    ) -> Result<(), RegexError> {
-        let goal = Goal::EndingAt(found.end);
-        if self.needs_backtracking {
-            return self.backtrack(text, found.start, goal, Some(captures), task).map(drop);
-        }
-        let mut steps = 1000 + found.len() * STEPS_PER_BYTE;
-        match backtrack::search(
-            &self.program,
-            text,
-            found.start,
-            goal,
-            &mut steps,
-            Some(captures),
-            task,
-        ) {
-            Ok(Some(_)) => Ok(()),
-            _ => self.automata.capture(text, found, captures, task),
-        }
-    }
-
-    fn find_line(
-        &self,
-        lines: &[u8],
-        line_end: u8,
-        task: &Task,
-    ) -> Result<Option<usize>, RegexError> {
-        if lines.len() < WARM_UP_STEPS / 2
-            && let Ok(found) = self.warm_up(lines, 0, Goal::Any, task)
-        {
-            return Ok(found.map(|found| found.start));
-        }
-        let mut from = 0;
-        while let Some(rest) = lines.get(from..)
-            && let Some(at) = self.automata.candidate(rest, task)?
-        {
-            if self.automata.candidates_are_matches() {
-                return Ok(Some(from + at));
-            }
-            let line = line_around(rest, at, line_end);
-            task.check()?;
-            if self.is_match(&rest[line.clone()], task)? {
-                return Ok(Some(from + at));
-            }
-            from += line.end + 1;
         }
         Ok(None)
     }

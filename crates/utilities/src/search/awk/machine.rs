@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use belay_gate::{Lease, Limit, Math, Stop};
+use belay_gate::Math;
 use bstr::ByteSlice;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::array::ELEMENT_SIZE;
+use super::census::{Census, SHORT_TEXT};
 use super::channels::Channels;
 use super::lexer::{leading_name, unescape};
 use super::main_input::MainInput;
@@ -18,13 +19,9 @@ use super::value::{SharedArray, Value, append_plain_number};
 use crate::matching::{Dialect, Regex, RegexError, RegexOptions};
 use crate::{Context, Failure, Result};
 
-/// The memory in use is counted again once as much again has been stored, within these bounds.
-const CENSUS_INTERVAL: (usize, usize) = (1 << 20, 64 << 20);
 const MAX_CACHED_PATTERNS: usize = 128;
 const MAX_SPARE_BUFFERS: usize = 8;
 const MAX_SPARE_CAPACITY: usize = 1 << 20;
-/// Work on a text up to this length is not worth a look at the clock.
-const SHORT_TEXT: usize = 256;
 
 /// What leaves statements and expressions early, through any calls.
 pub(super) enum Interrupt {
@@ -78,9 +75,7 @@ pub(super) struct Machine<'a> {
     pub random_state: u64,
     patterns: HashMap<Vec<u8>, Regex>,
     spare_buffers: Vec<Vec<u8>>,
-    /// How much more may be stored before the memory in use is counted again.
-    until_census: usize,
-    lease: Lease,
+    pub census: Census,
 }
 
 /// Splits `name=value`.
@@ -145,8 +140,7 @@ impl<'a> Machine<'a> {
             random_state: 1,
             patterns: HashMap::default(),
             spare_buffers: Vec::new(),
-            until_census: CENSUS_INTERVAL.0,
-            lease,
+            census: Census::new(lease),
         })
     }
 
@@ -180,71 +174,6 @@ impl<'a> Machine<'a> {
             buffer.clear();
             self.spare_buffers.push(buffer);
         }
-    }
-
-    /// Fails if `length` is more than any string may have.
-    #[inline]
-    pub fn bound(&self, length: usize) -> std::result::Result<(), Stop> {
-        self.context.task().within(Limit::LineLength, length)?;
-        self.pace(length)
-    }
-
-    /// Even with no loop, a program can work on one long text any number of times.
-    #[inline]
-    pub fn pace(&self, length: usize) -> std::result::Result<(), Stop> {
-        if length > SHORT_TEXT { self.context.task().check() } else { Ok(()) }
-    }
-
-    /// Counts a buffer for as long as it waits for an expression, which may be recursive.
-    #[inline]
-    pub fn hold(&self, buffer: &[u8]) -> std::result::Result<Lease, Stop> {
-        self.context.task().hold(buffer.len())
-    }
-
-    /// Puts `value` where the census finds it. Whoever does so takes it off `locals` again.
-    #[inline]
-    pub fn push(&mut self, value: Value) -> Ran {
-        let size = size_of::<Value>() + value.unshared_length();
-        self.locals.push(value);
-        self.charge(size)
-    }
-
-    /// Does `work`, which may be recursive, with `value` counted meanwhile.
-    #[inline]
-    pub fn keeping<T>(
-        &mut self,
-        value: &mut Value,
-        work: impl FnOnce(&mut Self) -> Ran<T>,
-    ) -> Ran<T> {
-        if value.bytes().len() <= SHORT_TEXT {
-            return work(self);
-        }
-        let result = self.push(std::mem::take(value)).and_then(|()| work(self));
-        *value = self.locals.pop().unwrap_or_default();
-        result
-    }
-
-    /// Notes that `bytes` more may be in use.
-    #[inline]
-    pub fn charge(&mut self, bytes: usize) -> Ran {
-        self.until_census = self.until_census.saturating_sub(bytes);
-        if self.until_census > 0 { Ok(()) } else { self.take_census() }
-    }
-
-    fn take_census(&mut self) -> Ran {
-        let task = self.context.task();
-        task.check()?;
-        let mut size = self.channels.held() + self.record.size() + self.ending.len();
-        // An array that is passed down a recursion is measured once.
-        let mut arrays = HashSet::default();
-        for value in self.globals.iter().chain(&self.locals) {
-            size += match value {
-                Value::Array(array) if arrays.insert(Rc::as_ptr(array)) => array.borrow().size(),
-                value => value.size(),
-            };
-        }
-        self.until_census = size.clamp(CENSUS_INTERVAL.0, CENSUS_INTERVAL.1);
-        Ok(self.lease.cover(size, task)?)
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 mod array;
 mod builtins;
+mod census;
 mod channels;
 mod evaluate;
 mod execute;
