@@ -81,3 +81,15 @@ fn jobs_cannot_all_copy_a_value_before_any_is_counted() {
         std::fs::remove_file(scratch.path("go")).unwrap();
     }
 }
+
+#[test]
+fn memory_that_jobs_have_freed_is_not_held_against_the_run() {
+    let scratch = Scratch::new();
+    scratch.file("../policy.toml", "[limits]\nmemory = '100MB'").file("big", "x".repeat(15 << 20));
+    let script = "for i in {1..12}; do
+        { for k in 1 2; do x=$(<big); y=$x$k; x= y=; done; : > done$i; sleep 600; } &
+        until [ -e done$i ]; do sleep .01; done
+    done; kill $(jobs -p)";
+    let ran = scratch.belay(&["--policy", "../policy.toml", "-c", script]);
+    assert_eq!((ran.status, &*ran.stderr), (0, ""));
+}

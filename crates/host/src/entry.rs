@@ -58,7 +58,17 @@ pub unsafe fn enter(
     }
     // SAFETY: ignoring a signal runs no code. A closed pipe is then an error to whoever writes.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+    give_back_freed_memory();
     let status = std::panic::catch_unwind(|| run(words)).unwrap_or(PANICKED);
     let _ = std::io::stdout().flush();
     status.into()
+}
+
+/// glibc would come to keep up to 64 MiB for each thread, which counts against the limit on memory.
+fn give_back_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for (setting, bytes) in [(libc::M_MMAP_THRESHOLD, 2 << 20), (libc::M_TRIM_THRESHOLD, 4 << 20)] {
+        // SAFETY: the call takes only numbers, and there is no other thread yet.
+        unsafe { libc::mallopt(setting, bytes) };
+    }
 }
