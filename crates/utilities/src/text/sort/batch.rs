@@ -28,6 +28,10 @@ impl<'a> Batch<'a> {
         self.records.len() + self.entries.len() * size_of::<Entry>()
     }
 
+    pub fn text_size(&self) -> usize {
+        self.records.len()
+    }
+
     pub fn clear(&mut self) {
         self.records.clear();
         self.entries.clear();

@@ -11,8 +11,9 @@ use crate::support::output::Output;
 use crate::{Context, Result};
 
 const SMALLEST_BUFFER: u64 = 1 << 16;
-/// A larger batch misses the caches so often that writing runs and merging them is quicker.
-const USUAL_BUFFER: u64 = 64 << 20;
+const USUAL_BUFFER: u64 = 256 << 20;
+/// More text than this misses the caches so often that writing runs and merging them is quicker.
+const USUAL_TEXT: usize = 64 << 20;
 /// Offsets into a batch have 32 bits.
 const LARGEST_BUFFER: usize = 2 << 30;
 /// How much a batch grows between two looks at the session's memory.
@@ -55,8 +56,9 @@ impl<'a> Runs<'a> {
     /// A quarter of the session's memory is left to others, if a run can be written instead.
     fn grow_or_spill(&mut self, batch: &mut Batch) -> Result {
         let (task, size) = (self.context.task(), batch.size());
-        let is_tight = self.can_spill && task.spare_memory() < task.limit(Limit::Memory) / 4;
-        if (size > self.bound || is_tight) && self.spill(batch)? {
+        let is_tight = task.spare_memory() < task.limit(Limit::Memory) / 4;
+        let is_slow = self.settings.buffer_size.is_none() && batch.text_size() > USUAL_TEXT;
+        if (size > self.bound || self.can_spill && (is_tight || is_slow)) && self.spill(batch)? {
             return Ok(());
         }
         if size > LARGEST_BUFFER {
