@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use belay_gate::{Errno, Error, Lease, Limit, Stop, Stream, Task};
+use belay_utilities::matching::characters;
 use belay_utilities::support::count::parse_duration;
 use bstr::BStr;
 
@@ -11,7 +12,7 @@ use super::Call;
 use super::call::Parsed;
 use crate::expand::Separators;
 use crate::expand::quote::Quoter;
-use crate::expand::text::{characters, cut_at_nul, decimal};
+use crate::expand::text::{cut_at_nul, decimal};
 use crate::interpreter::{Flow, Item, Shell, recover, split_subscript};
 use crate::state::Key;
 

@@ -1,9 +1,8 @@
 //! Changing the case of a value.
 
 use belay_syntax::tree::CaseChange;
-use belay_utilities::matching::Wildcard;
+use belay_utilities::matching::{Case, Wildcard, characters, stretches};
 
-use super::text::{characters, stretches};
 use crate::interpreter::{Flow, Shell};
 
 impl Shell {
@@ -27,7 +26,7 @@ impl Shell {
                 };
                 match (bytes, bstr::decode_utf8(bytes).0.filter(|_| is_selected)) {
                     (_, None) => changed.extend_from_slice(bytes),
-                    (&[byte], Some(_)) => changed.push(ascii_with_case(byte, change)),
+                    (&[byte], Some(_)) => changed.push(with_case(byte.into(), change) as u8),
                     (_, Some(letter)) => {
                         changed.extend(with_case(letter, change).encode_utf8(&mut [0; 4]).bytes());
                     }
@@ -39,22 +38,11 @@ impl Shell {
     }
 }
 
-fn ascii_with_case(byte: u8, change: CaseChange) -> u8 {
-    match change {
-        CaseChange::Upper => byte.to_ascii_uppercase(),
-        CaseChange::Toggle if byte.is_ascii_lowercase() => byte.to_ascii_uppercase(),
-        CaseChange::Lower | CaseChange::Toggle => byte.to_ascii_lowercase(),
-    }
-}
-
-/// A letter whose other case is several letters, like `ß`, stays as it is.
+#[inline]
 fn with_case(letter: char, change: CaseChange) -> char {
-    let only = |letters: &mut dyn ExactSizeIterator<Item = char>| {
-        (letters.len() == 1).then(|| letters.next()).flatten().unwrap_or(letter)
-    };
     match change {
-        CaseChange::Upper => only(&mut letter.to_uppercase()),
-        CaseChange::Toggle if letter.is_lowercase() => only(&mut letter.to_uppercase()),
-        CaseChange::Lower | CaseChange::Toggle => only(&mut letter.to_lowercase()),
+        CaseChange::Upper => Case::Upper.apply(letter),
+        CaseChange::Toggle if letter.is_lowercase() => Case::Upper.apply(letter),
+        CaseChange::Lower | CaseChange::Toggle => Case::Lower.apply(letter),
     }
 }

@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use belay_gate::{Lease, Limit, Stop, Task};
 use belay_syntax::tree::may_be_pattern;
-use belay_utilities::matching::Wildcard;
+use belay_utilities::matching::{Wildcard, characters, stretches};
 use rustc_hash::FxHashSet;
 
-use super::text::{characters, stretches};
 use crate::state::WORD_SIZE;
 
 /// What a word is being expanded for.

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use belay_gate::Limit;
 use belay_syntax::tree::{Arithmetic, Operation, Place, Side, Spread, Word};
-use belay_utilities::matching::Wildcard;
+use belay_utilities::matching::{Wildcard, characters, count_characters, skip_characters};
 use bstr::ByteSlice;
 
 use super::fields::Mode;
 use super::parameter::{Subject, Values};
-use super::text::{characters, count_characters, decimal, skip_characters};
+use super::text::decimal;
 use crate::interpreter::{Flow, Location, Shell};
 use crate::state::{Flag, Value, WORD_SIZE};
 

@@ -7,11 +7,12 @@ use belay_syntax::parse_reference;
 use belay_syntax::tree::{
     Fallback, Operation, Parameter, ParameterName, Reference, Spread, Subscript, Word,
 };
+use belay_utilities::matching::count_characters;
 use bstr::ByteSlice;
 
 use super::Quoting;
 use super::fields::{Fields, Mode};
-use super::text::{count_characters, decimal};
+use super::text::decimal;
 use crate::interpreter::{Flow, Location, Shell, Unwind};
 use crate::state::{Flag, Key, size_of_words};
 

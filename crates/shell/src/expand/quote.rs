@@ -2,9 +2,9 @@
 
 use belay_gate::{Lease, Stop, Task};
 use belay_utilities::format::{is_printable, push_escaped};
+use belay_utilities::matching::{characters, stretches};
 use bstr::ByteSlice;
 
-use super::text::{characters, stretches};
 use crate::interpreter::Shell;
 use crate::state::{Attributes, Value, Variable};
 

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use belay_gate::{Limit, Stop, Task};
+use belay_utilities::matching::characters;
 use bstr::ByteSlice;
 
 use super::{Flow, Item, Shell, Unwind};
 use crate::builtins::Call;
 use crate::expand::quote::Quoter;
-use crate::expand::text::{characters, parse_number};
+use crate::expand::text::parse_number;
 use crate::state::Flag;
 
 impl Shell {

@@ -86,7 +86,7 @@ impl Session {
         if script.len() > limits[Limit::ScriptSize] {
             return Err(Error::new(limits.explain(Limit::ScriptSize)));
         }
-        let timeout = self.gate.policy().timeout().filter(|timeout| !timeout.is_zero());
+        let timeout = self.gate.policy().timeout();
         let task = self.gate.task(timeout);
         let stopped = |stop: Stop| Error::new(self.explain(stop, timeout).unwrap_or_default());
         let (tree, _tree) = parse_within(&task, script, parse_commands).map_err(stopped)?;

@@ -80,48 +80,87 @@ pub(crate) fn character_length(text: &[u8], utf8: bool) -> usize {
     Character::first(text, utf8).map_or(1, |(_, length)| length)
 }
 
+#[inline]
+pub fn characters(mut text: &[u8], utf8: bool) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || text.split_off(..character_length(text, utf8)))
+}
+
+#[inline]
+pub fn count_characters(text: &[u8], utf8: bool) -> usize {
+    match utf8 && !text.is_ascii() {
+        true => text.utf8_chunks().map(|it| it.valid().chars().count() + it.invalid().len()).sum(),
+        false => text.len(),
+    }
+}
+
+/// What follows the first `count` characters, if there are that many.
+#[inline]
+pub fn skip_characters(text: &[u8], count: usize, utf8: bool) -> Option<&[u8]> {
+    let (bytes, rest) = text.split_at_checked(count)?;
+    if !utf8 || bytes.is_ascii() {
+        return Some(rest);
+    }
+    let mut all = characters(text, true);
+    (0..count).try_fold(text, |rest, _| Some(&rest[all.next()?.len()..]))
+}
+
+/// Cuts `text` between characters into stretches that are each quick to work through, and looks at
+/// the deadline before each.
+pub fn stretches<'t>(
+    mut text: &'t [u8],
+    task: &Task,
+) -> impl Iterator<Item = Result<&'t [u8], Stop>> {
+    const LENGTH: usize = 64 << 10;
+    std::iter::from_fn(move || {
+        let beyond = text.iter().skip(LENGTH).take(3).take_while(|byte| **byte & 0xC0 == 0x80);
+        let stretch = text.split_off(..text.len().min(LENGTH) + beyond.count())?;
+        (!stretch.is_empty()).then(|| task.check().map(|()| stretch))
+    })
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Case {
+pub enum Case {
     Upper,
     Lower,
 }
 
-fn append_short_in_case(mut text: &[u8], case: Case, utf8: bool, into: &mut Vec<u8>) {
-    fn only(mut letters: impl ExactSizeIterator<Item = char>) -> Option<char> {
-        if letters.len() == 1 { letters.next() } else { None }
-    }
-    if !utf8 || text.is_ascii() {
-        return match case {
-            Case::Upper => into.extend(text.iter().map(u8::to_ascii_uppercase)),
-            Case::Lower => into.extend(text.iter().map(u8::to_ascii_lowercase)),
-        };
-    }
-    while let Some((character, length)) = Character::first(text, utf8) {
-        let changed = character.scalar().and_then(|scalar| match case {
-            Case::Upper => only(scalar.to_uppercase()),
-            Case::Lower => only(scalar.to_lowercase()),
-        });
-        changed.map_or(character, Character::from_scalar).append_to(into);
-        text = &text[length..];
+impl Case {
+    /// As in the C library, a letter whose other case is several letters, like `ß`, stays as it is.
+    #[inline]
+    pub fn apply(self, letter: char) -> char {
+        fn only(mut letters: impl ExactSizeIterator<Item = char>) -> Option<char> {
+            if letters.len() == 1 { letters.next() } else { None }
+        }
+        match self {
+            Self::Upper if letter.is_ascii() => letter.to_ascii_uppercase(),
+            Self::Lower if letter.is_ascii() => letter.to_ascii_lowercase(),
+            Self::Upper => only(letter.to_uppercase()).unwrap_or(letter),
+            Self::Lower => only(letter.to_lowercase()).unwrap_or(letter),
+        }
     }
 }
 
-/// Appends `text` in one case. As in the C library, a letter never becomes several.
 pub(crate) fn append_in_case(
-    mut text: &[u8],
+    text: &[u8],
     case: Case,
     utf8: bool,
     into: &mut Vec<u8>,
     task: &Task,
 ) -> Result<(), Stop> {
-    const PIECE: usize = 1 << 16;
-    while text.len() > PIECE {
-        task.check()?;
-        let continuations = text[PIECE..].iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80);
-        let (piece, rest) = text.split_at(PIECE + continuations.count());
-        append_short_in_case(piece, case, utf8, into);
-        text = rest;
+    for stretch in stretches(text, task) {
+        let mut rest = stretch?;
+        if !utf8 || rest.is_ascii() {
+            match case {
+                Case::Upper => into.extend(rest.iter().map(u8::to_ascii_uppercase)),
+                Case::Lower => into.extend(rest.iter().map(u8::to_ascii_lowercase)),
+            }
+            continue;
+        }
+        while let Some((character, length)) = Character::first(rest, utf8) {
+            let changed = character.scalar().map(|letter| case.apply(letter));
+            changed.map_or(character, Character::from_scalar).append_to(into);
+            rest = &rest[length..];
+        }
     }
-    append_short_in_case(text, case, utf8, into);
     Ok(())
 }

@@ -7,7 +7,8 @@ pub(crate) mod escape;
 mod regex;
 mod wildcard;
 
-pub(crate) use character::{Case, append_in_case, character_length};
+pub use character::{Case, characters, count_characters, skip_characters, stretches};
+pub(crate) use character::{append_in_case, character_length};
 pub(crate) use regex::line_around;
 pub use regex::{Bounds, Captures, Dialect, Matches, Regex, RegexError, RegexOptions};
 pub use wildcard::{Wildcard, WildcardOptions};

@@ -4,7 +4,7 @@ use belay_gate::{Lease, Timestamp, system};
 use bstr::ByteSlice;
 
 use crate::format::{self, Decoded, Escapes, LongDouble, Scanned, Spec, TimeDialect, Watched};
-use crate::matching::character_length;
+use crate::matching::{characters, stretches};
 use crate::support::options::OptionRow;
 use crate::{Context, Failure, Result, Utility};
 
@@ -262,7 +262,6 @@ impl<'a> Printer<'a> {
 
 /// `%q`: a word that a shell reads back as `text`.
 fn quoted(text: &[u8], context: &Context) -> Result<Vec<u8>> {
-    const STRETCH: usize = 1 << 16;
     let (task, is_utf8) = (context.task(), context.is_utf8());
     let has_control = |text: &str| text.contains(char::is_control);
     if text.is_empty() {
@@ -271,15 +270,10 @@ fn quoted(text: &[u8], context: &Context) -> Result<Vec<u8>> {
     if (is_utf8 || text.is_ascii()) && str::from_utf8(text).is_ok_and(|text| !has_control(text)) {
         return Ok(with_backslashes(text));
     }
-    let (mut word, mut lease, mut rest) = (b"$'".to_vec(), Lease::default(), text);
-    for count in 1.. {
-        let Some(character @ [_, ..]) = rest.split_off(..character_length(rest, is_utf8)) else {
-            break;
-        };
-        format::push_escaped(character, &mut word);
-        if count % STRETCH == 0 {
-            task.check().and_then(|()| lease.cover(word.len(), task))?;
-        }
+    let (mut word, mut lease) = (b"$'".to_vec(), Lease::default());
+    for stretch in stretches(text, task) {
+        characters(stretch?, is_utf8).for_each(|it| format::push_escaped(it, &mut word));
+        lease.cover(word.len(), task)?;
     }
     word.push(b'\'');
     Ok(word)

@@ -15,7 +15,6 @@ const MAX_REPEAT: u32 = 32_767;
 pub(super) struct Parsed {
     pub root: Node,
     pub groups: usize,
-
     pub warnings: Vec<&'static str>,
 }
 
@@ -33,7 +32,6 @@ pub(super) fn parse(
         closed_groups: 0,
         depth: 0,
         height: 0,
-
         warnings: Vec::new(),
     };
     let mut choices = Vec::new();
@@ -67,7 +65,6 @@ struct Parser<'a> {
     depth: usize,
     /// The most groups and repetitions stacked in any piece read since the enclosing group opened.
     height: usize,
-
     warnings: Vec<&'static str>,
 }
 
@@ -293,7 +290,6 @@ impl<'a> Parser<'a> {
                 if self.closed_groups & 1 << number == 0 {
                     return Err(RegexError::BackReference);
                 }
-
                 Node::BackReference(self.earlier_groups + number, self.options.ignore_case)
             }
             letter @ (b'w' | b'W') => self.class(&WORD, letter == b'W'),

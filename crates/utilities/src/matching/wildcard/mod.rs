@@ -80,14 +80,16 @@ impl Wildcard {
     /// The same for texts of any length. Once `task` is stopped, searches give up and their answers
     /// mean nothing, so check it before using one.
     pub fn for_task(pattern: &[u8], options: WildcardOptions, task: &Task) -> Result<Self, Stop> {
-        if pattern.len() > 1024 {
-            // Plain text stays in one piece, unless each character needs a state of its own.
-            let is_compact = !options.ignore_case && !pattern.contains(&b'(');
-            let pieces = pattern.iter().filter(|byte| !is_compact || b"*?[".contains(byte));
-            drop(task.hold(128 * pieces.count())?);
+        let compile = || Self::compile(pattern, options, Some(task.clone()));
+        if pattern.len() <= 1024 {
+            return Ok(compile());
         }
-        let wildcard = Self::compile(pattern, options, Some(task.clone()));
-        if pattern.len() > 1024 { task.check().map(|()| wildcard) } else { Ok(wildcard) }
+        // Plain text stays in one piece, unless each character needs a state of its own.
+        let is_compact = !options.ignore_case && !pattern.contains(&b'(');
+        let pieces = pattern.iter().filter(|byte| !is_compact || b"*?[".contains(byte));
+        drop(task.hold(128 * pieces.count())?);
+        let wildcard = compile();
+        task.check().map(|()| wildcard)
     }
 
     fn compile(pattern: &[u8], options: WildcardOptions, task: Option<Task>) -> Self {

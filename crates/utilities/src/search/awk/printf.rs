@@ -3,10 +3,11 @@
 use belay_gate::Task;
 
 use super::machine::{Ran, fatal};
-use super::strings::{character_count, skip_characters};
+use super::strings::split_after;
 use super::value::{Value, append_plain_number};
 use crate::Failure;
 use crate::format::Spec;
+use crate::matching::count_characters;
 
 const NOT_ENOUGH: &str = "not enough arguments to satisfy format string";
 
@@ -74,8 +75,8 @@ fn string(
     }
     let text = if made.is_empty() { argument.bytes() } else { &made };
     let most = if letter == b'c' { Some(1) } else { spec.precision };
-    let text = most.map_or(text, |most| &text[..skip_characters(text, most, utf8)]);
-    Ok(spec.padded(text, if spec.width == 0 { 0 } else { character_count(text, utf8) }, into)?)
+    let text = most.map_or(text, |most| split_after(text, most, utf8).0);
+    Ok(spec.padded(text, if spec.width == 0 { 0 } else { count_characters(text, utf8) }, into)?)
 }
 
 fn number(spec: Spec, letter: u8, number: f64, into: &mut Vec<u8>) -> Ran {

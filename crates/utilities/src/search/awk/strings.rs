@@ -10,24 +10,11 @@ use super::machine::{Machine, Ran, Slot};
 use super::program::{Expression, Place, Special};
 use super::record::{Separator, admit_field};
 use super::value::Value;
-use crate::matching::{Captures, Case, Regex, append_in_case, character_length};
+use crate::matching::{Captures, Case, Regex, append_in_case, count_characters, skip_characters};
 
-pub(super) fn character_count(text: &[u8], utf8: bool) -> usize {
-    if !utf8 || text.is_ascii() {
-        return text.len();
-    }
-    <[u8]>::utf8_chunks(text)
-        .map(|chunk| chunk.valid().chars().count() + chunk.invalid().len())
-        .sum()
-}
-
-/// The offset after `count` characters, or the end.
-pub(super) fn skip_characters(text: &[u8], count: usize, utf8: bool) -> usize {
-    let count = count.min(text.len());
-    if !utf8 || text[..count].is_ascii() {
-        return count;
-    }
-    (0..count).fold(0, |at, _| text.len().min(at + character_length(&text[at..], true)))
+/// The first `count` characters, or all that there are, and the rest.
+pub(super) fn split_after(text: &[u8], count: usize, utf8: bool) -> (&[u8], &[u8]) {
+    text.split_at(text.len() - skip_characters(text, count, utf8).map_or(0, <[u8]>::len))
 }
 
 /// How a replacement refers to the match.
@@ -84,31 +71,29 @@ impl Machine<'_> {
         let Some(argument) = argument else {
             self.rebuild_record()?;
             self.pace(self.record.text.len())?;
-            return Ok(character_count(&self.record.text, self.utf8).into());
+            return Ok(count_characters(&self.record.text, self.utf8).into());
         };
         if let Expression::Place(Place::Variable(variable)) = argument
             && let Value::Array(array) = self.cell(*variable)
         {
             return Ok(array.borrow().len().into());
         }
-        self.with_text(argument, |machine, text| Ok(character_count(text, machine.utf8).into()))
+        self.with_text(argument, |machine, text| Ok(count_characters(text, machine.utf8).into()))
     }
 
     pub(super) fn index(&mut self, arguments: &[Expression]) -> Ran<Value> {
         self.with_text(&arguments[0], |machine, text| {
             let found = machine.with_text(&arguments[1], |_, wanted| Ok(text.find(wanted)))?;
-            Ok(found.map_or(0, |at| character_count(&text[..at], machine.utf8) + 1).into())
+            Ok(found.map_or(0, |at| count_characters(&text[..at], machine.utf8) + 1).into())
         })
     }
 
     pub(super) fn substring(&mut self, arguments: &[Expression]) -> Ran<Value> {
         self.with_text(&arguments[0], |machine, text| {
             let skipped = (machine.number(&arguments[1])? as usize).saturating_sub(1);
-            let rest = &text[skip_characters(text, skipped, machine.utf8)..];
+            let rest = split_after(text, skipped, machine.utf8).1;
             let Some(length) = arguments.get(2) else { return Ok(Value::text(rest)) };
-            Ok(Value::text(
-                &rest[..skip_characters(rest, machine.number(length)? as usize, machine.utf8)],
-            ))
+            Ok(Value::text(split_after(rest, machine.number(length)? as usize, machine.utf8).0))
         })
     }
 
@@ -146,7 +131,10 @@ impl Machine<'_> {
             let (regex, utf8, mut captures) =
                 (machine.pattern(&arguments[1])?, machine.utf8, Captures::default());
             let position = |span: Range<usize>| {
-                (character_count(&text[..span.start], utf8) + 1, character_count(&text[span], utf8))
+                (
+                    count_characters(&text[..span.start], utf8) + 1,
+                    count_characters(&text[span], utf8),
+                )
             };
             let found = regex.captures_at(text, 0, &mut captures)?.map(position);
             let start = found.map_or(0, |(start, _)| start);

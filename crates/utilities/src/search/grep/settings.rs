@@ -7,7 +7,6 @@ use super::files::Filter;
 use crate::matching::{Bounds, Dialect, Regex, RegexOptions};
 use crate::search::scan::lines::Selection;
 use crate::search::scan::matcher::Matcher;
-
 use crate::search::scan::patterns;
 use crate::support::count::parse_saturating;
 use crate::support::options::{Parsed, choice};

@@ -7,7 +7,6 @@ use super::flags::Flag;
 use crate::matching::{Bounds, Dialect, RegexOptions};
 use crate::search::scan::lines::Selection;
 use crate::search::scan::matcher::Matcher;
-
 use crate::search::scan::patterns;
 use crate::search::scan::rust_regex::{CaseRule, RustOptions, RustRegex};
 use crate::support::count::parse_saturating;

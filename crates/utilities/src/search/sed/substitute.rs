@@ -4,7 +4,9 @@ use belay_gate::{Limit, Task};
 
 use super::script::{Part, Substitution};
 use crate::Result;
-use crate::matching::{Captures, Case, Regex, append_in_case, character_length};
+use crate::matching::{
+    Captures, Case, Regex, append_in_case, character_length, characters, stretches,
+};
 
 /// Space that is used again for each line.
 #[derive(Default)]
@@ -90,15 +92,12 @@ impl Rewriter {
         task: &Task,
     ) -> Result {
         self.result.clear();
-        let (mut rest, mut next_look) = (text.as_slice(), 0);
-        while let Some(character) = rest.split_off(..character_length(rest, self.utf8)) {
-            let pair = pairs.binary_search_by(|(from, _)| from.iter().cmp(character));
-            self.result.extend_from_slice(pair.map_or(character, |index| &pairs[index].1));
-            if self.result.len() > next_look {
-                next_look += 1 << 16;
-                task.check()?;
-                task.within(Limit::LineLength, self.result.len())?;
+        for stretch in stretches(text, task) {
+            for character in characters(stretch?, self.utf8) {
+                let pair = pairs.binary_search_by(|(from, _)| from.iter().cmp(character));
+                self.result.extend_from_slice(pair.map_or(character, |index| &pairs[index].1));
             }
+            task.within(Limit::LineLength, self.result.len())?;
         }
         std::mem::swap(text, &mut self.result);
         Ok(())

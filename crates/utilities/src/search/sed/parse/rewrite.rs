@@ -1,7 +1,7 @@
 //! Parses the `s` and `y` commands.
 
 use super::{Modifiers, Parsed, Parser};
-use crate::matching::character_length;
+use crate::matching::characters;
 use crate::search::sed::escapes::{Place, RECURSIVE_CONTROL, replacement_parts, unescape};
 use crate::search::sed::script::{Action, Substitution};
 
@@ -19,13 +19,7 @@ impl Parser<'_> {
         let (from, to) = self.two_delimited('y')?;
         let [from, to] = [from, to].map(|set| {
             let set = unescape(&set, Place::Text)?;
-            let (mut rest, mut characters) = (set.as_slice(), Vec::new());
-            while let Some(character) =
-                rest.split_off(..character_length(rest, self.syntax.regex.utf8))
-            {
-                characters.push(character.to_vec());
-            }
-            Some(characters)
+            Some(characters(&set, self.syntax.regex.utf8).map(<[u8]>::to_vec).collect::<Vec<_>>())
         });
         let (from, to) = from.zip(to).ok_or(RECURSIVE_CONTROL)?;
         if from.len() != to.len() {
