@@ -143,7 +143,7 @@ impl Shell {
             Subject::Arguments(spread) => {
                 let all =
                     std::iter::once(&*self.name).chain(self.arguments.iter().map(Vec::as_slice));
-                let end = self.arguments.len() as i64 + 1;
+                let end = self.arguments.len() as u64 + 1;
                 self.slice_list(|start| all.skip(start as usize), end, offset, length, *spread)
             }
             Subject::Array(name, spread) => {
@@ -158,7 +158,7 @@ impl Shell {
                     value => {
                         let all = value.entries().map(|(_, text)| text);
                         let from = |start: i64| all.skip(start.max(1) as usize - 1);
-                        self.slice_list(from, value.len() as i64 + 1, offset, length, *spread)
+                        self.slice_list(from, value.len() as u64 + 1, offset, length, *spread)
                     }
                 }
             }
@@ -173,19 +173,21 @@ impl Shell {
     fn slice_list<'t, I: Iterator<Item = &'t [u8]>>(
         &self,
         from: impl FnOnce(i64) -> I,
-        end: i64,
+        end: u64,
         offset: i64,
         length: Option<i64>,
         spread: Spread,
     ) -> Flow<Values> {
-        let start = if offset < 0 { end + offset } else { offset };
+        let start = if offset < 0 { end.checked_add_signed(offset) } else { Some(offset as u64) };
+        let Some(start) = start.filter(|&start| start <= end) else {
+            return Ok(Values::Many(Vec::new(), spread));
+        };
         let count = match length {
-            _ if start < 0 || start > end => return Ok(Values::Many(Vec::new(), spread)),
             Some(length @ ..0) => return self.negative_length(length),
             Some(length) => usize::try_from(length).unwrap_or(usize::MAX),
             None => usize::MAX,
         };
-        Ok(Values::Many(self.collect_words(from(start).take(count))?, spread))
+        Ok(Values::Many(self.collect_words(from(start as i64).take(count))?, spread))
     }
 
     fn slice_text(&self, text: &[u8], offset: i64, length: Option<i64>) -> Flow<Values> {

@@ -176,7 +176,8 @@ impl Shell {
         if self.is_associative(&name) {
             return self.fill_associative(&name, items, old);
         }
-        let mut next = self.variables.get(&name).map_or(0, |array| array.value.end());
+        // Past the highest possible index it turns negative, which is refused.
+        let mut next = self.variables.get(&name).map_or(0, |it| it.value.end()).cast_signed();
         while let Some(Item { subscript, append, value }) = items.next(self.caller.task())? {
             if let Some(subscript) = subscript {
                 let index =

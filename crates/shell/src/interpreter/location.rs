@@ -124,11 +124,12 @@ impl Shell {
         Ok(self.index_key(name, index))
     }
 
-    /// A negative index counts from the end. One that is out of range stays negative.
+    /// A negative index counts from the end. One that is out of range stays as it is.
     pub(crate) fn index_key(&self, name: &[u8], index: i64) -> Key {
         let end =
             || self.lookup(name).filter(|each| each.value.is_array()).map_or(0, |a| a.value.end());
-        Key::Index(if index < 0 { index + end() } else { index })
+        let from_end = if index < 0 { end().checked_add_signed(index) } else { None };
+        Key::Index(from_end.map_or(index, u64::cast_signed))
     }
 
     pub(crate) fn fetch(&self, location: &Location) -> Option<Cow<'_, [u8]>> {

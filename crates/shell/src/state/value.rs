@@ -76,11 +76,13 @@ impl Value {
         }
     }
 
-    /// One past the highest index.
-    pub fn end(&self) -> i64 {
+    /// One past the highest index, which may itself be too high to be one.
+    pub fn end(&self) -> u64 {
         match self {
-            Value::Indexed(items) => items.last_key_value().map_or(0, |(i, _)| i.saturating_add(1)),
-            other => i64::from(other.len() > 0),
+            Value::Indexed(items) => {
+                items.last_key_value().map_or(0, |(i, _)| i.cast_unsigned() + 1)
+            }
+            other => u64::from(other.len() > 0),
         }
     }
 
