@@ -100,7 +100,7 @@ pub(in crate::search) fn scan(
         if !scanner.block(&buffer[..end])? || is_last {
             return Ok((scanner.base + filled as u64).saturating_sub(scanner.selected_to));
         }
-        let spent = scanner.roll(&buffer[..end]);
+        let spent = scanner.roll(&buffer[..end])?;
         if spent > 0 {
             buffer.copy_within(spent..filled, 0);
             filled -= spent;
@@ -188,20 +188,23 @@ impl<'a, L: Listener> Scanner<'a, L> {
     }
 
     /// Where the context before the line at `start` begins.
-    fn context_start(&self, block: &[u8], mut start: usize) -> usize {
+    fn context_start(&self, block: &[u8], mut start: usize) -> Result<usize> {
         let (floor, mut left) = (self.first_unshown(), self.selection.before);
         while left > 0 && start > floor {
             start = memrchr(self.selection.line_end, &block[..start - 1]).map_or(0, |end| end + 1);
             left -= 1;
+            if left % 4096 == 0 {
+                self.task.check()?;
+            }
         }
-        start
+        Ok(start)
     }
 
     fn select(&mut self, block: &[u8], line: Range<usize>) -> Result<bool> {
         if !self.show_after(block, line.start)? {
             return Ok(false);
         }
-        let mut start = self.context_start(block, line.start);
+        let mut start = self.context_start(block, line.start)?;
         while start < line.start {
             let context = self.line_from(block, start);
             start = context.end + 1;
@@ -249,17 +252,17 @@ impl<'a, L: Listener> Scanner<'a, L> {
     }
 
     /// Lets go of the start of `block`, keeping what may yet be context. Returns how much went.
-    fn roll(&mut self, block: &[u8]) -> usize {
+    fn roll(&mut self, block: &[u8]) -> Result<usize> {
         // Going over a long context after every read would take quadratic time.
         if block.len() < self.next_roll && self.first_unshown() < block.len() {
-            return 0;
+            return Ok(0);
         }
-        let spent = self.context_start(block, block.len());
+        let spent = self.context_start(block, block.len())?;
         self.next_roll = (block.len() - spent) / 4 * 5;
         self.count_to(block, spent);
         self.base += spent as u64;
         (self.searched, self.counted) = (block.len() - spent, 0);
-        spent
+        Ok(spent)
     }
 }
 
