@@ -65,9 +65,10 @@ fn exec_follows_terminals_config() {
 #[test]
 fn check_judges_what_it_can_see_and_runs_nothing() {
     let scratch = Scratch::new();
-    scratch
-        .folder("sub")
-        .file("../policy", "[commands]\nask = ['git push *']\ndeny = ['rm -rf *']");
+    scratch.folder("sub").file(
+        "../policy",
+        "write.deny = ['{-,2-,1-2}']\n[commands]\nask = ['git push *']\ndeny = ['rm -rf *']",
+    );
     for (script, status) in [
         ("touch made; cat $file | wc -l > count 2>&1", 0),
         ("cd sub && echo a > f", 0),
@@ -77,6 +78,8 @@ fn check_judges_what_it_can_see_and_runs_nothing() {
         ("$command", 3),
         ("echo a > $file", 3),
         ("echo a > ../f", 3),
+        ("echo a >&1-2", 1),
+        ("echo a >&2- 3>&-", 0),
         ("source script", 3),
         ("rm -rf /", 1),
         ("sudo true", 1),

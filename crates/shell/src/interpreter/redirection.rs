@@ -23,6 +23,11 @@ fn descriptor_number(text: &[u8]) -> Option<u32> {
     text.iter().all(u8::is_ascii_digit).then(|| parse_number(text))?
 }
 
+/// Whether the word after `>&` is `-`, `N` or `N-`, and so not the name of a file.
+pub(crate) fn names_descriptor(target: &[u8]) -> bool {
+    !target.is_empty() && target.strip_suffix(b"-").unwrap_or(target).iter().all(u8::is_ascii_digit)
+}
+
 impl Shell {
     /// Runs `body` with the redirections in force. If one fails, it does not run, and fails.
     pub(crate) fn redirected(
@@ -133,6 +138,9 @@ impl Shell {
         let (digits, moves) =
             target.strip_suffix(b"-").map_or((&*target, false), |digits| (digits, true));
         let Some(source) = descriptor_number(digits) else {
+            if names_descriptor(&target) {
+                return self.fail_on(digits.as_bstr(), Errno::BADF.into());
+            }
             if default == 1 && matches!(descriptor, Descriptor::Default | Descriptor::Number(1)) {
                 return self.redirect_to_file(descriptor, FileMode::WriteBoth, &target, saved);
             }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::boundary::guarded_or;
 use super::wrappers::{Inner, Words, kind_of};
 use super::{Error, Session};
-use crate::interpreter::{Shell, parse_within};
+use crate::interpreter::{Shell, names_descriptor, parse_within};
 
 /// How deeply wrappers are looked through, and how many folders a script is followed into.
 const MAX_DEPTH: usize = 16;
@@ -144,9 +144,7 @@ impl Visitor for Checker<'_> {
             Redirect::File(FileMode::Read, word) => (&[Access::Read], word),
             Redirect::File(FileMode::ReadWrite, word) => (&[Access::Read, Access::Write], word),
             Redirect::File(_, word) => (&[Access::Write], word),
-            Redirect::DuplicateOutput(word)
-                if !word.text.iter().all(|byte| b"-0123456789".contains(byte)) =>
-            {
+            Redirect::DuplicateOutput(word) if !names_descriptor(&word.text) => {
                 (&[Access::Write], word)
             }
             _ => return,

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Parsed, Parser, size};
 use crate::tree::{
-    AndOr, Command, Connector, Descriptor, Item, List, Part, Pipeline, Redirect, Redirection,
-    Timing, Word,
+    AndOr, Command, Connector, Descriptor, Item, List, Pipeline, Redirect, Redirection, Timing,
+    Word,
 };
 
 impl Parser<'_> {
@@ -146,11 +146,9 @@ impl Parser<'_> {
 
 /// Adds the `2>&1` that `|&` stands for.
 fn join_error_output(command: &mut Command) {
-    let one =
-        Word { parts: vec![Part::Literal(b"1".into())], text: b"1".into(), ..Word::default() };
     command.redirections.push(Redirection {
         descriptor: Descriptor::Number(2),
-        action: Redirect::DuplicateOutput(one),
+        action: Redirect::DuplicateOutput(Word::literal(b"1")),
         line: command.line,
     });
 }

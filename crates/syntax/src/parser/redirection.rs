@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::word::Context;
-use super::{Parsed, Parser, is_name_byte, name_length};
+use super::{Parsed, Parser, is_name_byte, name_length, size};
 use crate::tree::{Descriptor, FileMode, HereDocument, Part, Redirect, Redirection, Word};
 
 /// Longer operators come before their prefixes.
@@ -83,15 +83,25 @@ impl Parser<'_> {
             return self.here_document();
         }
         if self.eat("<&") {
-            return self.target().map(Redirect::DuplicateInput);
+            return self.source().map(Redirect::DuplicateInput);
         }
         if self.eat(">&") {
-            return self.target().map(Redirect::DuplicateOutput);
+            return self.source().map(Redirect::DuplicateOutput);
         }
         match FILE_MODES.into_iter().find(|mode| self.eat(mode.operator())) {
             Some(mode) => Ok(Redirect::File(mode, self.target()?)),
             None => Err(self.unexpected()),
         }
+    }
+
+    /// What follows `<&` or `>&`. A `-` is whole by itself, so what touches it is the next word.
+    fn source(&mut self) -> Parsed<Word> {
+        self.require_word()?;
+        if !self.eat("-") {
+            return self.argument_word();
+        }
+        self.grow(size::WORD + size::PART)?;
+        Ok(Word::literal(b"-"))
     }
 
     fn target(&mut self) -> Parsed<Word> {

@@ -15,6 +15,10 @@ pub struct Word {
 }
 
 impl Word {
+    pub(crate) fn literal(text: &[u8]) -> Self {
+        Self { parts: vec![Part::Literal(text.into())], text: text.into(), braces: None }
+    }
+
     /// The word's text, if it holds neither quotes nor expansions. It may still be a pattern.
     pub fn as_literal(&self) -> Option<&[u8]> {
         match self.parts.as_slice() {
