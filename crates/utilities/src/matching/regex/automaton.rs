@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use belay_gate::Task;
+use bstr::ByteSlice;
 use regex_automata::{Anchored, Input, MatchKind};
 use regex_syntax::hir::{
     self, Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, Look,
@@ -27,6 +28,7 @@ pub(super) struct Automata {
     options: RegexOptions,
     /// The first match that the choices reach, taken in order, is the one that is wanted.
     first_is_best: bool,
+    has_unicode_boundary: bool,
     candidates_are_matches: bool,
     /// Finds where the leftmost match starts.
     leftmost: OnceLock<Automaton>,
@@ -50,15 +52,16 @@ impl Automata {
                 Node::Choice(_) | Node::BackReference(..) => true,
                 _ => false,
             });
-        let has_slow_boundary = options.utf8
+        let has_unicode_boundary = options.utf8
             && root
                 .any(&|node| matches!(node, Node::Assert(assertion) if assertion.is_about_words()));
-        let candidates_are_matches = !has_slow_boundary && !root.needs_backtracking();
+        let candidates_are_matches = !has_unicode_boundary && !root.needs_backtracking();
         let (leftmost, longest, loose, building, is_cached) = Default::default();
         Self {
             root: Arc::new(root),
             options,
             first_is_best,
+            has_unicode_boundary,
             candidates_are_matches,
             leftmost,
             longest,
@@ -70,6 +73,21 @@ impl Automata {
 
     pub fn first_is_best(&self) -> bool {
         self.first_is_best
+    }
+
+    pub fn has_unicode_boundary(&self) -> bool {
+        self.has_unicode_boundary
+    }
+
+    /// Whether a stray byte in `span`, or next to it, may make an answer wrong. The library's word
+    /// boundaries are only defined between whole characters.
+    pub fn is_misled(&self, text: &[u8], span: Range<usize>) -> bool {
+        let is_start = |at: &usize| text.get(*at).is_none_or(|byte| byte & 0xC0 != 0x80);
+        self.has_unicode_boundary && {
+            let start = (span.start.saturating_sub(4)..span.start).rfind(is_start);
+            let end = (span.end + 1..span.end + 5).find(is_start).unwrap_or(span.end + 5);
+            !text[start.unwrap_or(span.start.saturating_sub(1))..end.min(text.len())].is_utf8()
+        }
     }
 
     pub fn candidates_are_matches(&self) -> bool {

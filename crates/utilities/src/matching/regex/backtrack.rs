@@ -96,6 +96,7 @@ impl Search<'_> {
                     self.program.instructions[0],
                     Instruction::Assert(Assertion::LineStart)
                 );
+        let by_character = options.utf8 && !self.program.splits_characters;
         while start <= self.text.len() {
             if let Some(end) = self.attempt(start)? {
                 let restart = self.memory.slots[self.program.group_slots];
@@ -104,7 +105,7 @@ impl Search<'_> {
             if anchored {
                 break;
             }
-            start += character_length(&self.text[start..], options.utf8);
+            start += character_length(&self.text[start..], by_character);
         }
         Ok(None)
     }

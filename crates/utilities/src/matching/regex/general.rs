@@ -3,7 +3,7 @@
 //! Most patterns meet only a few short lines, and building an automaton would cost more than the
 //! search. So a pattern starts out on a backtracker, which needs no set-up, and moves to
 //! regex-automata once it has used up a small allowance of steps. What no automaton can match, such as
-//! a back-reference, stays on the backtracker, under a limit.
+//! a back-reference or a word boundary beside a stray byte, stays on the backtracker, under a limit.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -21,6 +21,8 @@ pub(super) const WARM_UP_STEPS: usize = 20_000;
 /// The most steps that one search that needs backtracking may take, beyond a few for each byte.
 const MAX_STEPS: usize = 30_000_000;
 const STEPS_PER_BYTE: usize = 32;
+/// How far past a match to look for a stray byte. To the end would take quadratic time.
+const STRAY_REACH: usize = 4096;
 
 #[derive(Debug)]
 pub(super) struct General {
@@ -32,10 +34,13 @@ pub(super) struct General {
 
 impl General {
     pub fn new(program: Program, root: Node, options: RegexOptions, warm_up_steps: usize) -> Self {
+        let is_irregular = root.needs_backtracking();
+        let automata = Automata::new(root, options);
         Self {
+            needs_backtracking: is_irregular
+                || program.splits_characters && automata.has_unicode_boundary(),
             program,
-            needs_backtracking: root.needs_backtracking(),
-            automata: Automata::new(root, options),
+            automata,
             warm_up_steps: AtomicUsize::new(warm_up_steps),
         }
     }
@@ -88,7 +93,7 @@ impl General {
         if let Ok(found) = self.warm_up(text, 0, Goal::Any, task) {
             return Ok(found.is_some());
         }
-        if self.needs_backtracking {
+        if self.needs_backtracking || self.automata.is_misled(text, 0..text.len()) {
             return Ok(self.automata.candidate(text, task)?.is_some()
                 && self.backtrack(text, 0, Goal::Any, None, task)?.is_some());
         }
@@ -105,8 +110,15 @@ impl General {
         if self.needs_backtracking {
             return self.backtrack(text, from, goal, None, task);
         }
-        self.warm_up(text, from, goal, task)
-            .or_else(|OutOfSteps| self.automata.find_at(text, from, task))
+        if let Ok(found) = self.warm_up(text, from, goal, task) {
+            return Ok(found);
+        }
+        let found = self.automata.find_at(text, from, task)?;
+        let reach = found.as_ref().map_or(text.len(), |found| found.end + STRAY_REACH);
+        if self.automata.is_misled(text, from..reach) {
+            return self.backtrack(text, from, goal, None, task);
+        }
+        Ok(found)
     }
 
     pub fn capture(
@@ -117,7 +129,7 @@ impl General {
         task: &Task,
     ) -> Result<(), RegexError> {
         let goal = Goal::EndingAt(found.end);
-        if self.needs_backtracking {
+        if self.needs_backtracking || self.automata.is_misled(text, found.clone()) {
             return self.backtrack(text, found.start, goal, Some(captures), task).map(drop);
         }
         let mut steps = 1000 + found.len() * STEPS_PER_BYTE;

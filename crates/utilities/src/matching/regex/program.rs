@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use bstr::ByteSlice;
+
 use super::tree::{Assertion, Node};
 use super::{Dialect, RegexError, RegexOptions};
 use crate::matching::character::Character;
@@ -50,6 +52,8 @@ pub(super) struct Program {
     pub slots: usize,
     pub group_slots: usize,
     pub options: RegexOptions,
+    /// Whether it has a stray byte, which can match a part of a character.
+    pub splits_characters: bool,
     has_back_references: bool,
     room: usize,
 }
@@ -66,6 +70,8 @@ impl Program {
             slots: groups * 2 + 1,
             group_slots: groups * 2,
             options,
+            splits_characters: options.utf8
+                && root.any(&|node| matches!(node, Node::Text(text) if !text.is_utf8())),
             has_back_references: root.any(&|node| matches!(node, Node::BackReference(..))),
             room: MAX_EXPANSION + pattern_length * 2,
         };

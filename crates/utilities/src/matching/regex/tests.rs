@@ -2,7 +2,7 @@
 
 use belay_gate::Task;
 
-use super::{Captures, Dialect, Regex, RegexError, RegexOptions};
+use super::{Bounds, Captures, Dialect, Regex, RegexError, RegexOptions};
 
 /// The pattern as the backtracker alone runs it, and as the automata alone do.
 fn both_engines(pattern: &str, dialect: Dialect) -> [Regex; 2] {
@@ -48,6 +48,35 @@ fn groups_follow_the_longest_match() {
 fn a_dot_does_not_match_an_invalid_byte() {
     for regex in both_engines("a.*", Dialect::Basic) {
         assert_eq!(regex.find_at(b"ab\xffc", 0), Ok(Some(0..2)));
+    }
+}
+
+#[test]
+fn the_engines_agree_beside_stray_bytes() {
+    fn rows(pieces: &[&[u8]], length: u32) -> Vec<Vec<u8>> {
+        let piece = |row: usize, place| pieces[row / pieces.len().pow(place) % pieces.len()];
+        let row = |row| (0..length).flat_map(|place| piece(row, place).to_vec()).collect();
+        (0..pieces.len().pow(length)).map(row).collect()
+    }
+    let atoms: [&[u8]; _] =
+        [b"a", b"-", b".", b"\xa9", b"\xc3", b"|", br"\b", br"\B", br"\<", br"\>"];
+    let texts = rows(&[b"a", b"-", "é".as_bytes(), b"\xa9", b"\xc3"], 3);
+    for pattern in rows(&atoms, 2) {
+        for bounds in [Bounds::Anything, Bounds::Word] {
+            let options = RegexOptions { bounds, ..RegexOptions::new(Dialect::GrepExtended) };
+            let engines = [usize::MAX, 0].map(|steps| {
+                Regex::compile(&pattern, options, steps, &Task::new(None)).expect("valid")
+            });
+            for text in &texts {
+                let [backtracked, by_automata] = engines.each_ref().map(|regex| {
+                    let mut matches = regex.matches(text);
+                    let next = || matches.next_with(&mut Captures::default()).expect("an answer");
+                    (regex.is_match(text), std::iter::from_fn(next).collect::<Vec<_>>())
+                });
+                let (pattern, text) = (pattern.escape_ascii(), text.escape_ascii());
+                assert_eq!(backtracked, by_automata, "{pattern} as {bounds:?} in {text}");
+            }
+        }
     }
 }
 
