@@ -135,16 +135,16 @@ impl Shell {
         if target == b"-" {
             return self.install(descriptor, default, None, saved);
         }
-        let (digits, moves) =
-            target.strip_suffix(b"-").map_or((&*target, false), |digits| (digits, true));
-        let Some(source) = descriptor_number(digits) else {
-            if names_descriptor(&target) {
-                return self.fail_on(digits.as_bstr(), Errno::BADF.into());
-            }
+        if !names_descriptor(&target) {
             if default == 1 && matches!(descriptor, Descriptor::Default | Descriptor::Number(1)) {
                 return self.redirect_to_file(descriptor, FileMode::WriteBoth, &target, saved);
             }
             return self.fail(format_args!("{}: ambiguous redirect", word.text.as_bstr()));
+        }
+        let (digits, moves) =
+            target.strip_suffix(b"-").map_or((&*target, false), |digits| (digits, true));
+        let Some(source) = parse_number(digits) else {
+            return self.fail_on(digits.as_bstr(), Errno::BADF.into());
         };
         if *descriptor == Descriptor::Number(source)
             || (*descriptor == Descriptor::Default && source == default)
