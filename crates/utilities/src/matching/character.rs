@@ -80,6 +80,10 @@ pub(crate) fn character_length(text: &[u8], utf8: bool) -> usize {
     Character::first(text, utf8).map_or(1, |(_, length)| length)
 }
 
+pub(super) fn is_continuation(byte: u8) -> bool {
+    byte & 0xC0 == 0x80
+}
+
 #[inline]
 pub fn characters(mut text: &[u8], utf8: bool) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || text.split_off(..character_length(text, utf8)))
@@ -112,7 +116,7 @@ pub fn stretches<'t>(
 ) -> impl Iterator<Item = Result<&'t [u8], Stop>> {
     const LENGTH: usize = 64 << 10;
     std::iter::from_fn(move || {
-        let beyond = text.iter().skip(LENGTH).take(3).take_while(|byte| **byte & 0xC0 == 0x80);
+        let beyond = text.iter().skip(LENGTH).take(3).take_while(|byte| is_continuation(**byte));
         let stretch = text.split_off(..text.len().min(LENGTH) + beyond.count())?;
         (!stretch.is_empty()).then(|| task.check().map(|()| stretch))
     })

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use belay_gate::Task;
-use bstr::ByteSlice;
 use regex_automata::{Anchored, Input, MatchKind};
 use regex_syntax::hir::{
     self, Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, Look,
@@ -15,7 +14,7 @@ use super::program::single_character;
 use super::tree::{Assertion, Node};
 use super::{Captures, Dialect, RegexError, RegexOptions, UNSET};
 use crate::matching::automaton::Automaton;
-use crate::matching::character::Character;
+use crate::matching::character::{Character, is_continuation};
 use crate::matching::character_set::CharacterSet;
 use crate::support::aside::aside;
 
@@ -82,11 +81,13 @@ impl Automata {
     /// Whether a stray byte in `span`, or next to it, may make an answer wrong. The library's word
     /// boundaries are only defined between whole characters.
     pub fn is_misled(&self, text: &[u8], span: Range<usize>) -> bool {
-        let is_start = |at: &usize| text.get(*at).is_none_or(|byte| byte & 0xC0 != 0x80);
+        let is_start = |at: &usize| text.get(*at).is_none_or(|&byte| !is_continuation(byte));
         self.has_unicode_boundary && {
             let start = (span.start.saturating_sub(4)..span.start).rfind(is_start);
             let end = (span.end + 1..span.end + 5).find(is_start).unwrap_or(span.end + 5);
-            !text[start.unwrap_or(span.start.saturating_sub(1))..end.min(text.len())].is_utf8()
+            let around = &text[start.unwrap_or(span.start.saturating_sub(1))..end.min(text.len())];
+            // This runs for every match, over kilobytes, so it needs vector instructions.
+            simdutf8::basic::from_utf8(around).is_err()
         }
     }
 
