@@ -58,12 +58,17 @@ fn what_a_run_leaves_behind_is_listed_with_its_later_output() {
 #[test]
 fn a_kill_reaches_all_that_a_job_started_and_so_does_the_end_of_the_session() {
     let (_top, mut session) = open_session();
-    let job = start(&mut session, "/bin/sh -c 'sleep 600 & echo $!'; sleep 600");
-    let daemon = text(job.read(LONG).stdout);
-    job.kill();
-    assert_eq!(job.wait(LONG), Some(130));
-    let gone = format!("while kill -0 {} 2>/dev/null; do sleep 0.01; done", daemon.trim());
-    assert_eq!(session.run_with(gone, &RunOptions::new().timeout(LONG)).status, 0);
+    // The kill comes before, while and after the program's remains become a job of their own.
+    for delay in (0..200).map(|round| Duration::from_micros(round * 5)) {
+        let job = start(&mut session, "/bin/sh -c 'sleep 600 & echo $!'; sleep 600");
+        let daemon = text(job.read(LONG).stdout);
+        #[expect(clippy::disallowed_methods, reason = "the test is no part of a run")]
+        std::thread::sleep(delay);
+        job.kill();
+        assert_eq!(job.wait(LONG), Some(130));
+        let gone = format!("while kill -0 {} 2>/dev/null; do sleep 0.001; done", daemon.trim());
+        assert_eq!(session.run_with(gone, &RunOptions::new().timeout(LONG)).status, 0, "{delay:?}");
+    }
     let job = start(&mut session, "/bin/sleep 600");
     drop(session);
     assert_eq!(job.wait(LONG), Some(130));

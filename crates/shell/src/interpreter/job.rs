@@ -257,11 +257,11 @@ impl Shell {
         for job in others.iter().filter(|job| job.role == Role::Job && !job.process.is_stopping()) {
             self.warn(format_args!("ended a job that was still running: {}", job.text.as_bstr()));
         }
-        self.end_jobs(&others);
+        self.allow_jobs(&self.processes.end_where(|job| job.role != Role::Consumer), PATIENCE);
         // A consumer runs until its input ends, and the shell may hold that open.
         self.close_descriptors();
         let waited = self.processes.wait_for_all(self.caller.task(), &consumers);
-        self.end_jobs(&self.processes.running());
+        self.allow_jobs(&self.processes.end_all(), PATIENCE);
         waited.map_or_else(|stop| stop.status(), |()| status)
     }
 
@@ -275,11 +275,6 @@ impl Shell {
         let mut jobs = self.processes.running();
         jobs.retain(|job| job.process.is_stopping());
         self.allow_jobs(&jobs, PATIENCE);
-    }
-
-    fn end_jobs(&self, jobs: &[Job]) {
-        jobs.iter().for_each(|job| job.process.end());
-        self.allow_jobs(jobs, PATIENCE);
     }
 
     /// Gives `jobs` some time to end. Running out of it is no error.

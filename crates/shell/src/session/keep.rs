@@ -91,7 +91,7 @@ impl JobHost {
     /// What ends every job, from another thread.
     pub fn ender(&self) -> impl Fn() + Send + 'static {
         let processes = Arc::clone(&self.processes);
-        move || processes.running().iter().for_each(|job| job.process.end())
+        move || drop(processes.end_all())
     }
 
     /// Keeps the records true until the last job has ended.

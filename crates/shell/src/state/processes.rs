@@ -31,6 +31,8 @@ pub(crate) struct Process {
     program: Mutex<Option<Signaller>>,
     /// That program has been sent SIGTERM or SIGKILL.
     was_terminated: AtomicBool,
+    /// It was ended whatever its traps say, and so is whatever it has yet to leave behind.
+    was_ended: AtomicBool,
 }
 
 /// A chain of parents is as long as subshells have nested, so it is taken apart in a loop.
@@ -60,12 +62,16 @@ impl Process {
             is_in_job: AtomicBool::new(parent.is_some_and(|parent| parent.is_in_job.load(Relaxed))),
             program: Mutex::new(None),
             was_terminated: AtomicBool::new(false),
+            was_ended: AtomicBool::new(false),
         })
     }
 
-    pub fn descends_from(&self, other: &Process) -> bool {
+    fn ancestors(&self) -> impl Iterator<Item = &Process> {
         std::iter::successors(self.parent.as_deref(), |each| each.parent.as_deref())
-            .any(|each| each.id == other.id)
+    }
+
+    pub fn descends_from(&self, other: &Process) -> bool {
+        self.ancestors().any(|each| each.id == other.id)
     }
 
     pub fn enter_background(&self) {
@@ -84,7 +90,8 @@ impl Process {
     }
 
     /// Ends it whatever its traps say. Its programs get SIGTERM, and a moment to clean up.
-    pub fn end(&self) {
+    fn end(&self) {
+        self.was_ended.store(true, Relaxed);
         self.task.lock().iter().for_each(|task| task.stop(Stop::Cancelled));
     }
 
@@ -212,9 +219,13 @@ impl Processes {
 
     /// Says whether there was room for it.
     pub fn register(&self, job: &Job, most: usize) -> bool {
-        self.running
-            .update(|running| (running.len() < most).then(|| running.push(job.clone())))
-            .is_some()
+        self.running.update(|running| {
+            // What started it may have been ended while it was on no list.
+            if job.process.ancestors().any(|each| each.was_ended.load(Relaxed)) {
+                job.process.end();
+            }
+            (running.len() < most).then(|| running.push(job.clone())).is_some()
+        })
     }
 
     pub fn retire(&self, process: &Process, status: u8) {
@@ -236,13 +247,22 @@ impl Processes {
         running
     }
 
-    /// Under the lock, so that none is seen to have gone while another has yet to be told.
-    pub fn end_with_descendants(&self, process: &Process) {
+    /// Ends the jobs that are chosen, and gives them back. It holds the lock, so that none is seen
+    /// to have gone while another has yet to be told, and none is registered unnoticed.
+    pub fn end_where(&self, is_chosen: impl Fn(&Job) -> bool) -> Vec<Job> {
         self.running.read(|running| {
-            process.end();
-            let running = running.iter().map(|job| &job.process);
-            running.filter(|each| each.descends_from(process)).for_each(|each| each.end());
-        });
+            let chosen: Vec<Job> = running.iter().filter(|job| is_chosen(job)).cloned().collect();
+            chosen.iter().for_each(|job| job.process.end());
+            chosen
+        })
+    }
+
+    pub fn end_all(&self) -> Vec<Job> {
+        self.end_where(|_| true)
+    }
+
+    pub fn end_with_descendants(&self, process: &Process) {
+        self.end_where(|job| job.process.id == process.id || job.process.descends_from(process));
     }
 
     /// Waits until [`Processes::lasting`] would no longer give `known`.
@@ -262,12 +282,40 @@ impl Processes {
     pub fn settle(&self, time: Duration) {
         for _ in 0..2 {
             let _ = self.wait_for_all(&Task::new(Some(time)), &self.running());
-            self.running().iter().for_each(|job| job.process.end());
+            self.end_all();
         }
     }
 
     pub fn wait_for_all(&self, task: &Task, jobs: &[Job]) -> Result<(), Stop> {
         self.running
             .wait(task, |_| jobs.iter().all(|job| job.process.status().is_some()).then_some(()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn start(processes: &Processes, parent: &Arc<Process>, role: Role) -> Arc<Process> {
+        let process = processes.child_of(parent);
+        process.run_under(&Task::new(None));
+        let (text, _lease) = (Arc::default(), Arc::default());
+        let job = Job { number: 0, process, role, text, spool: None, _lease };
+        assert!(processes.register(&job, usize::MAX));
+        job.process
+    }
+
+    #[test]
+    fn what_a_job_leaves_behind_after_it_was_ended_is_ended_too() {
+        let (processes, shell) = (Processes::new(Programs::default()), Process::new(1, None));
+        let [killed, spared] = [(); 2].map(|()| start(&processes, &shell, Role::Job));
+        processes.end_with_descendants(&killed);
+        let subshell = processes.child_of(&killed);
+        assert!(start(&processes, &subshell, Role::Daemon).is_stopping());
+        assert!(!start(&processes, &spared, Role::Daemon).is_stopping());
+
+        assert_eq!(processes.end_all().len(), 4);
+        assert!(start(&processes, &spared, Role::Daemon).is_stopping());
+        assert!(!start(&processes, &shell, Role::Job).is_stopping());
     }
 }
