@@ -3,6 +3,7 @@
 mod support;
 
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -14,7 +15,7 @@ const DAEMON: &str = "setsid -f /bin/sh -c 'echo $$ > id; exec sleep 600' >/dev/
                       until test -s id; do sleep 0.01; done";
 
 fn daemon_lives(scratch: &Scratch) -> bool {
-    std::path::Path::new("/proc").join(scratch.read("id").trim()).exists()
+    Path::new("/proc").join(scratch.read("id").trim()).exists()
 }
 
 #[test]
@@ -82,6 +83,35 @@ fn ctrl_c_ends_the_script_unless_a_program_deals_with_it() {
         assert_eq!(terminal.wait().signal(), Some(Signal::INT.as_raw()));
         assert!(!scratch.path("reached").exists());
     }
+}
+
+#[test]
+fn signals_that_were_ignored_at_the_start_stay_ignored() {
+    let scratch = Scratch::new();
+    let script = "trap; bash -c 'trap -p HUP'
+                  for s in HUP INT QUIT USR1 TERM RTMAX; do
+                    kill -s $s $$; /bin/sh -c \"kill -s $s \\$\\$; echo $s\"
+                  done
+                  timeout --preserve-status 0.05 /bin/sleep 600; echo $?";
+    let run = |shell: &Path, flags: &[&str]| {
+        let mut command = scratch.command("env");
+        command.arg("--ignore-signal=HUP,INT,QUIT,USR1,TERM,RTMAX").arg(shell);
+        scratch.run(command.args(flags).args(["-c", script]))
+    };
+    let expected = run(Path::new("bash"), &[]);
+    assert!(expected.stdout.ends_with("HUP\nINT\nQUIT\nUSR1\nTERM\nRTMAX\n143\n"), "{expected:?}");
+    for flags in BOTH_WAYS {
+        assert_eq!(run(&scratch.binary(), flags), expected, "{flags:?}");
+    }
+}
+
+#[test]
+fn a_program_dies_of_a_closed_pipe_even_if_belay_was_started_ignoring_that() {
+    let scratch = Scratch::new();
+    let mut command = scratch.command("env");
+    command.arg("--ignore-signal=PIPE").arg(scratch.binary());
+    let ran = scratch.run(command.args(["-c", "/bin/sh -c 'kill -s PIPE $$'; echo $?; trap"]));
+    assert_eq!(ran.stdout, "141\n");
 }
 
 #[test]

@@ -56,6 +56,7 @@ pub unsafe fn enter(
             }
         }
     }
+    crate::signals::note_ignored();
     // SAFETY: ignoring a signal runs no code. A closed pipe is then an error to whoever writes.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
     give_back_freed_memory();

@@ -4,7 +4,7 @@
 
 use std::io::Read;
 use std::os::fd::{IntoRawFd, RawFd};
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed, Ordering::SeqCst};
+use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use libc::{c_int, c_void, siginfo_t};
@@ -14,6 +14,8 @@ use crate::{Result, errno_of};
 static WRITER: AtomicI32 = AtomicI32::new(-1);
 /// Signals that have come from the terminal, less those that the watcher has passed on.
 static UNDER_WAY: AtomicI32 = AtomicI32::new(0);
+/// Signal 1 is the lowest bit.
+static IGNORED_AT_START: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Caught {
@@ -81,17 +83,42 @@ pub(crate) fn send_to(writer: RawFd) {
     set_action(handle as *const () as usize);
 }
 
+/// The signals that the `belay` command was started ignoring, as under `nohup`. A library has none.
+pub fn ignored_at_start() -> impl Iterator<Item = u8> {
+    let ignored = IGNORED_AT_START.load(Relaxed);
+    (1..=64).filter(move |signal| ignored >> (signal - 1) & 1 != 0)
+}
+
+pub(crate) fn note_ignored() {
+    // The shell numbers signals as Linux does.
+    if cfg!(target_os = "linux") {
+        // Runtimes ignore these two for their own sake, and pipelines and `wait` need them.
+        let passed_on = (1..=64).filter(|signal| !matches!(*signal, libc::SIGPIPE | libc::SIGCHLD));
+        let bits = passed_on.filter(|signal| is_ignored(*signal)).map(|signal| 1 << (signal - 1));
+        IGNORED_AT_START.store(bits.sum(), Relaxed);
+    }
+}
+
+fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: a zeroed `sigaction` is valid, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
 fn set_action(handler: libc::sighandler_t) {
     for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
+        if is_ignored(signal) {
+            continue;
+        }
         // SAFETY: a zeroed `sigaction` is valid, and the handler makes only async-signal-safe calls.
         unsafe {
-            let (mut action, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
+            let mut action: libc::sigaction = std::mem::zeroed();
             action.sa_sigaction = handler;
             action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-            libc::sigaction(signal, std::ptr::null(), &mut old);
-            if old.sa_sigaction != libc::SIG_IGN {
-                libc::sigaction(signal, &action, std::ptr::null_mut());
-            }
+            libc::sigaction(signal, &action, std::ptr::null_mut());
         }
     }
 }

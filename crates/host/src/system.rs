@@ -6,6 +6,7 @@ use std::time::Duration;
 use rustix::time::{ClockId, clock_gettime};
 
 pub use crate::accounts::{User, group_by_name, group_name, user_by_id, user_by_name};
+pub use crate::signals::ignored_at_start as signals_ignored_at_start;
 use crate::{Timestamp, platform};
 
 #[derive(Clone, Debug)]

@@ -84,7 +84,9 @@ impl Scratch {
 
     /// A program to run in the workspace, with a fixed environment.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new("/bin/sh");
+        let mut command = Command::new("/usr/bin/env");
+        // Tests that were started in the background, or under `nohup`, ignore some signals.
+        command.args(["--default-signal", "/bin/sh"]);
         command.args(["-c", r#"umask 022; exec "$0" "$@""#]).arg(program.as_ref());
         command.current_dir(self.path(".")).stdin(Stdio::null()).env_clear();
         command.envs([("PATH", "/usr/bin:/bin"), ("LC_ALL", "C.UTF-8"), ("TZ", "UTC")]);
