@@ -63,8 +63,7 @@ pub(super) fn trap(shell: &mut Shell, call: &Call) -> Flow {
     for_each(shell, conditions, |shell, name| {
         let signal = signal_named(shell, call, name)?;
         shell.make_room_in_tables(action.map_or(0, <[u8]>::len))?;
-        shell.traps.set(signal, action);
-        shell.process.set_action(signal, action);
+        shell.set_trap(signal, action);
         Ok(0)
     })
 }

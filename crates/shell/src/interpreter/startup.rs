@@ -42,8 +42,7 @@ impl Shell {
         let mut shell =
             Shell::blank(caller, process, Arc::new(Processes::new(setup.programs.clone())));
         for signal in system::signals_ignored_at_start() {
-            shell.traps.set(signal, Some(b""));
-            shell.process.set_action(signal, Some(b""));
+            shell.set_trap(signal, Some(b""));
         }
         shell.custom_commands = Arc::clone(&setup.custom_commands);
         shell.start(&setup.environment, &setup.name, &setup.arguments);

@@ -31,6 +31,12 @@ impl Running {
 }
 
 impl Shell {
+    /// An empty action ignores the signal, and none restores its default.
+    pub(crate) fn set_trap(&mut self, signal: u8, action: Option<&[u8]>) {
+        self.traps.set(signal, action);
+        self.process.set_action(signal, action);
+    }
+
     /// Runs the trap for `signal` if it is armed. It cannot trigger itself, or change `$?`.
     pub(crate) fn run_trap(&mut self, signal: u8) -> Flow<()> {
         let Some(action) = self.traps.disarm(signal) else { return Ok(()) };
