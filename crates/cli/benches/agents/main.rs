@@ -4,7 +4,7 @@
 
 #![allow(clippy::unwrap_used)]
 
-#[path = "../../tests/run/busy.rs"]
+#[path = "../../tests/routes/run/busy.rs"]
 mod busy;
 #[path = "../../tests/agents/rig/mod.rs"]
 mod rig;
