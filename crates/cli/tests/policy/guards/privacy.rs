@@ -12,7 +12,7 @@ fn an_outside_process_shows_only_its_name() {
     let mut perl = scratch.command("perl");
     let mut outsider = perl.args(["-e", "sleep 600", "--", "--key=hidden"]).spawn().unwrap();
     let id = outsider.id();
-    support::eventually(|| {
+    crate::support::eventually(|| {
         std::fs::read(format!("/proc/{id}/cmdline")).is_ok_and(|line| line.starts_with(b"perl"))
     });
     let ran = scratch.script(&format!(

@@ -103,7 +103,7 @@ fn killing_belay_half_way_loses_nothing() {
     let script = "exec 3> .env; echo A=1 >&3; : > started; sleep 600";
     let mut belay =
         scratch.command(scratch.binary()).args(["-c", script]).spawn().expect("it starts");
-    support::eventually(|| scratch.path("started").exists());
+    crate::support::eventually(|| scratch.path("started").exists());
     belay.kill().and_then(|()| belay.wait()).expect("it ends");
     assert_eq!(scratch.read(".env"), ENV);
 }

@@ -23,7 +23,7 @@ fn a_view_differs_only_in_the_values() {
 fn the_first_masked_read_of_a_run_says_so() {
     let ran = works(&project(), "cat .env; /bin/cat .env");
     assert_eq!(
-        support::without_ids(&ran.stderr),
+        crate::support::without_ids(&ran.stderr),
         "belay: masked in @TOP@/work/.env: API_KEY, DATABASE_URL, PHRASE. Scripts get placeholders. An edit \
          keeps the real values. If a program needs the real values, the user can run: belay approve ID\n"
     );
