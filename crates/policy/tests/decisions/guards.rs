@@ -34,6 +34,9 @@ fn publishing_and_destroying_ask() {
         ask run gh repo delete a --yes, gh -R a/b release delete v1, gh api repos/a/b --method DELETE
         ask run terraform destroy, terraform -chdir=x destroy -auto-approve, terraform apply --destroy
         ask run tofu destroy, pulumi destroy, kubectl -n a delete ns b, aws --profile p s3 rb s3://a
+        ask run terraform apply, tofu -chdir=x apply plan, terragrunt run-all apply, pulumi up --yes, cdk deploy
+        ask run kubectl apply -f a --prune -l b, kubectl replace --force -f a
+        allow run terraform plan, terraform apply -help, pulumi preview, cdk diff, kubectl apply -f a
         ask run aws ec2 terminate-instances, gcloud sql instances delete a, az group delete -n a
         allow run npm publish --dry-run, npm --dry-run publish, npm pack, npm run publish, npm -s run publish
         allow run npm un a, npm install pub, npm view publish, npm help publish, pnpm -r run publish, yarn add publish
