@@ -46,11 +46,14 @@ impl Response {
 
     /// Makes it an answer for the program, and says what follows it.
     pub fn answer(&mut self, asked: Asked) -> Result<Framing, &'static str> {
+        // A proxy names itself in what it passes on, and must send a challenge with its own 407.
+        let has = |name| self.fields.all(name).next().is_some();
+        let is_from_upstream = asked.is_via_upstream && (has("proxy-authenticate") || !has("via"));
         self.hop = self.fields.for_next_hop(self.switches(asked) || self.status == 426);
         Ok(match self.status {
             _ if self.switches(asked) => Framing::UntilClose,
             // Its page may quote the login that it was sent.
-            407 if asked.is_via_upstream => return Err(LOGIN_REFUSED),
+            407 if is_from_upstream => return Err(LOGIN_REFUSED),
             100..200 => Framing::ResponseHead(asked),
             204 | 304 => Framing::End,
             _ if asked.has_body => self.body(),

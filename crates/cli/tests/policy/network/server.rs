@@ -101,6 +101,7 @@ fn serve(mut stream: &TcpStream, site: &Path, seen: &Seen) -> io::Result<()> {
                 continue;
             }
             (_, "/locked") => ("407 Who are you?", "the origin's".into()),
+            (_, "/passed-on") => ("407 Who are you?\nVia: 1.1 upstream", "the origin's".into()),
             (_, "/unchanged") => {
                 write("HTTP/1.1 304 Not Modified\nContent-Length: 9\n\n")?;
                 continue;

@@ -57,9 +57,10 @@ fn it_is_not_blamed_for_the_407_of_a_server() {
     }
     let world = World::new("allow = ['good.test', 'far.test', '127.0.0.1']");
     let program = r"print(*get('good.test', '/locked'))
+print(*get('far.test', '/passed-on'))
 print(*ask('GET /locked HTTP/1.1\n\n', tunnel('far.test')))";
     let ran = world.python_in(&mut behind_proxy(&world), program);
-    assert_prints(&ran, &"407 the origin's\n".repeat(2));
+    assert_prints(&ran, &"407 the origin's\n".repeat(3));
 }
 
 #[test]
