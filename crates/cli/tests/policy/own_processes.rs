@@ -59,6 +59,19 @@ fn a_job_that_is_one_program_goes_by_its_real_id() {
 }
 
 #[test]
+fn a_script_with_no_interpreter_line_has_a_live_id() {
+    let scratch = Scratch::new();
+    scratch.file("plain", ": > started; while :; do sleep 0.1; done\n");
+    for wrapper in ["", "nohup", "env A=1"] {
+        let script = format!(
+            "chmod +x plain; rm -f started; {wrapper} ./plain & until test -e started; do sleep 0.01; done
+             ps -p $! > /dev/null && /bin/kill $! && wait $!; echo $?"
+        );
+        assert_prints(&scratch.script(&script), "143\n");
+    }
+}
+
+#[test]
 fn a_real_kill_ends_any_job() {
     each_kernel(|kernel| {
         let scratch = Scratch::new();

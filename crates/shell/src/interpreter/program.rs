@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use belay_confine::{Exit, Failure, JobSignaller, Launch};
-use belay_gate::{CommandKind, Errno, Error, Stop};
+use belay_gate::{Caller, CommandKind, Errno, Error, Permission, Stop};
 use belay_policy::{Confine, Effect, Source, programs};
 use belay_utilities::Launched;
 use bstr::ByteSlice;
@@ -56,6 +56,11 @@ impl Shell {
             self.caller.authorize_program(&file, words, self.successor_name(), kind)
         });
         let outcome = match judged {
+            // The id of a process that then fails to execute it must not become the job's.
+            Ok(_) if self.open_id.is_some() && self.has_no_interpreter(&file) => {
+                self.settle_on_own_id();
+                return self.run_as_script(words, file);
+            }
             Ok(_) => self.launch_program(words, &file),
             Err(Error::Refused) => return Ok(Launched::Refused),
             Err(error) => Err(Failure::Exec(error.unless_stopped()?.errno())),
@@ -64,7 +69,7 @@ impl Shell {
             Ok(Exit::Code(status)) => (status, None),
             Ok(Exit::Signal(signal)) => (128 | signal, self.obituary(name, signal)),
             Err(Failure::Stopped(stop)) => return Err(stop),
-            Err(Failure::Exec(Errno::NOEXEC)) if self.is_script(&file) => {
+            Err(Failure::Exec(Errno::NOEXEC)) if first_line(&self.caller, &file).is_some() => {
                 return self.run_as_script(words, file);
             }
             Err(Failure::Exec(Errno::NOENT)) => {
@@ -161,14 +166,12 @@ impl Shell {
         self.open_succession().is_none().then(|| format!("{name}: killed by SIG{signal}"))
     }
 
-    /// A file with no `#!` line is a shell script, unless it looks binary.
-    fn is_script(&self, file: &[u8]) -> bool {
-        let (mut start, task) = (Vec::new(), self.caller.task());
-        let read = self
-            .caller
-            .open_read(file)
-            .and_then(|stream| stream.read_until(b'\n', 80, &mut start, task));
-        read.is_ok() && !start.contains(&0)
+    /// Whether the kernel is sure to leave this file to the shell.
+    fn has_no_interpreter(&self, file: &[u8]) -> bool {
+        let caller = self.caller.quietly();
+        self.probe(file, true).is_some_and(|it| it.is_file())
+            && first_line(&caller, file).is_some_and(|line| !line.starts_with(b"#!"))
+            && caller.can(file, Permission::EXEC_OK)
     }
 
     fn run_as_script(&self, words: &[Vec<u8>], file: Vec<u8>) -> Result<Launched, Stop> {
@@ -180,4 +183,11 @@ impl Shell {
         };
         belay_utilities::Parent::launch(self, launch)
     }
+}
+
+/// The start of a file, unless it looks binary. With no `#!` there, it is a shell script.
+fn first_line(caller: &Caller, file: &[u8]) -> Option<Vec<u8>> {
+    let mut start = Vec::new();
+    caller.open_read(file).ok()?.read_until(b'\n', 80, &mut start, caller.task()).ok()?;
+    (!start.contains(&0)).then_some(start)
 }
