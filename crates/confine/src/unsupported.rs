@@ -1,5 +1,8 @@
 //! Where programs cannot be confined, they are refused.
 
+use belay_gate::{Caller, Errno, Stream};
+use belay_policy::Host;
+
 use crate::{Exit, Failure, Feature, Launch};
 
 #[derive(Clone, Default)]
@@ -8,6 +11,10 @@ pub struct Programs;
 impl Programs {
     pub fn run(&self, _: &Launch) -> Result<Exit, Failure> {
         Err(Failure::Start("real programs need Linux on x86-64 or aarch64".into()))
+    }
+
+    pub fn dial(&self, _: &Caller, _: &Host, _: u16) -> belay_gate::Result<Stream> {
+        Err(Errno::NOTSUP.into())
     }
 
     pub fn sibling(&self) -> Self {

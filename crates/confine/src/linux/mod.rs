@@ -36,7 +36,8 @@ mod tree;
 
 use std::sync::Arc;
 
-use belay_gate::{Gate, Task};
+use belay_gate::{Caller, Gate, Stream, Task};
+use belay_policy::Host;
 pub use confinement::is_supervised;
 pub use features::kernel_features;
 
@@ -50,6 +51,11 @@ impl Programs {
     /// Runs a program to its end. What it leaves running stays supervised.
     pub fn run(&self, launch: &Launch) -> Result<Exit, Failure> {
         run::run(&self.0, launch)
+    }
+
+    /// A TCP connection for the shell itself, to what these programs may reach.
+    pub fn dial(&self, caller: &Caller, host: &Host, port: u16) -> belay_gate::Result<Stream> {
+        self.0.state.dial(caller, host, port)
     }
 
     /// Programs that are confined and ended apart from these, but that count as the same session's:

@@ -88,6 +88,32 @@ impl Caller {
         Ok(route)
     }
 
+    /// Judges a connection that goes through no proxy, and gives the addresses to try.
+    pub fn addresses_to_dial(
+        &self,
+        host: &Host,
+        port: u16,
+        answerer: WhoAnswers,
+    ) -> crate::Result<Vec<SocketAddr>> {
+        let look_up = || -> crate::Result<Vec<SocketAddr>> {
+            let found = self.gate().resolver.look_up(host, self.task())?;
+            Ok(found.into_iter().map(|address| (Host::reached_by(address), port).into()).collect())
+        };
+        match host {
+            Host::Name(name) if name != "localhost" => {
+                self.authorize_name(name, port)?;
+                match &look_up()?[..] {
+                    [] => Err(Errno::HOSTUNREACH.into()),
+                    found => self.authorize_resolved(name, found, answerer),
+                }
+            }
+            _ => {
+                let heard = look_up()?.into_iter().find(|&to| answerer(to) != Answerer::Nobody);
+                Ok(vec![self.authorize_dial(heard.ok_or(Errno::CONNREFUSED)?, answerer)?])
+            }
+        }
+    }
+
     /// A name is looked up only once it has been allowed.
     fn find_way(
         &self,

@@ -43,7 +43,7 @@ pub use custom::{CommandCall, File};
 pub(crate) use function::{Definition, Frame};
 pub(crate) use limits::parse_within;
 pub(crate) use location::{Location, split_subscript};
-pub(crate) use redirection::names_descriptor;
+pub(crate) use redirection::{names_connection, names_descriptor};
 use rustc_hash::FxHashMap;
 pub(crate) use script::Ending;
 pub(crate) use startup::{Environment, Setup, VERSION};

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use belay_gate::{Errno, Error, FileKind, Open, Stream};
+use belay_policy::{Confine, Host};
 use belay_syntax::tree::{Command, Descriptor, FileMode, Redirect, Redirection, Word};
 use bstr::ByteSlice;
 
@@ -18,6 +19,11 @@ const DESCRIPTOR_LIMIT: u32 = 1024;
 
 /// Descriptors and what they were, oldest change first.
 type Saved = Vec<(u32, Option<Stream>)>;
+
+/// Whether a redirection to `path` means a socket, and no file.
+pub(crate) fn names_connection(path: &[u8]) -> bool {
+    path.starts_with(b"/dev/tcp/") || path.starts_with(b"/dev/udp/")
+}
 
 fn descriptor_number(text: &[u8]) -> Option<u32> {
     text.iter().all(u8::is_ascii_digit).then(|| parse_number(text))?
@@ -101,9 +107,8 @@ impl Shell {
     }
 
     fn open_for(&self, mode: FileMode, path: &[u8]) -> Flow<Stream> {
-        if path.starts_with(b"/dev/tcp/") || path.starts_with(b"/dev/udp/") {
-            return self
-                .fail(format_args!("{}: network redirections are not supported", path.as_bstr()));
+        if names_connection(path) {
+            return self.connect(path);
         }
         if self.open_id.is_some()
             && self.probe(path, true).is_some_and(|file| file.kind == FileKind::Fifo)
@@ -126,6 +131,24 @@ impl Shell {
             }
             _ => self.fail_on(path.as_bstr(), error),
         })
+    }
+
+    /// `/dev/tcp/HOST/PORT`. The network's rules are those of supervised programs, so it needs them.
+    fn connect(&self, path: &[u8]) -> Flow<Stream> {
+        let (policy, shown) = (self.caller.gate().policy(), path.as_bstr());
+        let is_supported = policy.programs() && policy.confine() == Confine::Full;
+        let Some(target) = path.strip_prefix(b"/dev/tcp/").filter(|_| is_supported) else {
+            return self.fail(format_args!("{shown}: network redirections are not supported"));
+        };
+        let parsed = target.to_str().ok().and_then(|it| it.split_once('/'));
+        let parsed = parsed.and_then(|(host, port)| Some((Host::parse(host)?, port.parse().ok()?)));
+        let Some((host, port @ 1..)) = parsed else {
+            return self.fail(format_args!("{shown}: not a host and a port number"));
+        };
+        self.processes
+            .programs
+            .dial(&self.caller, &host, port)
+            .or_else(|error| self.fail_on(shown, error))
     }
 
     /// `n>&m`, `n>&-`, `n>&m-` and `>&file`, and the same with `<`.

@@ -12,7 +12,7 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 use super::boundary::guarded_or;
 use super::wrappers::{Inner, Words, kind_of};
 use super::{Error, Session};
-use crate::interpreter::{Shell, names_descriptor, parse_within};
+use crate::interpreter::{Shell, names_connection, names_descriptor, parse_within};
 
 /// How deeply wrappers are looked through, and how many folders a script is followed into.
 const MAX_DEPTH: usize = 16;
@@ -185,7 +185,10 @@ impl Visitor for Checker<'_> {
             }
             _ => return,
         };
-        if !matches!(word.parts[..], [Part::Process(..)]) {
+        if self.constant(word).is_some_and(|path| names_connection(&path)) {
+            // It depends on who listens there by then.
+            self.add(redirection.line, Action::Connect, word.text.to_vec(), None);
+        } else if !matches!(word.parts[..], [Part::Process(..)]) {
             for &access in accesses {
                 self.path(redirection.line, access, self.constant(word).as_deref(), &word.text);
             }

@@ -52,6 +52,48 @@ fn a_server_outside_is_refused_until_a_rule_names_it() {
 }
 
 #[test]
+fn a_redirection_to_dev_tcp_waits_for_the_sessions_own_server() {
+    on_each_kernel("", |world| {
+        let serve = "import socket, os, time
+s = socket.socket(); s.bind(('', 0))
+print(s.getsockname()[1], file=open('new', 'w'), flush=True); os.rename('new', 'port')
+while not os.path.exists('go'): time.sleep(0.01)
+s.listen()
+while True:
+    with s.accept()[0] as c: c.sendall(c.recv(9).upper())";
+        world.scratch.file("serve.py", serve);
+        let ran = world.run(
+            "python3 serve.py & until test -e port; do sleep 0.01; done; at=/dev/tcp/localhost/$(<port)
+             until (: > $at) 2> /dev/null; do : > go; sleep 0.01; done
+             exec 3<> $at; echo one >&3; read -r line <&3; echo $line
+             exec 3<> /dev/tcp/127.0.0.1/$(<port); /bin/echo two >&3; /bin/cat <&3; kill $!",
+        );
+        assert_prints(&ran, "ONE\nTWO\n");
+    });
+}
+
+#[test]
+fn a_redirection_to_dev_tcp_meets_the_rules() {
+    let world = World::new("allow = ['good.test']");
+    let fetch = |host: &str| {
+        let at = format!("/dev/tcp/{host}/{}", world.server.port);
+        world.run(&format!(r"{{ printf 'GET /page HTTP/1.1\r\n\r\n' >&0; head -c 12; }} <> {at}"))
+    };
+    for host in ["localhost", "127.0.0.1", "0.0.0.0", "good.test", "bad.test"] {
+        assert_explains(&fetch(host), &[":PORT", "belay approve"]);
+    }
+    assert_eq!(world.server.connections(), 0);
+    world.set_rules(super::BY_NAME);
+    assert_prints(&fetch("good.test"), "HTTP/1.1 200");
+    assert_explains(&fetch("bad.test"), &["bad.test:PORT"]);
+    let ran = world.run(": > /dev/tcp/localhost/0");
+    assert_eq!(
+        (&*ran.stderr, ran.status),
+        ("belay: /dev/tcp/localhost/0: not a host and a port number\n", 1)
+    );
+}
+
+#[test]
 fn having_the_same_port_number_does_not_open_a_server_outside() {
     on_each_kernel("", |world| {
         let ran = world.python(

@@ -8,6 +8,7 @@ mod answers;
 mod attributes;
 mod change;
 mod datagrams;
+mod dial;
 mod exec;
 mod inspection;
 mod ipc;
