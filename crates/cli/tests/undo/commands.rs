@@ -43,6 +43,24 @@ fn undo_gives_back_the_identical_tree_and_redo_the_changed_one() {
 }
 
 #[test]
+fn a_file_that_was_linked_in_is_saved_when_its_name_in_scratch_is_written() {
+    let scratch = prepared(TREE);
+    run(&scratch, "echo first > $TMPDIR/a; ln $TMPDIR/a src/deep/er/in; ln $TMPDIR/a $TMPDIR/b");
+    for script in
+        ["echo new > $TMPDIR/a", "echo more >> $TMPDIR/b", "/usr/bin/truncate -s 1 $TMPDIR/a"]
+    {
+        run(&scratch, script);
+        assert_ne!(scratch.read("src/deep/er/in"), "first\n", "{script}");
+        succeed(&scratch, &["undo"]);
+        assert_eq!(scratch.read("src/deep/er/in"), "first\n", "{script}");
+        run(
+            &scratch,
+            "rm $TMPDIR/[ab] src/deep/er/in; echo first > $TMPDIR/a; ln $TMPDIR/a $TMPDIR/b; ln $TMPDIR/a src/deep/er/in",
+        );
+    }
+}
+
+#[test]
 fn real_programs_are_journalled() {
     let scratch = prepared(TREE);
     for script in [

@@ -2,6 +2,7 @@
 
 mod ahead;
 mod clock;
+mod other_names;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -184,6 +185,12 @@ impl Caller {
         let (from_is_kept, to_is_kept) =
             (from_is_kept || from_is_cached, to_is_kept || to_is_cached);
         match intent {
+            Intent::Write(at) | Intent::Append(at) if !to_is_kept => {
+                return match self.name_in_workspace(at)? {
+                    Some(other) => self.journalled(Intent::Write(&other), act),
+                    None => Ok(act()?),
+                };
+            }
             _ if !from_is_kept && !to_is_kept => return Ok(act()?),
             // Writes through the new name would never be seen. Programs fall back on a copy.
             Intent::Link(..) if !to_is_kept => return Err(Errno::XDEV.into()),
