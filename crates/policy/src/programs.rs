@@ -193,19 +193,65 @@ pub fn is_optional_lock(path: &[u8], arguments: impl FnOnce() -> Vec<Vec<u8>>) -
     if last_name(path) != b"index.lock" {
         return false;
     }
-    let arguments = arguments();
-    let mut words = arguments.iter().map(Vec::as_slice);
-    if !words.next().is_some_and(is_git) {
-        return false;
-    }
-    while let Some(word) = words.next() {
-        match word {
+    matches!(subcommand_of_git(&arguments()), Some((b"status" | b"diff" | b"describe", _)))
+}
+
+/// If `words` run git: its subcommand, and the words after that.
+fn subcommand_of_git(words: &[Vec<u8>]) -> Option<(&[u8], &[Vec<u8>])> {
+    let mut words = words.split_first().filter(|(name, _)| is_git(name))?.1.iter();
+    loop {
+        match &words.next()?[..] {
             b"-C" | b"-c" | b"--git-dir" | b"--work-tree" => _ = words.next(),
             [b'-', ..] => {}
-            subcommand => return matches!(subcommand, b"status" | b"diff" | b"describe"),
+            subcommand => return Some((subcommand, words.as_slice())),
         }
     }
-    false
+}
+
+/// Whether git, started with these words, reads the file at `path` for a commit. A commit that does
+/// not take the file reads it too, but only to see whether it has changed.
+pub fn stages_file(words: &[Vec<u8>], path: &[u8]) -> bool {
+    let takes_it = |word: &Vec<u8>| match &word[..] {
+        b"--all" | b"." | b":/" => true,
+        [b'-', b'-', ..] => false,
+        // After one of these letters, the rest is the option's value.
+        [b'-', letters @ ..] => {
+            letters.iter().take_while(|it| !b"mFCctSu".contains(it)).any(|&it| it == b'a')
+        }
+        name => {
+            let name = name.strip_prefix(b"./").unwrap_or(name);
+            let name = name.strip_suffix(b"/").unwrap_or(name);
+            let whole = [b"/", name.strip_prefix(b"/").unwrap_or(name), b"/"].concat();
+            [path, b"/"].concat().contains_str(whole)
+        }
+    };
+    match subcommand_of_git(words) {
+        Some((b"add" | b"stage", _)) => true,
+        Some((b"commit", rest)) => {
+            let is_message = |at: usize| {
+                at > 0 && rest[at - 1].starts_with(b"-") && rest[at - 1].ends_with(b"m")
+            };
+            rest.iter().enumerate().any(|(at, word)| !is_message(at) && takes_it(word))
+        }
+        _ => false,
+    }
+}
+
+/// Whether the program, started with these words, sets the values that it reads in a live system, or
+/// saves them in a plan for that.
+pub fn deploys_its_input(words: &[Vec<u8>]) -> bool {
+    let Some((name, rest)) = words.split_first() else { return false };
+    let has = |wanted: &str| {
+        let mut names = rest.iter().filter_map(|word| word.split_str("=").next());
+        names.any(|name| wanted.split(' ').any(|it| it.as_bytes() == name))
+    };
+    match last_name(name) {
+        b"terraform" | b"tofu" => has("apply push -out -migrate-state -force-copy"),
+        b"kubectl" | b"oc" => has("apply create replace patch") && !has("--dry-run"),
+        b"helm" => has("install upgrade") && !has("--dry-run"),
+        b"gh" => has("secret variable") && has("set"),
+        _ => false,
+    }
 }
 
 /// Whether it follows the links in other processes' folders in procfs.

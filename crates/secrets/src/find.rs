@@ -61,7 +61,8 @@ pub fn find_in_variable(name: &str, value: &[u8], is_suspect: bool) -> Vec<Find>
 
 fn find_in_field(text: &[u8], field: &Field, is_all_secret: bool) -> Vec<Find> {
     let (value, start) = (&text[field.range.clone()], field.range.start);
-    let meaning = if field.name == UNNAMED { Meaning::Setting } else { meaning(&field.name) };
+    let by_name = || if field.name == UNNAMED { Meaning::Setting } else { meaning(&field.name) };
+    let meaning = field.meaning.unwrap_or_else(by_name);
     let has_secret_name = meaning >= Meaning::Suspect;
     let is_suspect = has_secret_name || is_all_secret && meaning == Meaning::Unknown;
     let find = |range: Range<usize>, host: Option<String>, has_secret_shape| Find {

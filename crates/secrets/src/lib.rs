@@ -9,7 +9,7 @@
 
 mod find;
 mod formats;
-mod git_index;
+mod git;
 mod harmless;
 mod lists;
 mod names;
@@ -22,7 +22,7 @@ mod vault;
 
 pub use find::{Find, Kind, find_in_variable};
 pub use formats::{Format, Unreadable};
-pub use git_index::is_in_git_index;
+pub use git::{ObjectFolder, is_in_git_index, read_object, staged_ids};
 pub use replacer::{Replacer, Replacing};
 pub use restore::{Loss, Restored};
 pub use secret::{Secret, base64_forms};

@@ -13,7 +13,7 @@ pub static LAST_WORDS: List = List::new(
 /// A name that has one of these anywhere holds a secret, unless it ends in one of `PUBLIC_ENDINGS`.
 pub static PARTS: List = List::new(
     "token secret password passwd passphrase credential cookie apikey \
-    api_key private_key privatekey access_key accesskey sshpass key_data auth_ident",
+    api_key secret_key private_key privatekey access_key accesskey sshpass key_data auth_ident",
 );
 
 /// A name that ends so says something about a secret, and does not hold one.
@@ -35,6 +35,10 @@ pub static SETTING_ENDINGS: List = List::new(
     lang language timezone tz version driver connection adapter encoding charset public_key \
     publishable_key",
 );
+
+/// The attributes in which a Terraform resource such as `random_password` keeps its secret.
+pub static CONTENTS_OF_SECRETS: List =
+    List::new("result bcrypt_hash value data binary_data secret_string secret_binary secret_data");
 
 /// Values that are no secret under any name, in any case.
 pub static PLAIN_VALUES: List = List::new(

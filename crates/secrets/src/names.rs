@@ -39,6 +39,12 @@ pub fn meaning(name: &str) -> Meaning {
     }
 }
 
+/// Whether it ends in a word such as `password`, which unlike `key` has no other use.
+pub fn ends_in_secret_word(name: &str) -> bool {
+    let words = snake_case(name);
+    lists::PARTS.entries().any(|part| words.ends_with(part))
+}
+
 /// Bundler keeps a login under the name of its host, as in `BUNDLE_GEMS__EXAMPLE__COM`.
 fn is_bundler_login(words: &str) -> bool {
     let first = words.strip_prefix("bundle_").and_then(|rest| rest.split_once("__"));

@@ -20,8 +20,8 @@ const SHORTEST_UNIQUE: usize = 8;
 #[derive(Default)]
 pub struct Restored {
     pub text: Vec<u8>,
-    /// It holds a real value that the file did not hold before.
-    pub has_new_value: bool,
+    /// The real values in it that the file did not hold before.
+    pub new_secrets: Vec<Secret>,
     /// The names of the file's secrets that are now only a placeholder, under another name or host.
     pub strays: Vec<String>,
 }
@@ -95,8 +95,8 @@ impl Vault {
                 let is_stray =
                     |it: &&Secret| has_trace_of(&text, it) && !text.contains_str(&it.value);
                 let strays = present.iter().filter(is_stray).map(|it| it.name.clone()).collect();
-                let has_new_value = spots.iter().any(|spot| !is_present(spot.secret));
-                return Ok(Restored { text, has_new_value, strays });
+                let new = spots.iter().map(|spot| spot.secret).filter(|it| !is_present(it));
+                return Ok(Restored { text, new_secrets: new.cloned().collect(), strays });
             }
         }
     }

@@ -1,6 +1,9 @@
 //! Masking and writing back, in every format.
 
-use belay_secrets::{Format, Kind, Loss, Replacer, Secret, Vault, find_in_variable, redact};
+use belay_secrets::{
+    Format, Kind, Loss, ObjectFolder, Replacer, Secret, Vault, find_in_variable, read_object,
+    redact,
+};
 use bstr::ByteSlice;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -120,6 +123,24 @@ fn in_settings_only_what_looks_secret_is_found() {
         false,
         r#"{"auths": {"ghcr.io": {"auth": "«dTpw»"}}, "credsStore": "desktop"}"#,
     );
+}
+
+#[test]
+fn in_terraforms_state_what_it_plans_by_stays() {
+    let state = r#"{"version": 4, "backend": {"type": "s3", "config": {"key": "prod/a.tfstate", "secret_key": "«s1»"}},
+"outputs": {
+  "site": {"value": "shop", "type": "string"},
+  "login": {"value": {"password": "«o1»", "as": "«o2»"}, "type": ["object", {"password": "string"}], "sensitive": true},
+  "api_token": {"value": "«o3»", "type": "string"}},
+"resources": [
+  {"type": "aws_db_instance", "name": "db", "instances": [{
+    "attributes": {"id": "db-1", "password": "«long-enough»", "note": "«long-enough»", "hash_key": "user", "http_tokens": "optional",
+      "secret_id": "arn:aws:secret:db", "primary_key": "«a8Xk2Lm9Qp4Rs7Tv1Wy3»", "url": "pg://u:«pw1»@h/db",
+      "input": {"value": {"list": ["open", "«marked»"]}, "type": ["object", {"list": ["list", "string"]}]}},
+    "sensitive_attributes": [[{"type": "get_attr", "value": "input"}, {"type": "get_attr", "value": "list"},
+      {"type": "index", "value": {"value": 1, "type": "number"}}]]}]},
+  {"type": "random_password", "name": "p", "instances": [{"attributes": {"id": "none", "length": 16, "result": "«r1»"}}]}]}"#;
+    expect("terraform.tfstate.backup", false, state);
 }
 
 #[test]
@@ -295,6 +316,58 @@ proptest! {
             let (view, present) = mask(&mut vault, kind, &text);
             let stored = vault.restore(kind, &view, &present, true).map(|it| it.text);
             prop_assert!(stored.as_ref().map_or(true, |it| *it == text), "{:?}", text.as_bstr());
+        }
+    }
+}
+
+/// A pack with one whole object and a delta on it, under a table with the ids `[1; 20]` and `[2; 20]`.
+struct Packed([Vec<u8>; 2]);
+
+impl Packed {
+    fn new() -> Self {
+        let deflate = |data: &[u8]| {
+            let mut compressed = Vec::new();
+            let mut encoder = flate2::bufread::ZlibEncoder::new(data, Default::default());
+            std::io::copy(&mut encoder, &mut compressed).expect("it is in memory");
+            compressed
+        };
+        let whole = [&[0x34][..], &deflate(b"A=1\n")].concat();
+        let delta = [&[0x67, whole.len() as u8][..], &deflate(b"\x04\x04\x90\x02\x022\n")].concat();
+        let counts = (0..256).flat_map(|byte: u32| byte.min(2).to_be_bytes()).collect::<Vec<_>>();
+        let offsets = [0, whole.len() as u32].map(u32::to_be_bytes).concat();
+        let table =
+            [b"\xfftOc\0\0\0\x02", &counts[..], &[1; 20], &[2; 20], &[0; 8], &offsets].concat();
+        Self([table, [whole, delta].concat()])
+    }
+}
+
+impl ObjectFolder for Packed {
+    fn read(&self, path: &[u8], offset: u64, length: usize) -> Option<Vec<u8>> {
+        let file =
+            &self.0[[&b"pack/p.idx"[..], b"pack/p.pack"].iter().position(|it| *it == path)?];
+        Some(file.get(offset as usize..)?.iter().copied().take(length).collect())
+    }
+
+    fn names_of_packs(&self) -> Vec<Vec<u8>> {
+        vec![b"p.idx".into()]
+    }
+}
+
+#[test]
+fn a_damaged_pack_gives_an_object_that_it_holds_or_none() {
+    assert_eq!(read_object(&Packed::new(), &[2; 20]).as_deref(), Some(&b"A=2\n"[..]));
+    let mut packed = Packed::new();
+    for file in 0..2 {
+        for at in 0..packed.0[file].len() {
+            for damage in [0, 1, 0x70, 0x7f, 0x80, 0xff] {
+                let byte = std::mem::replace(&mut packed.0[file][at], damage);
+                let object = read_object(&packed, &[2; 20]);
+                assert!(
+                    object.is_none_or(|it| it == b"A=1\n" || it == b"A=2\n"),
+                    "{file} {at} {damage}"
+                );
+                packed.0[file][at] = byte;
+            }
         }
     }
 }

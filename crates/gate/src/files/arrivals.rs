@@ -84,12 +84,14 @@ pub(super) fn may_move(old: &Place, new: &Place) -> belay_host::Result<()> {
     old.folder.check_permission(b".", Permission::WRITE_OK)
 }
 
-/// Gives a file new content in a new inode.
+/// Gives a file new content in a new inode, whose mode lacks the bits that are `closed`.
 pub(super) fn replace(
     Place { folder, name, .. }: &Place,
     content: &[u8],
+    closed: u32,
 ) -> belay_host::Result<()> {
-    let model = Metadata { modified: system::now(), ..folder.metadata(name)? };
+    let old = folder.metadata(name)?;
+    let model = Metadata { modified: system::now(), mode: old.mode & !closed, ..old };
     put_new_file(folder, name, true, &model, |file| overwrite(file, content))
 }
 

@@ -3,6 +3,7 @@
 //! Placeholders that arrive become real values, and real values never leave unasked.
 
 use belay_host::{Errno, OpenFlags, Place};
+use belay_secrets::Restored;
 
 use super::Located;
 use super::arrivals::{Arrival, content_at, content_of, may_move};
@@ -30,7 +31,8 @@ impl Caller {
         is_link: bool,
     ) -> Result<Option<Arrival>> {
         let (old, new) = (&from.place, &to.place);
-        let Some(metadata) = old.metadata.filter(|it| it.is_file() && old.path != new.path) else {
+        let Some(mut metadata) = old.metadata.filter(|it| it.is_file() && old.path != new.path)
+        else {
             return Ok(None);
         };
         let source = self.listed(from).map(|(source, _)| source);
@@ -40,20 +42,20 @@ impl Caller {
             reviewed.map_or_else(|| content_at(&old.folder, &old.name), |it| Ok(it.content.clone()))
         };
         let replaced = || content_at(&new.folder, &new.name).unwrap_or_default();
-        let content = match (&source, &file) {
+        let restored = match (&source, &file) {
             (None, None) => return Ok(None),
             // Even a file with nothing to hide is copied, since it could get a value meanwhile.
             (Some(source), None) => {
                 let (content, cause) =
                     (read(), "its new name would show its secrets, unlike one that ends in .bak");
                 self.authorize_content(source, &content, cause)?;
-                content.ok()
+                content.ok().map(|text| Restored { text, ..Restored::default() })
             }
             (None, Some(file)) => match read() {
                 // It is too large to hold placeholders that belay gave out.
                 Err(Errno::FBIG) => None,
                 // Undoing a plain move would take along the values that the file gets later.
-                content => Some(self.write_back(file, &replaced(), &content?)?.text),
+                content => Some(self.write_back(file, &replaced(), &content?)?),
             },
             (Some(source), Some(file)) => {
                 let may_move = !is_link && self.is_masked_alike(source, file);
@@ -62,11 +64,12 @@ impl Caller {
                     return Ok(None);
                 }
                 let content = read()?;
-                Some(self.carry_over(source, &content, file, &replaced())?.text)
-                    .filter(|it| *it != content || !may_move)
+                Some(self.carry_over(source, &content, file, &replaced())?)
+                    .filter(|it| it.text != content || !may_move)
             }
         };
-        let Some(content) = content else { return Ok(None) };
+        let Some(Restored { text: content, new_secrets, .. }) = restored else { return Ok(None) };
+        metadata.mode &= !self.gate().bits_closed_by(&new_secrets);
         let file = old.folder.open(&old.name, OpenFlags::RDONLY, 0)?;
         let seen = content_of(&file)?;
         Ok(Some(Arrival { content, metadata, source: (file, seen) }))

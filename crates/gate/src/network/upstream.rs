@@ -72,7 +72,7 @@ impl Upstreams {
         }))
     }
 
-    pub(super) fn logins(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn logins(&self) -> impl Iterator<Item = &str> {
         [&self.plain, &self.tunnels].into_iter().flatten().filter_map(|(_, url)| split(url).1)
     }
 }

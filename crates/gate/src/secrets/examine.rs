@@ -1,20 +1,20 @@
 //! Which files are secret, and what in them.
 //!
-//! What scripts could learn anyway is no secret: a file that git has, a value from the template
-//! beside the file, and a value that a script wrote there itself.
+//! What scripts could learn anyway is no secret: a value that git has for the file, one from the
+//! template beside it, and one that a script wrote there itself.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use belay_host::{Folder, path};
-use belay_policy::{Access, Actor, Decision, Effect, Policy, planted};
-use belay_secrets::{Find, Format, Kind, Secret, is_in_git_index};
+use belay_policy::{Access, Decision, Effect, Policy};
+use belay_secrets::{Find, Format, Kind, Secret};
 
 use crate::Gate;
 use crate::files::content_at;
 use crate::text::as_path;
 
 const TEMPLATES: [&str; 4] = [".env.example", ".env.sample", ".env.template", ".env.dist"];
-const LARGEST_INDEX: u64 = 256 << 20;
 
 /// A file that the policy lists as secret.
 #[derive(Clone)]
@@ -57,6 +57,17 @@ impl Listed {
     pub(super) fn key<'a>(&'a self, text: &'a [u8], find: &'a Find) -> [&'a [u8]; 3] {
         [&self.real, find.name.as_bytes(), &text[find.range.clone()]]
     }
+
+    /// The same for a value that a script wrote, and that is masked only for its name.
+    pub(super) fn key_of_made_up<'a>(&'a self, name: &'a str, value: &'a [u8]) -> [&'a [u8]; 4] {
+        [b"made up", &self.real, name.as_bytes(), value]
+    }
+
+    /// The names and values that would be secret in another version of the file.
+    fn values_in(&self, text: &[u8]) -> Vec<(String, Vec<u8>)> {
+        let finds = self.kind.find(text).unwrap_or_default();
+        finds.into_iter().map(|it| (it.name, text[it.range].to_vec())).collect()
+    }
 }
 
 /// `content` with a placeholder for each of `hidden`.
@@ -73,13 +84,16 @@ impl Gate {
         if finds.as_ref().is_ok_and(Vec::is_empty) {
             return Ok(Vec::new());
         }
-        if self.is_in_git(&file.real, content) {
+        let repository = self.repository_around(&file.real);
+        if repository.as_ref().is_some_and(|it| it.has(content)) {
             // They stay public once the file is edited, or a commit would record their placeholders.
             let _ = self.with_store(|known| {
                 finds.iter().flatten().for_each(|it| known.make_public(&file.key(content, it)));
             });
             return Ok(Vec::new());
         }
+        let staged = repository.and_then(|it| it.versions_of(&file.real)).unwrap_or_default();
+        let staged: HashSet<_> = staged.iter().flat_map(|it| file.values_in(it)).collect();
         let examples = self.examples_beside(file);
         let is_example = |it: &Find| {
             let example = examples.iter().find(|(name, _)| *name == it.name);
@@ -92,7 +106,9 @@ impl Gate {
             };
             let mut hidden = Vec::new();
             for find in finds {
-                if !is_example(&find)
+                if staged.contains(&(find.name.clone(), content[find.range.clone()].to_vec())) {
+                    known.make_public(&file.key(content, &find));
+                } else if !is_example(&find)
                     && !known.is_public(&file.key(content, &find))
                     && let Some(secret) = known.vault.admit(content, &find)?
                 {
@@ -100,6 +116,7 @@ impl Gate {
                     hidden.push((find.range, secret));
                 }
             }
+            known.note_mode(&file.real, &hidden);
             Ok(hidden)
         });
         examined
@@ -111,37 +128,11 @@ impl Gate {
         content_of_path(real).is_some_and(|content| self.is_in_git(real, &content))
     }
 
-    /// Whether the index of the repository around the file records this content.
-    pub(super) fn is_in_git(&self, real: &[u8], content: &[u8]) -> bool {
-        let index = || {
-            let tops = path::ancestors(path::parent(real)?);
-            let dot_git =
-                tops.map(|top| path::join(top, b".git")).find(|it| as_path(it).exists())?;
-            let linked = self.open_text(&dot_git).and_then(|pointer| {
-                Some(path::tidy(
-                    path::parent(&dot_git)?,
-                    planted::folder_named_by(&dot_git, &pointer)?,
-                ))
-            });
-            let index = path::join(&linked.unwrap_or(dot_git), b"index");
-            let metadata = as_path(&index).symlink_metadata().ok()?;
-            let for_git =
-                self.policy.for_actor(Actor::Program).decide_path(Access::Read, &index, None);
-            let is_usable = metadata.is_file()
-                && metadata.len() <= LARGEST_INDEX
-                && for_git.effect == Effect::Allow;
-            is_usable.then(|| std::fs::read(as_path(&index)).ok())?
-        };
-        index().is_some_and(|index| is_in_git_index(content, &index))
-    }
-
     /// The names and values in the template that a `.env` was copied from.
     fn examples_beside(&self, file: &Listed) -> Vec<(String, Vec<u8>)> {
         let folder = path::parent(&file.real).filter(|_| file.kind.format == Format::Dotenv);
         let read = |name: &&str| self.open_text(&path::join(folder?, name.as_bytes()));
-        let Some(text) = TEMPLATES.iter().find_map(read) else { return Vec::new() };
-        let finds = file.kind.find(&text).unwrap_or_default();
-        finds.into_iter().map(|it| (it.name, text[it.range].to_vec())).collect()
+        TEMPLATES.iter().find_map(read).map(|text| file.values_in(&text)).unwrap_or_default()
     }
 
     /// A file that scripts may read as it is. A link is not followed, since it could lead to a secret.

@@ -2,8 +2,11 @@
 //!
 //! - `known`: the workspace's secrets, in memory and in the store.
 //! - `examine`: which files are secret, and what in them.
-//! - `views`: reading such a file.
+//! - `git`: what a repository has of such a file, which is then no secret.
+//! - `views`: reading one.
+//! - `lasting`: the readers for which a placeholder will not do.
 //! - `write_back`: writing one.
+//! - `modes`: which other users may read a copy.
 //! - `variables`: the environment.
 //! - `reveal`: letting scripts have a value, and scrubbing it from their output.
 //!
@@ -11,7 +14,10 @@
 //! masked value. And a value that is new to a file goes into a new inode, which nobody has open.
 
 mod examine;
+mod git;
 mod known;
+mod lasting;
+mod modes;
 mod reveal;
 mod survey;
 mod undo;

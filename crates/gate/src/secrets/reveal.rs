@@ -91,19 +91,14 @@ impl Caller {
         file: Option<&[u8]>,
         secrets: impl Iterator<Item = &'a Secret>,
     ) {
-        let mut names: Vec<_> = secrets.map(|secret| secret.name.clone()).collect();
-        names.sort();
-        names.dedup();
+        let names = names_of(secrets);
         if names.is_empty()
             || !self.is_heard()
             || self.run.guards.disclosure.has_told.swap(true, Relaxed)
         {
             return;
         }
-        let mut shown = printable(names[..names.len().min(MOST_NAMES_SHOWN)].join(", "));
-        if names.len() > MOST_NAMES_SHOWN {
-            shown += &format!(" and {} more", names.len() - MOST_NAMES_SHOWN);
-        }
+        let shown = printable(abridged(&names));
         let id = self.offer_to_reveal(&names);
         let advice = id.iter().map(|id| {
             format!(" If a program needs the real values, the user can run: belay approve {id}")
@@ -118,6 +113,25 @@ impl Caller {
         );
         self.mention(Action::Read, file.unwrap_or_default(), id, line);
     }
+}
+
+fn names_of<'a>(secrets: impl Iterator<Item = &'a Secret>) -> Vec<String> {
+    let mut names: Vec<_> = secrets.map(|secret| secret.name.clone()).collect();
+    names.sort();
+    names.dedup();
+    names
+}
+
+fn abridged(names: &[String]) -> String {
+    match names.split_at_checked(MOST_NAMES_SHOWN) {
+        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}
+
+/// For a message, which has yet to be made printable.
+pub(super) fn list_of_names<'a>(secrets: impl Iterator<Item = &'a Secret>) -> String {
+    abridged(&names_of(secrets))
 }
 
 impl Gate {

@@ -1,6 +1,6 @@
 //! Masking the variables that a shell or an agent starts with.
 
-use belay_policy::{Passing, Policy};
+use belay_policy::{Confine, Passing, Policy};
 use belay_secrets::{Secret, find_in_variable};
 use bstr::ByteSlice;
 
@@ -30,8 +30,10 @@ impl Gate {
                 return None;
             }
             Passing::Masked => true,
-            // Programs log in there themselves if belay's proxy is not in between.
-            Passing::MaskedIfSecret if name.to_ascii_lowercase().ends_with(b"_proxy") => {
+            Passing::MaskedIfSecret
+                if name.to_ascii_lowercase().ends_with(b"_proxy")
+                    && self.leaves_proxy(&value, rights) =>
+            {
                 return Some(value);
             }
             Passing::MaskedIfSecret => false,
@@ -61,6 +63,15 @@ impl Gate {
             }
             Some(value)
         })?
+    }
+
+    /// Whether the URL of a proxy stays unmasked. Programs log in there themselves where they may dial
+    /// anything. A variable with the login that belay's own proxy uses is removed later.
+    fn leaves_proxy(&self, url: &[u8], rights: &Policy) -> bool {
+        let is_upstream =
+            || self.upstreams.logins().any(|login| url.contains_str(format!("//{login}@")));
+        rights.programs()
+            && (rights.is_network_open() || rights.confine() != Confine::Full || is_upstream())
     }
 }
 

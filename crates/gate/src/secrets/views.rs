@@ -30,7 +30,8 @@ impl Caller {
         file: &Listed,
         content: belay_host::Result<Vec<u8>>,
     ) -> Result<Option<Vec<u8>>> {
-        match self.hidden_in(file, &content) {
+        let suited = |mut hidden| self.suit_to_reader(file, &mut hidden).map(|()| hidden);
+        match self.hidden_in(file, &content).and_then(suited) {
             Ok(hidden) if hidden.is_empty() || self.is_approved_whole(&file.real) => Ok(None),
             Ok(hidden) => {
                 self.tell_of_masking(Some(&file.real), hidden.iter().map(|(_, it)| it));

@@ -102,8 +102,12 @@ impl Caller {
                 let value = &written[find.range.clone()];
                 let is_known = present.iter().any(|it| it.value == value)
                     || known.vault.behind(value).next().is_some();
-                if !is_known && !find.has_secret_shape && (is_tracked || !find.has_secret_name) {
-                    known.make_public(&file.key(written, find));
+                if is_known || find.has_secret_shape {
+                    continue;
+                }
+                match is_tracked || !find.has_secret_name {
+                    true => known.make_public(&file.key(written, find)),
+                    false => known.make_public(&file.key_of_made_up(&find.name, value)),
                 }
             }
             // What cannot be parsed is stored just as the script wrote it.

@@ -8,6 +8,7 @@ mod hcl;
 mod ini;
 mod lines;
 mod netrc;
+mod terraform;
 mod text;
 mod trees;
 mod xml;
@@ -16,6 +17,8 @@ use std::fmt;
 use std::ops::Range;
 
 use bstr::ByteSlice;
+
+use crate::names::Meaning;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -34,6 +37,7 @@ pub enum Format {
     Toml,
     /// Terraform's variables.
     Hcl,
+    TerraformState,
     Xml,
     /// Settings in a language of their own, as in a vimrc.
     Text,
@@ -62,6 +66,8 @@ pub(crate) struct Field {
     /// The length of the quotes on each side.
     pub quotes: usize,
     pub escapes: Escapes,
+    /// What the file itself says of the value, which counts in place of its name.
+    pub meaning: Option<Meaning>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,7 +104,8 @@ impl Format {
             Some(match word {
                 "env" | "vars" | "flaskenv" => Self::Dotenv,
                 "envrc" | "sh" | "mavenrc" => Self::Shell,
-                "json" | "jsonc" | "tfstate" => Self::Json,
+                "json" | "jsonc" => Self::Json,
+                "tfstate" => Self::TerraformState,
                 "yaml" | "yml" | "kubeconfig" => Self::Yaml,
                 "toml" => Self::Toml,
                 "tfvars" | "terraformrc" => Self::Hcl,
@@ -136,6 +143,7 @@ impl Format {
             Self::Yaml => trees::yaml(text),
             Self::Toml => trees::toml(text),
             Self::Hcl => hcl::fields(text),
+            Self::TerraformState => terraform::fields(text),
             Self::Xml => xml::fields(text),
             Self::Text if text.contains_str("PRIVATE KEY") => return Err(Unreadable::Opaque),
             Self::Text => Ok(text::fields(text)),
@@ -171,7 +179,14 @@ fn is_public_key(text: &[u8]) -> bool {
 
 impl Field {
     pub(crate) fn new(name: impl Into<String>, range: Range<usize>) -> Self {
-        Self { name: name.into(), host: None, range, quotes: 0, escapes: Escapes::None }
+        Self {
+            name: name.into(),
+            host: None,
+            range,
+            quotes: 0,
+            escapes: Escapes::None,
+            meaning: None,
+        }
     }
 
     /// For a range that starts and ends with `quotes` quotes.

@@ -50,15 +50,20 @@ impl Path {
     }
 }
 
-fn in_ascii(text: &[u8]) -> String {
+pub fn in_ascii(text: &[u8]) -> String {
     text.iter().map(|&byte| if byte.is_ascii() { byte.into() } else { 'x' }).collect()
+}
+
+/// An error is the offset of the fault.
+pub fn parse_json(ascii: &str) -> Result<Option<ast::Value<'_>>, usize> {
+    let parsed =
+        jsonc_parser::parse_to_ast(ascii, &CollectOptions::default(), &ParseOptions::default());
+    Ok(parsed.map_err(|error| error.range().start)?.value)
 }
 
 pub fn json(text: &[u8]) -> Fields {
     let ascii = in_ascii(text);
-    let parsed =
-        jsonc_parser::parse_to_ast(&ascii, &CollectOptions::default(), &ParseOptions::default());
-    let root = parsed.map_err(|error| error.range().start)?.value;
+    let root = parse_json(&ascii)?;
     let (mut fields, mut pending) =
         (Vec::new(), Vec::from_iter(root.map(|it| (Path::default(), it))));
     while let Some((path, value)) = pending.pop() {

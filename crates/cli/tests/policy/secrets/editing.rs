@@ -50,6 +50,20 @@ fn a_copy_comes_back_in_a_later_run() {
 }
 
 #[test]
+fn a_copy_is_open_to_no_more_users_than_its_original() {
+    let script = "umask 002; cat .env > a.env; /bin/cat .env > new; mv new b.env; echo A=1 > c.env";
+    for (original, modes) in
+        [("600", "600 600 664"), ("640", "660 660 664"), ("644", "664 664 664")]
+    {
+        let scratch = project();
+        prepare(&scratch, &format!("chmod {original} .env"));
+        works(&scratch, script);
+        assert_eq!(works(&scratch, "echo $(stat -c %a [abc].env)").stdout.trim(), modes);
+        assert_eq!([scratch.read("a.env"), scratch.read("b.env")], [ENV; 2]);
+    }
+}
+
+#[test]
 fn git_keeps_a_token_when_it_rewrites_its_config() {
     let scratch = project();
     prepare(&scratch, "git remote add origin https://me:Zq7realtoken@git.test/r");

@@ -1,6 +1,7 @@
 //! Secrets that work without being seen, for the built-in utilities and for real programs alike.
 
 mod editing;
+mod lasting;
 mod reading;
 mod revealing;
 mod variables;

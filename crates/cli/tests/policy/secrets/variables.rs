@@ -72,3 +72,16 @@ fn policy_lists_names_and_no_values() {
     );
     shows_nothing(with_variables(&scratch, &["policy", "--json"]));
 }
+
+#[test]
+fn the_login_of_a_proxy_that_belay_does_not_use_is_masked() {
+    let scratch = Scratch::new();
+    for (flags, name) in [(&[][..], "SCRAPER_PROXY"), (&["--no-programs"], "https_proxy")] {
+        let mut belay = scratch.command(scratch.binary());
+        belay.env(name, "http://me:Zq7real@proxy.test:3128").args(flags).args(["-c", "env"]);
+        assert!(
+            shows_nothing(scratch.run(&mut belay)).stdout.contains("@proxy.test:3128"),
+            "{name}"
+        );
+    }
+}
