@@ -40,6 +40,8 @@ pub struct Rights {
     pub quiet_paths: Vec<String>,
     /// The same for hosts.
     pub quiet_hosts: Vec<String>,
+    /// Files that read as empty to its own process, even where the policy allows them.
+    pub hidden: Vec<String>,
 }
 
 impl Rights {
@@ -106,6 +108,7 @@ impl Rights {
             shared_new: paths(|it| &it.shared_new),
             quiet_paths: paths(|it| &it.quiet_paths),
             quiet_hosts: texts(|it| &it.quiet_hosts),
+            hidden: paths(|it| &it.hidden),
         }
     }
 }

@@ -4,6 +4,7 @@
 //! harm if the wrapper were forged.
 
 use std::ffi::OsStr;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -72,12 +73,19 @@ fn claude_code(script: &[u8], grants: &mut Grants) -> Option<Wrapped> {
         grants.add_path("read.allow", &session.join("tasks"));
     }
     let (before, after) = script.split_at(eval.span.start);
+    // Where the home folder is not a temporary one, it puts a script from its state in place of
+    // `rm`. belay's own `rm` stays: that asks outside the workspace, and can be undone inside it.
+    let replaces_rm = |span: &Range<usize>| script[span.clone()].contains_str("/rm-guard/");
+    let before = match commands.flatten().map(|it| it.span.start..it.span.end).find(replaces_rm) {
+        Some(span) => [&before[..span.start], b":", &before[span.end..]].concat(),
+        None => before.into(),
+    };
     // The snapshot sends these to Claude Code's own program, where no rule for them would match.
     let restore: &[u8] = match (grants.variable)("CLAUDE_CODE_EXECPATH") {
         Some(_) => b"\\builtin unset -f find grep rg && ",
         None => b"",
     };
-    Some(Wrapped { script: [before, restore, after].concat(), shown: words[1..].join(&b' ') })
+    Some(Wrapped { script: [&before, restore, after].concat(), shown: words[1..].join(&b' ') })
 }
 
 /// The script with which Claude Code has a login shell write its snapshot, if this is it.

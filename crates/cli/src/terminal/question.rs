@@ -17,7 +17,8 @@ pub(super) fn draw(ask: &Ask, rows: u16, columns: u16) -> String {
     // A character in the last column can make a terminal scroll.
     let (rows, width) = (usize::from(rows), usize::from(columns) - 1);
     let room = width.saturating_sub(LABEL_WIDTH);
-    let command = (ask.action() != Action::Run).then(|| ("command:", printable(ask.command())));
+    let has_command = ask.action() != Action::Run && !ask.command().is_empty();
+    let command = has_command.then(|| ("command:", printable(ask.command())));
     let unit = ask.covers().map(|unit| ("covers:", unit.to_owned()));
     let rules = [("rule:", printable(ask.rule())), ("always:", printable(ask.always()))];
     let mut details = Vec::new();

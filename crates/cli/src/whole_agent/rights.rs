@@ -42,7 +42,7 @@ pub fn levels(gate: &Gate, profile: Option<&Rights>, files: &SessionFiles) -> Re
         ("read.deny", users_terminal),
         ("write.deny", users_terminal),
     ])?);
-    let own = shared.for_agent(&layer(&[
+    let own = shared.with(&layer(&[("read.deny", &rights.hidden)])?).for_agent(&layer(&[
         ("agent.read", &rights.read),
         ("agent.read", &program),
         ("agent.write", own_terminal),
@@ -61,8 +61,11 @@ pub fn levels(gate: &Gate, profile: Option<&Rights>, files: &SessionFiles) -> Re
         ("read.deny", own_terminal),
         ("write.deny", own_terminal),
     ])?);
-    let probes =
-        layer(&[("read.deny", &rights.quiet_paths), ("network.deny", &rights.quiet_hosts)])?;
+    let probes = layer(&[
+        ("read.deny", &rights.quiet_paths),
+        ("read.deny", &rights.hidden),
+        ("network.deny", &rights.quiet_hosts),
+    ])?;
     let probes = profile.map(|_| gate.policy().only_denying(&probes));
     Ok(AgentRights { own: own.into(), plain: plain.into(), probes })
 }

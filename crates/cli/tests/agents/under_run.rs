@@ -1,5 +1,7 @@
 //! What is particular to an agent that runs inside belay.
 
+use std::os::unix::process::CommandExt;
+
 use serde_json::{Value, json};
 
 use crate::Case;
@@ -29,6 +31,7 @@ pub const CASES: &[Case] = &[
         &[Agent::Claude, Agent::Opencode],
         edit_a_secret_file,
     ),
+    ("a_login_shell_is_not_used", &[Agent::Codex], a_login_shell_is_not_used),
     ("a_real_shell_gets_no_rights", &[Agent::Codex], a_real_shell_gets_no_rights),
     (
         "a_projects_server_gets_no_rights",
@@ -97,6 +100,17 @@ fn a_strict_command_rule(agent: Agent, route: Route) {
     assert_eq!(asks, ["run rm a.txt"]);
 }
 
+/// Codex prefers the account's shell. `nobody` has none, so this runs as the tests' own user.
+fn a_login_shell_is_not_used(agent: Agent, route: Route) {
+    let rig = Rig::new(agent, route);
+    let script = "grep -q ^root: /etc/passwd && echo shell=$BASH";
+    rig.model.plan("which shell", vec![vec![Shell(script.into())]]);
+    let mut command = rig.headless("which shell", false);
+    command.uid(rustix::process::geteuid().as_raw());
+    let results = rig.finish("which shell", command);
+    assert!(results[0].contains("shell=bash"), "{results:#?}");
+}
+
 /// Codex lets its model choose the shell.
 fn a_real_shell_gets_no_rights(agent: Agent, route: Route) {
     let rig = Rig::new(agent, route);
@@ -150,7 +164,8 @@ urllib.request.urlopen(query["redirect_uri"] + "?code=dummy&state=" + query["sta
 
 fn its_interface_starts_with_no_ask(agent: Agent, route: Route) {
     let rig = Rig::new(agent, route);
-    let calls = [Write(rig.path("b"), "b".into()), Shell("rm -rf a.txt; echo $(cat b) > c".into())];
+    let calls =
+        [Write(rig.path("b.py"), "b".into()), Shell("rm -rf a.txt; echo $(cat b.py) > c".into())];
     rig.model.plan("get going", calls.map(|call| vec![call]).into());
     let mut command = rig.command("setsid");
     let option = if agent == Agent::Gemini { "--prompt-interactive" } else { "--prompt" };

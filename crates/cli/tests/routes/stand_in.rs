@@ -127,6 +127,24 @@ fn claude_code_keeps_its_folder_and_the_log_shows_its_commands() {
 }
 
 #[test]
+fn claude_codes_script_for_rm_is_left_out() {
+    let agent = Agent::claude_code();
+    agent.scratch.file("../home/.claude/rm-guard/ae/rm", "#!/bin/sh\n");
+    assert_eq!(agent.scratch.bash("chmod +x ~/.claude/rm-guard/ae/rm").status, 0);
+    let script = format!(
+        "true && {{ {{ \\builtin test -x {0}/rm && PATH=\"/bin:${{PATH-}}\" {0}/rm -f >/dev/null && \
+         \\builtin export PATH={0}\"${{PATH:+:$PATH}}\"; }} 2>/dev/null || :; }} && \
+         eval 'rm a.txt; echo /rm-guard/' < /dev/null && pwd -P >| {1}",
+        agent.name("../home/.claude/rm-guard/ae"),
+        agent.name("../tmp/claude-74a8-cwd"),
+    );
+    let ran = agent.call(".", &["-c", &script]);
+    assert_eq!((ran.status, &*ran.stdout, &*ran.stderr), (0, "/rm-guard/\n", ""));
+    assert!(!agent.scratch.path("a.txt").exists());
+    agent.assert_nothing_is_asked();
+}
+
+#[test]
 fn grep_and_find_stay_under_the_policy_after_the_snapshot() {
     let agent = Agent::claude_code();
     agent.write_snapshot();
