@@ -194,9 +194,9 @@ pub const ROWS: &[Row] = &[
 
 #[rustfmt::skip]
 const EXAMPLES: &[(Subcommand, &str, &str)] = &[
+    (Script, "belay run claude", "Run a whole agent, with no prompts and every change undoable"),
     (Script, "belay -c 'grep -rn TODO src | head'", "Run a script in this project"),
     (Script, "belay --allowed-paths /var/log --allow-all-commands -c 'tail /var/log/syslog'", "Read one folder, and nothing else"),
-    (Script, "belay init claude-code", "Have an agent's commands run in belay"),
     (Run, "belay run claude", "Start Claude Code with no prompts, and every change undoable"),
     (Run, "belay run codex exec 'fix the tests'", "Give the agent arguments of its own"),
     (Run, "belay run -- python3 agent.py", "Run any program so; [agent] in the policy gives it more rights"),

@@ -3,7 +3,7 @@
 //! Every run pays for building its parser, so a parser holds one subcommand and no help pages.
 
 use belay_agents::Agent;
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Arg, ArgAction, Command, ValueHint, value_parser};
 
 use crate::flags::{Operands, ROWS, Row, Subcommand, Usage};
@@ -56,8 +56,13 @@ fn with_value(argument: Arg, name: &'static str) -> Arg {
         "FILE" | "PATH" | "PROGRAM" | "COMMAND" => argument.value_hint(ValueHint::AnyPath),
         "DIR" => argument.value_hint(ValueHint::DirPath),
         "PRESET" => argument.value_parser(belay_policy::Preset::ALL.map(|preset| preset.name())),
-        "AGENT" => argument.value_parser(PossibleValuesParser::new(Agent::ALL.map(Agent::name))),
+        "AGENT" => argument.value_parser(PossibleValuesParser::new(Agent::ALL.map(agent_names))),
         "SHELL" => argument.value_parser(PossibleValuesParser::new(manual::SHELLS)),
         _ => argument.value_hint(ValueHint::Other),
     }
+}
+
+/// `belay run` knows an agent by its program's name, so that works everywhere.
+fn agent_names(agent: Agent) -> PossibleValue {
+    PossibleValue::new(agent.name()).alias(agent.program())
 }

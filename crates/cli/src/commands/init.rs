@@ -27,7 +27,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         .values(Flag::Workspace)
         .fold(Session::builder(), |builder, folder| builder.workspace(folder));
     let session = builder.build()?;
-    let workspace = Path::new(OsStr::from_bytes(session.gate().workspace()));
+    let workspace = project(&session, arguments)?;
     let file = workspace.join("belay.toml");
     let name = shown(&file);
     // Half a file would be faulty, and a second try would leave it as it is.
@@ -63,14 +63,21 @@ fn for_agent(agent: Agent, arguments: &Arguments) -> Result<u8> {
         return Err(format!("--{option} is for a plain `belay init`, with no agent").into());
     }
     let session = arguments.session()?;
+    let workspace = project(&session, arguments)?;
+    belay_agents::init::set_up(agent, workspace, &mut |text| _ = after_the_deed(print(text)))?;
+    Ok(0)
+}
+
+/// The workspace, unless that is `/` or the home folder merely because belay was started there. A
+/// trusted `belay.toml` in either would become the workspace of every project beneath it.
+fn project<'s>(session: &'s Session, arguments: &Arguments) -> Result<&'s Path> {
     let workspace = Path::new(OsStr::from_bytes(session.gate().workspace()));
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
     let is_too_wide = workspace.parent().is_none() || home.as_deref() == Some(workspace);
     if is_too_wide && !arguments.has(Flag::Workspace) {
         return Err("run this in a project's folder, or name one with --workspace".into());
     }
-    belay_agents::init::set_up(agent, workspace, &mut |text| _ = after_the_deed(print(text)))?;
-    Ok(0)
+    Ok(workspace)
 }
 
 fn convert(file: &OsStr) -> Result<String> {

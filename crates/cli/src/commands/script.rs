@@ -23,9 +23,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         (None, Some(file)) if file != "-" => match read_script(file, &session) {
             Ok(script) => Some(script),
             Err(error) => {
-                warn(file_error(file, &error));
+                let is_missing = error.kind() == io::ErrorKind::NotFound;
+                let hint = match is_missing && file.as_bytes().iter().all(u8::is_ascii_lowercase) {
+                    true => ". Nor is it a subcommand; see --help",
+                    false => "",
+                };
+                warn(format_args!("{}{hint}", file_error(file, &error)));
                 // The statuses are bash's.
-                return Ok(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 });
+                return Ok(if is_missing { 127 } else { 126 });
             }
         },
         (None, _) => None,

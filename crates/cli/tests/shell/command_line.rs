@@ -12,7 +12,8 @@ fn a_script_comes_from_an_option_a_file_or_stdin() {
     assert_eq!(scratch.belay(&["-c", "echo $0 $1", "log", "--json"]).stdout, "log --json\n");
     assert_eq!(scratch.belay(&["script", "a", "-c"]).stdout, "script a -c script\n");
     assert_eq!(scratch.bash("printf 'read line\\ndata\\necho $line' | ../belay").stdout, "data\n");
-    assert_eq!(scratch.belay(&["missing"]).status, 127);
+    let ran = scratch.belay(&["missing"]);
+    assert!(ran.status == 127 && ran.stderr.contains("Nor is it a subcommand"), "{ran:?}");
 }
 
 #[test]

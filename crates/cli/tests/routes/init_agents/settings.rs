@@ -200,12 +200,22 @@ fn a_link_stays_a_link_and_a_private_file_private() {
 #[test]
 fn it_refuses_an_unknown_agent_and_the_home_folder() {
     let scratch = Scratch::new();
-    let ran = scratch.belay(&["init", "claude"]);
+    let ran = scratch.belay(&["init", "cursor"]);
     assert!(
         ran.status == 2 && ran.stderr.contains("claude-code, opencode, gemini, codex"),
         "{ran:?}"
     );
-    let mut in_home = scratch.command(scratch.binary());
-    let ran = scratch.run(in_home.current_dir(scratch.path("../home")).args(["init", "codex"]));
-    assert!(ran.status == 2 && ran.stderr.contains("--workspace"), "{ran:?}");
+    for words in [&["init", "codex"][..], &["init"]] {
+        let mut in_home = scratch.command(scratch.binary());
+        let ran = scratch.run(in_home.current_dir(scratch.path("../home")).args(words));
+        assert!(ran.status == 2 && ran.stderr.contains("--workspace"), "{ran:?}");
+    }
+    assert!(!scratch.path("../home/belay.toml").exists());
+}
+
+#[test]
+fn an_agent_may_be_named_as_for_belay_run() {
+    let scratch = Scratch::new();
+    assert_eq!(scratch.belay(&["init", "claude"]).status, 0);
+    assert!(scratch.read(".claude/settings.local.json").contains("/claude-code/bash"));
 }
