@@ -1,4 +1,6 @@
 //! Wildcard matching over bytes, straight from the pattern's text, in polynomial time.
+//!
+//! Patterns and paths may both be hostile, so nothing here recurses or backtracks without bound.
 
 use bstr::ByteSlice;
 
@@ -206,7 +208,7 @@ pub(crate) fn alternatives(pattern: &str) -> Result<Vec<String>, String> {
     Ok(finished)
 }
 
-/// The same for a list of built-in patterns.
+/// The patterns that a list of built-in ones stands for, with their `{a,b}` groups expanded.
 pub(crate) fn all_alternatives(patterns: &[&str]) -> Vec<String> {
     patterns.iter().flat_map(|pattern| alternatives(pattern).expect("it is valid")).collect()
 }

@@ -1,9 +1,12 @@
 //! What an approval for the session, or for always, remembers.
+//!
+//! A grant must cover no more than the user was shown. Grants are stored, so their serialised form
+//! must stay readable.
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use crate::paths::names;
+use crate::names;
 use crate::{Access, Host, commands, glob};
 
 /// One approved request. It answers asks, and never lifts a deny.
@@ -59,8 +62,10 @@ impl Grant {
         Grant(Kind::Path { access, path: Text::new(real), beneath: covers_beneath })
     }
 
-    /// Reading a secret file masked. It is spelled as a folder's grant is, since that too shows no
-    /// secret, while the grant for one file shows that file as it is.
+    /// Permission to read a secret file with placeholders in it.
+    ///
+    /// It is stored with `beneath` set, like the grant for a folder, because both give only masked
+    /// views. A grant for the one file, without `beneath`, shows the real values.
     pub fn masked_view(real: &[u8]) -> Grant {
         Grant::path(Access::Read, real, true)
     }
@@ -127,7 +132,7 @@ impl Grant {
         }
     }
 
-    /// Leave to write is also leave to read, as it is for a rule.
+    /// Whether this covers `wanted` on `real`. As with a rule, writing includes reading.
     pub fn covers_path(&self, wanted: Access, real: &[u8]) -> bool {
         let Kind::Path { access, path, beneath } = &self.0 else { return false };
         (*access == wanted || wanted == Access::Read)

@@ -4,13 +4,14 @@
 
 use std::sync::OnceLock;
 
-use crate::formats::built_in::TOOL_FOLDERS;
+use crate::built_in::TOOL_FOLDERS;
 use crate::glob::{self, Mode};
-use crate::paths::names;
+use crate::names;
 
+/// The kinds of thing that a program tries in passing. Each has a list of its own.
 #[derive(Clone, Copy)]
 pub enum InPassing {
-    /// A file such as a history.
+    /// A file that a program writes for its own later use, such as a history of commands.
     Note,
     /// A file or folder that is only looked at.
     Look,

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use crate::rule::{Dialect, Subject};
+use crate::rule::{Dialect, Part, Subject};
 use crate::settings::Setting;
-use crate::{Access, Diagnostic, Effect, List, Origin, Preset, Rule, Source, commands, formats};
+use crate::{Access, Diagnostic, Effect, List, Preset, Rule, Source};
+use crate::{commands, glob, network, paths, variables};
 
 /// Rules and settings that are parsed, but not yet tied to a workspace.
 #[derive(Clone, Debug)]
@@ -35,24 +36,6 @@ impl Layer {
             warnings: Vec::new(),
             notes: Vec::new(),
         }
-    }
-
-    pub fn preset(preset: Preset) -> Layer {
-        formats::read_preset(preset)
-    }
-
-    /// Reads belay's TOML, or the JSON of opencode, Claude Code or Terminal.
-    pub fn parse(file_name: &str, bytes: &[u8]) -> Result<Layer, Diagnostic> {
-        Layer::parse_from(
-            file_name,
-            bytes,
-            &Origin { is_in_claude_home: false, variable: &|_| None },
-        )
-    }
-
-    /// The same for a file that the user has named, which may refer to its surroundings.
-    pub fn parse_from(file_name: &str, bytes: &[u8], origin: &Origin) -> Result<Layer, Diagnostic> {
-        formats::read_file(file_name, bytes, origin)
     }
 
     /// Where belay is looser than an imported file asks.
@@ -121,5 +104,27 @@ impl Layer {
 
     pub fn set_keep_jobs(&mut self, enabled: bool) {
         self.settings.push(Setting::KeepJobs(enabled));
+    }
+}
+
+impl List {
+    /// Says what is wrong with a pattern that is meant for this list.
+    pub(crate) fn check_pattern(self, pattern: &str) -> Result<(), String> {
+        match (self.subject, self.part) {
+            (Subject::Commands, _) => commands::check_pattern(pattern),
+            (Subject::Network, _) | (_, Part::Network) => network::check_pattern(pattern),
+            (Subject::Env, _) | (_, Part::Env) => variables::check_pattern(pattern),
+            (_, Part::Hosts) => network::check_binding(pattern),
+            (_, Part::Reveal) if pattern.contains(['=', '$', ',', '{']) => {
+                Err("give one bare name an entry, like \"DATABASE_URL\"".into())
+            }
+            (_, Part::Reveal) => Ok(()),
+            (_, Part::Shared)
+                if glob::has_wildcard(pattern.as_bytes()) || !pattern.starts_with('/') =>
+            {
+                Err("a shared folder is an absolute path with no wildcards".into())
+            }
+            _ => paths::check_pattern(pattern),
+        }
     }
 }

@@ -2,18 +2,27 @@
 //!
 //! A [`Layer`] is one source of rules. A [`Policy`] stacks layers, ties their patterns to real
 //! folders ([`Anchors`]) and answers each request with a [`Decision`] that names its [`Rule`].
-//! Every path given to a policy is absolute and tidy: no `.`, `..`, doubled or trailing slash.
+//!
+//! What it must uphold:
+//! - Deny is looked at before ask, and ask before allow. With no rule at all, the answer is deny.
+//! - A file that the user has not trusted can only make an answer stricter.
+//! - No rule opens belay's own state, or lets its policy files be changed.
+//!
+//! Every path given to a policy must be absolute and tidy: no `.`, `..`, doubled or trailing slash.
 
 #![forbid(unsafe_code)]
 #![forbid(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod built_in;
 mod commands;
+mod diagnostic;
 mod formats;
 mod glob;
 mod grant;
 mod in_passing;
 mod layer;
 mod limits;
+mod names;
 mod network;
 pub mod offers;
 mod paths;
@@ -28,7 +37,8 @@ mod units;
 mod variables;
 
 pub use commands::CommandKind;
-pub use formats::{Diagnostic, Origin};
+pub use diagnostic::Diagnostic;
+pub use formats::Origin;
 pub use glob::escape as literal_pattern;
 pub use grant::Grant;
 pub use in_passing::InPassing;

@@ -1,9 +1,10 @@
-//! What names alone say about the unit that an ask should offer. The lists are in `presets/asks.toml`.
+//! Tells from names alone how much an ask should offer to approve: a file, a tool's folder or a
+//! project. The lists are in `presets/asks.toml`.
 
 use bstr::ByteSlice;
 
-use crate::formats::built_in::ASKS;
-use crate::paths::names;
+use crate::built_in::ASKS;
+use crate::names;
 
 /// The files that make a folder a project.
 pub fn project_files() -> &'static [&'static str] {
@@ -45,7 +46,8 @@ pub fn is_temporary_name(name: &[u8], is_private: bool) -> bool {
     };
     let says_so = name.to_ascii_lowercase().contains_str("tmp") || parts().any(|it| it == b"temp");
     match (says_so, is_private) {
-        // Agents and build tools look for such files in the folders above them.
+        // Agents and build tools obey files such as `AGENTS.md` and `Makefile` in the folders above
+        // them, so an approval of temporary files must never cover those.
         _ if name.ends_with(b".md") || name.ends_with(b"file") => false,
         (true, true) => true,
         (true, false) => parts().any(|part| digits(part) > 1 || is_long(&part) && !is_word(part)),

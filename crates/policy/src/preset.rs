@@ -24,7 +24,8 @@ impl Preset {
 
     /// The preset as a commented policy file.
     pub fn text(self) -> &'static str {
-        // The shared part stops inside `[write]`, the one table in which these two differ.
+        // `shared.toml` ends inside `[write]`, the one table in which the two presets differ, so
+        // that each can go on from there.
         match self {
             Preset::Locked => include_str!("../presets/locked.toml"),
             Preset::ReadOnly => concat!(

@@ -1,4 +1,4 @@
-//! The environment filter.
+//! Which of the host's environment variables scripts get, and which of those are masked.
 
 use crate::glob::{self, Mode};
 use crate::rule::{self, Fallback, Part, Subject};

@@ -10,17 +10,16 @@ use rustix::event::PollFlags;
 use socket2::{Domain, Socket, Type};
 
 use crate::peer::Peer;
-use crate::response::Response;
+use crate::response::{LOGIN_REFUSED, Response};
 use crate::wire::Hangup;
 
+/// The time allowed for connecting, and for each handshake.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 /// How long one address has to itself before the next is tried beside it (RFC 8305).
 const HEAD_START: Duration = Duration::from_millis(250);
 const MOST_ATTEMPTS: usize = 8;
 
-pub const LOGIN_REFUSED: &str = "the upstream proxy wants a login, or another one (407)";
-
-/// The first address to answer.
+/// Connects to whichever of `addresses` answers first.
 pub fn connect(addresses: &[SocketAddr], hangup: &Hangup) -> io::Result<Peer> {
     let deadline = Instant::now() + PATIENCE;
     let mut untried = alternating(addresses).into_iter().take(MOST_ATTEMPTS);
@@ -51,7 +50,7 @@ pub fn connect(addresses: &[SocketAddr], hangup: &Hangup) -> io::Result<Peer> {
     }
 }
 
-/// The two families in turn, since one of them is often a dead end.
+/// IPv4 and IPv6 addresses in turn, since on many networks one of the two does not work.
 fn alternating(addresses: &[SocketAddr]) -> Vec<SocketAddr> {
     let mut seen = [0, 0];
     let mut rank = |address: SocketAddr| {

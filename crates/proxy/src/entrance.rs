@@ -20,7 +20,7 @@ use crate::quota::Share;
 use crate::wire::Hangup;
 use crate::{Quota, Router};
 
-/// Between a connection's being made and its being there to accept, on the busiest machine.
+/// How long a connection that has been made may take to reach the listener, on a very busy machine.
 const ARRIVAL: Duration = Duration::from_secs(10);
 
 /// Dropping it ends every connection that came in by it.
@@ -42,7 +42,10 @@ impl Entrance {
         Self { door: Mutex::new(None), quota }
     }
 
-    /// Serves the socket that `connect` joins to the given address. That returns the socket's own.
+    /// Takes in one connection, and serves it on a new thread.
+    ///
+    /// `connect` must connect the program's socket to the address that it is given, and return that
+    /// socket's local address. Only a connection from there is accepted.
     pub fn admit(
         &self,
         router: impl Router + 'static,
@@ -55,7 +58,8 @@ impl Entrance {
             Some(door) => door,
             None => slot.insert(Door::open().map_err(os)?),
         };
-        // Strangers could otherwise fill the queue.
+        // Any process can connect to a loopback port. Drop those that did, or they could fill the
+        // queue and keep the program out.
         while door.listener.accept().is_ok() {}
         let program = connect(door.listener.local_addr().map_err(os)?)?;
         let client = Peer::new(door.accept(program).map_err(os)?).map_err(os)?;
@@ -78,7 +82,7 @@ impl Door {
     fn open() -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
-        // Where the machine's default paces its packets, that would only slow this short hop.
+        // A default such as BBR paces packets, which would only slow a hop over loopback.
         #[cfg(target_os = "linux")]
         let _ = rustix::net::sockopt::set_tcp_congestion(&listener, "reno");
         let (end, _held_open) = io::pipe()?;

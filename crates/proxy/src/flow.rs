@@ -12,27 +12,29 @@ use crate::pipes::{Pipe, Pipes};
 use crate::response::Response;
 use crate::wire::read_more;
 
-/// Less than this is copied, along with whatever follows it.
+/// Content shorter than this is read into memory, since a `splice` would cost more than the copy.
 const WORTH_SPLICING: u64 = 16 << 10;
 
+/// Why a flow cannot go on.
 pub enum Fault {
     Receiving(io::Error),
     Sending,
     Malformed(&'static str),
 }
 
+/// One direction of a connection. It reads only once all that it has read has been sent.
 pub struct Flow<'a> {
     from: &'a TcpStream,
     unread: &'a mut Vec<u8>,
     to: &'a TcpStream,
     unsent: Vec<u8>,
-    /// What it holds comes after `unsent`.
+    /// Spliced content on its way to `to`. It is sent after `unsent`.
     pipe: Option<Pipe<'a>>,
     pipes: &'a Pipes,
     pub next: Framing,
-    /// Which fields of the trailer go no further.
+    /// The fields that must not be passed on, should the trailer have them.
     pub hop: Hop,
-    /// Whether the receiver has been given any of the message proper.
+    /// Whether any of the message is on its way. After that it is too late for an error reply.
     pub has_begun: bool,
     /// The response changed the connection to another protocol.
     pub has_switched: bool,
@@ -69,7 +71,8 @@ impl<'a> Flow<'a> {
         !self.unsent.is_empty() || self.pipe.is_some()
     }
 
-    /// What it waits for. After its message it still listens, so as to pass on a close.
+    /// The socket and the event that it waits for. Once its message is done it still reads, in
+    /// order to notice a close and pass it on.
     pub fn awaited(&self) -> Option<(BorrowedFd<'a>, PollFlags)> {
         match self.next {
             _ if self.has_unsent() => Some((self.to.as_fd(), PollFlags::OUT)),

@@ -2,13 +2,15 @@
 
 use crate::wire::LONGEST_HEAD;
 
-/// What comes next.
+/// What comes next in a message.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Framing {
     /// The head of a response.
     ResponseHead(Asked),
+    /// This many bytes, which end the body.
     Rest(u64),
     ChunkSize,
+    /// This many bytes, which end a chunk.
     Chunk(u64),
     ChunkEnd,
     Trailer,
@@ -18,7 +20,7 @@ pub enum Framing {
     Closed,
 }
 
-/// What the meaning of a response depends on.
+/// The facts about a request that are needed to tell where its response ends.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Asked {
     /// The method was not `HEAD`.
@@ -73,7 +75,8 @@ fn chunk_line(bytes: &[u8], awaited: Framing) -> Result<Option<(usize, Framing)>
         (Framing::ChunkSize, [first, ..]) if first.is_ascii_hexdigit() => {
             match httparse::parse_chunk_size(line) {
                 Ok(httparse::Status::Complete((_, 0))) => Framing::Trailer,
-                // A reader with signed lengths would take a larger one for something else.
+                // A server that reads sizes as signed numbers could take a larger one as negative,
+                // and so disagree with the proxy about where the body ends.
                 Ok(httparse::Status::Complete((_, size))) if size >> 62 == 0 => {
                     Framing::Chunk(size)
                 }

@@ -1,4 +1,4 @@
-//! The fields of a message's head.
+//! The fields of a message's head, and which of them a proxy must not pass on.
 
 use httparse::Header;
 
@@ -7,7 +7,8 @@ pub const MOST_HEADERS: usize = 256;
 /// These concern one connection, whether or not `Connection` lists them (RFC 9110, section 7.6.1).
 /// So does `Transfer-Encoding`, which stays as long as the body keeps its chunks.
 const HOP_BY_HOP: [&str; 4] = ["connection", "keep-alive", "te", "upgrade"];
-/// Without these the receiver would find another end of the body than the proxy does.
+/// The fields that say where the body ends. They are never dropped or filled in, or the receiver
+/// would disagree with the proxy about that.
 pub const FRAMING: [&str; 2] = ["content-length", "transfer-encoding"];
 
 /// Names and values, in their order and spelling.
@@ -66,14 +67,16 @@ impl Fields {
         }
     }
 
-    /// For a body that is sent on in another form than it came in.
+    /// Drops the checksums of a body, which would be wrong once the proxy has changed it.
     pub fn remove_digests(&mut self) {
         let digests = ["content-md5", "content-digest", "digest", "repr-digest"];
         digests.iter().for_each(|name| self.remove(name));
     }
 
-    /// Drops what was meant for the last connection, and speaks for the next one. The two open, close
-    /// and change their protocol together, so that much is said again. The result is for the trailer.
+    /// Removes the fields that concern only the connection that the message came on.
+    ///
+    /// The two connections stay open, close and upgrade together, so those options of `Connection`
+    /// are put back. The result tells which fields to remove from the trailer too.
     pub fn for_next_hop(&mut self, is_upgrade: bool) -> Hop {
         let mut options: Vec<_> =
             ["close", "keep-alive"].into_iter().filter(|it| self.lists("connection", it)).collect();

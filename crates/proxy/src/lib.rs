@@ -19,10 +19,13 @@ mod quota;
 mod request;
 mod response;
 mod route;
+mod serve;
+mod spelling;
+mod tls;
 mod wire;
 
 pub use entrance::Entrance;
-pub use opened::Opener;
 pub use quota::Quota;
 pub use request::Request;
 pub use route::{Credential, NoRoute, Origin, Route, Router, ViaUpstream};
+pub use tls::Opener;

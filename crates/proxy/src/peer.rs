@@ -1,4 +1,6 @@
-//! One end of a connection, spoken to in plain or through TLS. Nothing here blocks but by a `Hangup`.
+//! One end of a connection, in plain text or through TLS.
+//!
+//! Its socket never blocks. Every wait goes through a [`Hangup`], so it ends when the programs do.
 
 use std::io::{self, BufRead, ErrorKind, Write};
 use std::net::{Shutdown, TcpStream};
@@ -19,7 +21,7 @@ pub struct Peer {
     pub unread: Vec<u8>,
     /// Nothing will follow `unread`.
     pub has_ended: bool,
-    /// Under TLS the session holds it instead.
+    /// What waits to be sent in plain text. Under TLS the session queues it instead.
     unsent: Vec<u8>,
     tls: Option<Box<Tls>>,
 }
@@ -44,7 +46,7 @@ impl Peer {
         deadline: Instant,
     ) -> io::Result<()> {
         let mut session = session.into();
-        // Callers queue no more until the last lot has gone.
+        // No limit is needed, since callers queue more only once the queue is empty.
         session.set_buffer_limit(None);
         let records = std::mem::take(&mut self.unread);
         self.tls = Some(Box::new(Tls { session, records }));

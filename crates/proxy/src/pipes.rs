@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 const MOST_PIPES: usize = 4;
 const PIPE_SIZE: usize = 1 << 20;
 
-/// A flow has one only while there is data in it.
+/// A session's pipes. A flow borrows one only while it has data in it.
 #[derive(Default)]
 pub struct Pipes(Mutex<Pool>);
 
@@ -36,7 +36,7 @@ impl Pipes {
         Some(Pipe { ends: Some(ends), held: 0, home: self })
     }
 
-    /// So that an idle session holds none.
+    /// Closes the pipes that are not in use, so that an idle session holds none.
     pub fn close_spares(&self) {
         self.0.lock().spare.clear();
     }

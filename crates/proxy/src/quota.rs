@@ -17,7 +17,8 @@ pub struct Quota {
 pub(crate) struct Share(Arc<Quota>);
 
 impl Share {
-    /// Each connection takes two descriptors, and programs' files need the rest.
+    /// `None` if the session has too many connections. Each takes two descriptors, and together
+    /// they may take half of belay's, since it also opens files for programs.
     pub(crate) fn take(quota: &Arc<Quota>) -> Option<Self> {
         let most = getrlimit(Resource::Nofile).current.map_or(u64::MAX, |most| most / 4).min(2048);
         let one_more = |taken| (taken < most as usize).then_some(taken + 1);

@@ -16,13 +16,15 @@ fn malformed(problem: &str) -> Complaint {
     Complaint::new(400, format!("the proxy got a malformed request: {problem}"))
 }
 
+/// The head of a request from a program.
 pub struct Request {
     pub method: String,
     pub host: Host,
     pub port: u16,
     pub body: Framing,
     pub wants_upgrade: bool,
-    /// It names another site than the one that it is sent to.
+    /// Its `Host` or URL names another site than the one that it is sent to. A shared front end
+    /// could pass it on to that site, so it gets no secret.
     pub(crate) is_misdirected: bool,
     /// What to send as `Host`.
     authority: String,
@@ -39,7 +41,8 @@ impl Request {
         Self::take_in(None, bytes)
     }
 
-    /// The same, from a tunnel if one is given. Then that says where the request goes.
+    /// Like [`Request::take`]. A request from inside a `tunnel` goes to that tunnel's host,
+    /// whatever it names.
     pub(crate) fn take_in(
         tunnel: Option<&(Host, u16)>,
         bytes: &mut Vec<u8>,
@@ -105,7 +108,7 @@ impl Request {
     ) -> Result<Self, Complaint> {
         let (mut fields, minor_version) = (Fields::new(head.headers), head.version.unwrap_or(0));
         let body = request_framing(&fields, minor_version)?;
-        // Without the option, or in HTTP/1.0, it is left over from an earlier hop (RFC 9110, 7.8).
+        // `Upgrade` counts only in HTTP/1.1, and only if `Connection` lists it (RFC 9110, 7.8).
         let wants_upgrade = fields.all("upgrade").next().is_some()
             && fields.lists("connection", "upgrade")
             && minor_version == 1;

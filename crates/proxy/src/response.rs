@@ -2,10 +2,11 @@
 
 use httparse::Status;
 
-use crate::dial::LOGIN_REFUSED;
 use crate::framing::{Asked, Framing};
 use crate::headers::{Fields, Hop, MOST_HEADERS, decimal};
 use crate::wire::LONGEST_HEAD;
+
+pub const LOGIN_REFUSED: &str = "the upstream proxy wants a login, or another one (407)";
 
 /// The head of a response.
 pub struct Response {
@@ -13,7 +14,7 @@ pub struct Response {
     pub fields: Fields,
     pub minor_version: u8,
     pub reason: String,
-    /// Known once it has been made an answer.
+    /// The fields that were only for the server's connection. [`Response::answer`] sets it.
     pub hop: Hop,
 }
 
@@ -44,7 +45,7 @@ impl Response {
         Ok(Some(response))
     }
 
-    /// Makes it an answer for the program, and says what follows it.
+    /// Prepares the head to be passed on to the program, and says what follows it.
     pub fn answer(&mut self, asked: Asked) -> Result<Framing, &'static str> {
         // A proxy names itself in what it passes on, and must send a challenge with its own 407.
         let has = |name| self.fields.all(name).next().is_some();
@@ -52,7 +53,7 @@ impl Response {
         self.hop = self.fields.for_next_hop(self.switches(asked) || self.status == 426);
         Ok(match self.status {
             _ if self.switches(asked) => Framing::UntilClose,
-            // Its page may quote the login that it was sent.
+            // The upstream proxy's error page may quote the user's login, so it is not passed on.
             407 if is_from_upstream => return Err(LOGIN_REFUSED),
             100..200 => Framing::ResponseHead(asked),
             204 | 304 => Framing::End,
@@ -73,7 +74,8 @@ impl Response {
             (None, Some(Some(first))) if lengths.all(|other| other == Some(first)) => {
                 Framing::Rest(first)
             }
-            // The client can make of it what it will, as long as nothing follows.
+            // The length is invalid or given twice. Reading until the close means that nothing can
+            // be mistaken for a second response.
             (None, Some(_)) => Framing::UntilClose,
         }
     }
@@ -96,7 +98,8 @@ impl Complaint {
         Self { status, text: text.into() }
     }
 
-    /// The text is in the status line too, which is all that most clients show of a tunnel's.
+    /// The whole reply. The text is also put in the status line, since that is all that most
+    /// clients show when a tunnel fails.
     pub fn to_reply(&self) -> String {
         let body = format!("belay: {}\n", self.text);
         let plain = body.chars().filter(|each| matches!(each, ' '..='~'));

@@ -21,10 +21,11 @@ pub trait Router: Send {
     /// Judges putting one of them into a request. It may wait for the user's answer.
     fn may_send(&self, secret: &Secret, to: Origin, task: &Task) -> bool;
 
-    /// Whether the program is of a kind that trusts the authority.
+    /// Whether the program is of a kind that will accept a certificate from belay's authority.
     fn expects_trust(&self, task: &Task) -> bool;
 
-    /// The program would not speak TLS with the proxy, and its own error will not say why.
+    /// Tells the user that the program refused the proxy's TLS, which its own error will not
+    /// explain.
     fn report_failed_handshake(&self, to: Origin, cause: &str, task: &Task);
 }
 
@@ -44,11 +45,13 @@ impl fmt::Display for Origin<'_> {
     }
 }
 
+/// A secret that a host may get, at once or after an ask.
 pub struct Credential {
     pub secret: Secret,
     /// A rule or an earlier answer lets it go there.
     pub is_granted: bool,
-    /// It is a rule that does.
+    /// A rule in `[secrets.hosts]` lets it go there, which is wider than an answer: it is also
+    /// filled into a body that comes with a login.
     pub is_bound: bool,
 }
 
@@ -56,7 +59,7 @@ pub struct Credential {
 pub struct Route {
     /// The addresses to try, in order.
     pub addresses: Vec<SocketAddr>,
-    /// Set when they are not the host's own.
+    /// Set when the addresses are those of the user's own proxy.
     pub upstream: Option<ViaUpstream>,
     /// Set when what answers there may be given a secret. Otherwise no request is changed or opened.
     pub opener: Option<Arc<Opener>>,
@@ -68,8 +71,9 @@ pub struct ViaUpstream {
     pub authorization: Option<String>,
 }
 
+/// Why a request cannot be carried.
 pub enum NoRoute {
-    /// With the line that explains it.
+    /// The policy or the user refused it. The text explains that to the program.
     Refused(String),
     Failed(String),
     /// The programs that wanted it have ended.

@@ -23,9 +23,10 @@ impl Hangup {
         Self(Arc::new(end))
     }
 
-    /// Says which descriptors are ready, one bit each.
+    /// Waits until one of `wanted` is ready, and says which are, one bit each.
     ///
-    /// Being ready comes before having ended, so a program's last words are still delivered.
+    /// A ready descriptor is reported even after the hangup, so that what a program sent just
+    /// before it ended is still delivered.
     pub fn wait(
         &self,
         wanted: &[(BorrowedFd, PollFlags)],

@@ -1,13 +1,13 @@
-//! A command's arguments sorted into options and operands, however they were spelled.
+//! Sorts a command's arguments into options and operands, so that a rule for `rm -rf` also catches
+//! `rm -f -r` and `rm --recursive --force`.
 
 use std::cell::OnceCell;
 
 use bstr::ByteSlice;
 
-use super::options::{Program, Style};
 use crate::glob::{self, Mode};
-use crate::paths::names::last_name;
-use crate::programs;
+use crate::names::last_name;
+use crate::programs::{self, Program, Style};
 
 /// Each letter of `-abc` is an option, so one long word could otherwise take gigabytes.
 const MOST_FLAGS: usize = 1 << 16;
@@ -27,7 +27,7 @@ impl<'a, W: AsRef<[u8]>> Invocation<'a, W> {
         Some(Invocation { program: program.as_ref(), arguments, call, line })
     }
 
-    /// `None` if it has too many options to be sorted.
+    /// Its options and operands. `None` if it has more options than [`MOST_FLAGS`].
     pub fn call(&self) -> Option<&Call<'a>> {
         let arguments = self.arguments.iter().map(AsRef::as_ref);
         self.call.get_or_init(|| Call::parse(last_name(self.program), arguments)).as_ref()
@@ -63,25 +63,29 @@ impl<'a, W: AsRef<[u8]>> Invocation<'a, W> {
     }
 }
 
+/// One option of a command, or of a pattern.
 pub(super) struct Flag<'a> {
     /// Without dashes, and the same for every known spelling.
     name: &'a [u8],
     value: Option<&'a [u8]>,
-    /// The next word, if it might be this option's value.
+    /// The next word, if the option is unknown to us and so might take that as its value.
     possible_value: Option<&'a [u8]>,
     is_long: bool,
-    /// An unlisted long option of a program that accepts shortened ones.
+    /// We do not know this long option, and the program accepts abbreviations, so it may be the
+    /// start of the one that a pattern names.
     may_be_shortened: bool,
     /// It comes before the first operand.
     pub is_leading: bool,
 }
 
+/// An argument that is not an option.
 pub(super) struct Operand<'a> {
     pub text: &'a [u8],
     /// The position of the option before it, if it might be that option's value.
     pub after_flag: Option<usize>,
 }
 
+/// The arguments of a command, or of a pattern, once they are sorted.
 #[derive(Default)]
 pub(super) struct Call<'a> {
     pub flags: Vec<Flag<'a>>,
@@ -140,7 +144,8 @@ impl<'a> Call<'a> {
         Some(call)
     }
 
-    /// Adds the one or more options in `word`. True if the last is unlisted and has no value.
+    /// Adds the one or more options in `word`. Gives true if the last is unknown to us and has no
+    /// `=value`, so that the next word might be its value, and `None` if there are too many.
     fn add_options(
         &mut self,
         program: &Program,

@@ -29,7 +29,8 @@ pub(super) fn written_out(rule: &Rule, home: &str) -> Option<Rule> {
         text += &rest[..taken];
         rest = &rest[taken..];
     }
-    // Typed as it stands, `rm -rf ~/*` becomes a word for each entry.
+    // The shell expands `rm -rf ~/*` to one word for each entry, so a rule that refuses it must
+    // match any number of further words.
     if is_native && rule.tightens() && text.ends_with('*') && !text[end?..].contains(' ') {
         text += " *";
     }

@@ -1,19 +1,21 @@
-//! Decisions about commands.
+//! Decisions about commands, from their words after expansion.
+//!
+//! A rule that allows matches only as it is written. A rule that asks or denies also matches other
+//! spellings, such as `/bin/rm` for `rm`, so a doubt always leads to the stricter answer. These
+//! rules are a guard rail: what a command may touch is decided by those for files and hosts.
 
 mod call;
 mod home;
-mod options;
 mod pattern;
 mod words;
 
 use std::sync::OnceLock;
 
+use crate::names::last_name;
 use crate::paths::Places;
-use crate::paths::names::last_name;
 use crate::rule::{self, Fallback, Part, Subject};
 use crate::{Decision, Effect, Rule};
 use call::Invocation;
-pub(crate) use options::{Program, Style, program};
 use pattern::CommandPattern;
 pub(crate) use words::{check_pattern, check_typography, first_operator, quote_word};
 
@@ -35,10 +37,13 @@ static INHERITED: Rule =
 
 const BUCKETS: usize = 32;
 
+/// The `[commands]` table, indexed by the program's name.
 pub(crate) struct CommandRules {
-    /// A guard's pattern is prepared only when its program is run, since every start has them all.
+    /// Each rule with its parsed pattern. The preset has many guards, and parsing them all would
+    /// slow every start, so a guard is parsed only when a command names its program.
     entries: Vec<(OnceLock<Option<CommandPattern>>, Rule)>,
-    /// By the first byte of the program's name: how the name must start, and the entry's position.
+    /// An index by the first byte of the program's name. Each item is the text that the name must
+    /// start with, and a position in `entries`.
     buckets: [Vec<(Vec<u8>, usize)>; BUCKETS],
     fallback: Fallback,
 }
@@ -136,10 +141,12 @@ impl CommandRules {
     /// Whether the preset's asks hold for a command that one of them matches.
     fn guards_apply<W: AsRef<[u8]>>(&self, command: &Invocation<W>, kind: CommandKind) -> bool {
         let last_match = |command, effect| rule::last_match(self.matching(command, effect));
-        // A guard is there to tighten, so it does not offer what the `default` would deny.
+        // If the `default` would deny the command, a guard must not turn that into an ask, which
+        // could be approved.
         let is_denied_anyway = self.unmatched(kind).effect == Effect::Deny
             && last_match(command, Effect::Allow).is_none_or(Rule::is_negated);
-        // rustup and its kind start the real program by its path, which a `!` would not name.
+        // Launchers such as rustup start the real program by its full path. The user's `!cargo
+        // publish` must lift the guard for that second start too.
         let by_last_name = command.by_last_name();
         let is_lifted = last_match(&by_last_name, Effect::Ask).is_some_and(Rule::is_negated);
         !(is_denied_anyway || is_lifted || command.is_rehearsal())
@@ -153,14 +160,15 @@ impl CommandRules {
         }
     }
 
-    /// Bounds on the effect of any command that starts with `leading`: the mildest, the strictest.
+    /// The mildest and the strictest effect that a command can have if it starts with `leading`.
     pub fn effect_range<W: AsRef<[u8]>>(
         &self,
         leading: &[W],
         kind: CommandKind,
     ) -> (Effect, Effect) {
         let Some(start) = Invocation::of(leading) else { return (Effect::Allow, Effect::Deny) };
-        // Settle every doubt towards a match of the list, or away from one.
+        // Where a match depends on the unknown words, each list is tried twice: supposing that it
+        // matches if it can, and supposing that it does not unless it must.
         let may_be_allowed = self.unmatched(kind).effect != Effect::Deny
             || self.candidates(start.program, Effect::Allow).any(|(pattern, rule)| {
                 !rule.is_negated() && pattern.matches_start(&start) != Some(false)
@@ -168,7 +176,7 @@ impl CommandRules {
         let list_matches = |effect, hope_for_match: bool| {
             let matching = self.candidates(start.program, effect).filter(|(pattern, rule)| {
                 match pattern.matches_start(&start) {
-                    // A later word may make a dry run of it, which no guard asks about.
+                    // A guard never matches for certain, since a later word may be `--dry-run`.
                     verdict if is_guard(rule) => {
                         verdict != Some(false) && hope_for_match && may_be_allowed
                     }

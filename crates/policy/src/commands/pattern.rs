@@ -1,4 +1,8 @@
-//! Command patterns, matched as written or in any spelling.
+//! Matches one command pattern against a command.
+//!
+//! Every pattern is tried word for word, as written. One that tightens is also tried "respelled":
+//! with both sides sorted into options and operands, so that their order and spelling do not
+//! matter.
 
 use bstr::ByteSlice;
 
@@ -6,7 +10,7 @@ use super::call::{Call, Invocation};
 use super::words::{MOST_WORDS, split_words};
 use crate::Rule;
 use crate::glob::{self, Mode};
-use crate::paths::names::last_name;
+use crate::names::last_name;
 use crate::rule::Dialect;
 
 /// The word that stands for any number of words.
@@ -18,10 +22,12 @@ pub(super) struct CommandPattern {
     arguments: Vec<Vec<u8>>,
     /// Any further words may follow.
     is_open: bool,
-    /// An import's pattern for the whole line, which stands in for the words as written.
+    /// An imported pattern for the whole command line. It replaces the word-for-word match.
     line: Option<Vec<u8>>,
+    /// The rule tightens, so it is also tried respelled.
     any_spelling: bool,
-    /// A preset's ask, which must not take the value of a known option for an operand.
+    /// It is one of the preset's asks. Those are only tried respelled, since word for word the
+    /// value of an option could be mistaken for an operand and cause a false ask.
     is_guard: bool,
 }
 
@@ -114,8 +120,9 @@ impl CommandPattern {
         progress
     }
 
-    /// Gives `judge` the pattern and the command, sorted, if this rule sees through spellings.
-    /// Such a rule tightens, so a command that cannot be sorted counts as a match.
+    /// Calls `judge` with the sorted pattern and the sorted command, if this rule is tried
+    /// respelled. Such a rule tightens, so a command with too many options to sort counts as a
+    /// match.
     fn judge_respelled<W: AsRef<[u8]>>(
         &self,
         command: &Invocation<W>,
@@ -131,7 +138,8 @@ impl CommandPattern {
     fn matches_respelled(&self, wanted: &Call, call: &Call) -> bool {
         let has_each_option =
             wanted.flags.iter().all(|wanted| call.flags.iter().any(|flag| flag.satisfies(wanted)));
-        // Even an exact pattern lets global options come before its subcommand.
+        // A pattern with no final `*` admits no other options, except those before the subcommand:
+        // `git push` still matches `git -C dir push`.
         let has_no_other = call.flags.iter().all(|flag| {
             flag.is_leading
                 && wanted.flags.iter().all(|wanted| !wanted.is_leading)
@@ -194,6 +202,7 @@ impl<'a, P: AsRef<[u8]>> Progress<'a, P> {
         progress
     }
 
+    /// `**` may match no words, so reaching it also reaches the pattern after it.
     fn pass_empty_runs(&mut self) {
         for (position, pattern) in self.patterns.iter().enumerate() {
             if pattern.as_ref() == ANY_WORDS {
@@ -202,6 +211,7 @@ impl<'a, P: AsRef<[u8]>> Progress<'a, P> {
         }
     }
 
+    /// Goes on by one word. `may_skip` says that it might be an option's value, and no operand.
     fn take(&mut self, word: &[u8], may_skip: bool) {
         let mut next = if may_skip { self.reached } else { 0 };
         for (position, pattern) in self.patterns.iter().map(AsRef::as_ref).enumerate() {
@@ -217,10 +227,12 @@ impl<'a, P: AsRef<[u8]>> Progress<'a, P> {
         self.reached >> self.patterns.len() != 0
     }
 
+    /// Whether some further words could still complete the match.
     fn is_alive(&self) -> bool {
         self.reached != 0
     }
 
+    /// Whether no further word can change the result.
     fn is_settled(&self) -> bool {
         !self.is_alive() || self.is_open && self.is_complete()
     }

@@ -1,6 +1,7 @@
-//! The words of a command pattern, as they are written.
+//! Splits a command pattern into words, quotes a word for use in one, and checks a pattern for the
+//! mistakes that would keep it from ever matching.
 
-/// A match in progress keeps one bit for each word.
+/// A match in progress is a `u64` with one bit for each word of the pattern.
 pub(super) const MOST_WORDS: usize = 60;
 
 /// Splits at spaces. Quotes and `\` take away the meaning of spaces and wildcards.

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::diagnostic::{Diagnostic, suggestion};
 use crate::Source;
+use crate::built_in::Constant;
+use crate::diagnostic::{Diagnostic, suggestion};
 
 pub(super) type Text = Cow<'static, str>;
 pub(super) type Outcome<T = ()> = Result<T, Diagnostic>;
@@ -200,4 +201,28 @@ pub(super) fn stray_character(character: char) -> Option<&'static str> {
         _ if character.is_control() => "a control character: remove it, and check any backslash",
         _ => return None,
     })
+}
+
+impl Constant {
+    /// A table in the form in which a user's file is read.
+    pub(super) fn fields(&self) -> Vec<Field> {
+        let field = |(key, value): &(&'static str, Constant)| Field {
+            key: (*key).into(),
+            offset: 0,
+            node: value.node(),
+        };
+        self.entries().iter().map(field).collect()
+    }
+
+    fn node(&self) -> Node {
+        let value = match *self {
+            Constant::Text(text) => Value::Text(text.into()),
+            Constant::Boolean(flag) => Value::Boolean(flag),
+            Constant::List(items) => {
+                Value::Array(items.iter().map(|text| Constant::Text(text).node()).collect())
+            }
+            Constant::Table(_) => Value::Table(self.fields()),
+        };
+        Node { offset: 0, value }
+    }
 }

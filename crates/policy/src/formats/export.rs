@@ -27,7 +27,8 @@ const TABLE_ORDER: &[&str] = &[
     "undo", "limits",
 ];
 
-/// What programs cannot do without: some sample paths, and the entry that spares them all.
+/// Files that programs cannot do without: git's own, and the bundles of certificates. Each row has
+/// sample paths to test an imported rule with, and the `!` entry to add if it refuses one.
 const NEEDED: [(&[&str], &str); 2] = [
     (&["/work/.git/HEAD", "/work/.git/index.lock"], "!./.git"),
     (
@@ -92,7 +93,8 @@ impl Export<'_> {
             (Part::Toolchains, Some(rule)) => Some(rule.text.to_string()),
             _ => {
                 rules.retain(|rule| !refuses_everything_outside(rule) && !self.is_overruled(rule));
-                // Each `!` that follows must take back as little as it can.
+                // A `!` takes back every earlier entry that it matches. Some rules are written with
+                // a `!` after them, so they go first, where it cannot reach the others.
                 rules.sort_by_key(|rule| {
                     (rule.reach != Reach::BeyondPreset, !allows_bare_program(rule))
                 });
@@ -122,7 +124,9 @@ impl Export<'_> {
         own.max(self.effect_outside(list.subject))
     }
 
-    /// Whether a rule cannot be said, or is a grant beaten by an entry that is now only a `default`.
+    /// Whether a rule must be left out, with a note. Either our format cannot express it, or it is
+    /// an allow that lost to a rule for every file, and would win now that this is only a
+    /// `default`.
     fn is_overruled(&mut self, rule: &Rule) -> bool {
         let is_beaten = |subject| self.effect_outside(subject).is_some();
         if rule.aim == Aim::FileTools {
@@ -175,7 +179,8 @@ impl Export<'_> {
         format!("[\n{}]", lines.concat())
     }
 
-    /// A file's rules bind programs and the agent alike, so what programs need is opened to both.
+    /// An imported rule spares the files that programs need, and a rule in `belay.toml` does not.
+    /// So these `!` entries are added, although they open the files to the agent too.
     fn exceptions_for_programs(&mut self, list: List) -> Vec<String> {
         self.notes.insert(format!(
             "{list} now binds programs in installed packages and system folders too"
@@ -235,7 +240,7 @@ impl Export<'_> {
     fn entries_for_line(&mut self, rule: &Rule) -> Vec<String> {
         let escape = |word: &str| match word {
             "" => "''".into(),
-            // It stood within quotes, which are gone.
+            // An operator that was quoted in the original must stay a plain word.
             _ if !word.contains(['\'', '"']) && commands::first_operator(word).is_some() => {
                 format!("\\{word}")
             }
@@ -296,7 +301,8 @@ fn table_of_bindings(rules: &[&Rule]) -> String {
     format!("{{ {} }}", keys.collect::<Vec<_>>().join(", "))
 }
 
-/// A file has no way to spare the preset's grants, so such a rule is written as a `default`.
+/// Whether an imported rule refuses everything but what the preset grants. `belay.toml` can say
+/// that only as a `default`.
 fn refuses_everything_outside(rule: &Rule) -> bool {
     rule.reach == Reach::BeyondPreset && rule.text == "/" && rule.list.part != Part::Allow
 }

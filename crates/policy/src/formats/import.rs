@@ -3,9 +3,9 @@
 //! No rule is dropped in silence. One that leaves belay looser than its tool gets a warning, which
 //! the user is shown. Any other gets a note, which `belay policy` lists.
 
-use super::diagnostic::{closest, suggestion};
 use super::document::{Document, Field, Outcome};
 use super::{MOST_PATTERNS, Origin, native};
+use crate::diagnostic::{closest, suggestion};
 use crate::rule::{Aim, Dialect, Reach, Stage, Subject};
 use crate::{Diagnostic, Effect, Layer, List, Preset, Rule, commands, glob};
 
@@ -35,6 +35,7 @@ impl Pattern {
     }
 }
 
+/// A file of another tool's that is being read into a layer.
 pub(super) struct Import<'a> {
     pub document: &'a Document<'a>,
     pub origin: &'a Origin<'a>,
@@ -78,8 +79,8 @@ impl<'a> Import<'a> {
         }
     }
 
-    /// Leaves out a rule for a tool that is not among `ours`. What looks like a slip is an error,
-    /// since a deny would otherwise be dropped.
+    /// Leaves out a rule for a tool that is not among `ours`. A name that looks like a misspelling
+    /// of one of ours is an error, since a deny would otherwise be dropped.
     pub fn skip_other_tool(
         &mut self,
         name: &str,
@@ -101,7 +102,7 @@ impl<'a> Import<'a> {
         Ok(())
     }
 
-    /// The same for a key.
+    /// Leaves out a key that is not among `ours`, unless it looks like a misspelling of one.
     pub fn skip_other_key(&mut self, field: &Field, ours: &[&str]) -> Outcome {
         if closest(&field.key, ours).is_some() {
             return Err(self.document.unknown_key(field, ours));
@@ -128,8 +129,8 @@ impl<'a> Import<'a> {
         Ok(())
     }
 
-    /// The same for a pattern that the other tool may have saved itself, perhaps on another system.
-    /// If it is unusable and would only have loosened, it is left out.
+    /// Adds a pattern that the other tool may have saved by itself, perhaps on another system. If
+    /// it is invalid and would only have loosened the policy, it gets a note in place of an error.
     pub fn add_foreign(
         &mut self,
         list: List,
@@ -155,7 +156,8 @@ impl<'a> Import<'a> {
         self.add_foreign(List::new(Subject::Write, Effect::Allow), pattern, Stage::Deciding, offset)
     }
 
-    /// Says so, and returns true, if `line` spans more than one command's words.
+    /// Leaves out a pattern with a shell operator such as `|`, and says whether it did. Each
+    /// command is judged alone, so it could never match.
     pub fn skip_if_compound(&mut self, line: &str, effect: Effect, offset: usize) -> bool {
         let Some(operator) = commands::first_operator(line) else { return false };
         let why = format!("belay judges each command alone, without `{operator}`");
@@ -163,7 +165,8 @@ impl<'a> Import<'a> {
         true
     }
 
-    /// Warns of a deny or an ask that names shell syntax, of which a command's words hold nothing.
+    /// Warns of a deny or an ask that holds shell syntax such as `$(…)`. The shell has removed that
+    /// by the time a command is judged.
     pub fn warn_of_syntax(&mut self, line: &str, effect: Effect, offset: usize) {
         let rest = without_quoted(line).replace("${HOME}", "").replace("$HOME", "");
         let syntax = rest.chars().find(|character| "|;&<>`$".contains(*character));

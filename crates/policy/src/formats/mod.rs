@@ -1,8 +1,9 @@
 //! Policy files: telling the formats apart, reading each, and writing ours.
+//!
+//! A file may come from a stranger's repository, so reading one takes bounded time and memory. A
+//! mistake in it is an error that names the place, and never a rule that is dropped in silence.
 
-pub(crate) mod built_in;
 mod claude;
-mod diagnostic;
 mod document;
 mod export;
 mod import;
@@ -12,8 +13,7 @@ mod recognise;
 mod syntax;
 mod terminal;
 
-use crate::{Layer, Preset, Source, glob};
-pub use diagnostic::Diagnostic;
+use crate::{Diagnostic, Layer, Preset, Source, built_in, glob};
 use document::{Document, Outcome};
 use import::Import;
 use recognise::Format;
@@ -28,10 +28,31 @@ pub struct Origin<'a> {
     pub variable: &'a dyn Fn(&str) -> Option<String>,
 }
 
-pub(crate) fn read_preset(preset: Preset) -> Layer {
+impl Layer {
+    pub fn preset(preset: Preset) -> Layer {
+        read_preset(preset)
+    }
+
+    /// Reads belay's TOML, or the JSON of opencode, Claude Code or Terminal.
+    pub fn parse(file_name: &str, bytes: &[u8]) -> Result<Layer, Diagnostic> {
+        Layer::parse_from(
+            file_name,
+            bytes,
+            &Origin { is_in_claude_home: false, variable: &|_| None },
+        )
+    }
+
+    /// Like [`Layer::parse`], for a file that the user has named. It may refer to variables, and to
+    /// the folder that it lies in.
+    pub fn parse_from(file_name: &str, bytes: &[u8], origin: &Origin) -> Result<Layer, Diagnostic> {
+        read_file(file_name, bytes, origin)
+    }
+}
+
+fn read_preset(preset: Preset) -> Layer {
     let mut layer = Layer::from_source(Source::Preset(preset));
     layer.named_preset = Some(preset);
-    // Growing by steps would touch twice the memory, in every start.
+    // Letting the list grow by doubling would touch twice the memory, at every start of belay.
     layer.rules.reserve(if preset == Preset::Locked { 8 } else { 384 });
     let file = match preset {
         Preset::Locked => &built_in::LOCKED,
@@ -43,7 +64,7 @@ pub(crate) fn read_preset(preset: Preset) -> Layer {
     layer
 }
 
-pub(crate) fn read_file(file_name: &str, bytes: &[u8], origin: &Origin) -> Outcome<Layer> {
+fn read_file(file_name: &str, bytes: &[u8], origin: &Origin) -> Outcome<Layer> {
     let text = syntax::decode(file_name, bytes)?;
     let document = Document::new(file_name, &text);
     let mut layer = Layer::new(file_name);

@@ -1,13 +1,13 @@
-//! belay's own format.
+//! Reads `belay.toml`, belay's own format. An unknown key or a bad pattern is an error.
 
 use std::time::Duration;
 
-use super::diagnostic::Diagnostic;
 use super::document::{self, Document, Field, Node, Outcome, Value};
+use crate::diagnostic::Diagnostic;
 use crate::rule::{Part, Subject};
 use crate::settings::Setting;
 use crate::{Confine, Effect, Layer, Limit, List, Preset, Rule, Source};
-use crate::{commands, glob, network, parse_duration, parse_size, paths, variables};
+use crate::{parse_duration, parse_size};
 
 const VERSION: u32 = 1;
 
@@ -34,7 +34,7 @@ const EXEC_KEYS: &[&str] = &["max_args", "strict_args", "no_shell", "timeout"];
 const UNDO_KEYS: &[&str] = &["max_size", "max_age"];
 
 pub(super) fn read(document: &Document, fields: &[Field], layer: &mut Layer) -> Outcome {
-    // First, since a later version's keys would otherwise be reported as slips.
+    // The version comes first, or a later version's keys would be reported as misspellings.
     if let Some(node) = document::find(fields, "version") {
         check_version(document, node)?;
     }
@@ -192,25 +192,4 @@ fn read_list(document: &Document, subject: Subject, field: &Field, layer: &mut L
 
 pub(super) fn check_rule(document: &Document, offset: usize, rule: &Rule) -> Outcome {
     document.check_pattern(offset, rule.body(), |pattern| rule.list.check_pattern(pattern))
-}
-
-impl List {
-    pub(crate) fn check_pattern(self, pattern: &str) -> Result<(), String> {
-        match (self.subject, self.part) {
-            (Subject::Commands, _) => commands::check_pattern(pattern),
-            (Subject::Network, _) | (_, Part::Network) => network::check_pattern(pattern),
-            (Subject::Env, _) | (_, Part::Env) => variables::check_pattern(pattern),
-            (_, Part::Hosts) => network::check_binding(pattern),
-            (_, Part::Reveal) if pattern.contains(['=', '$', ',', '{']) => {
-                Err("give one bare name an entry, like \"DATABASE_URL\"".into())
-            }
-            (_, Part::Reveal) => Ok(()),
-            (_, Part::Shared)
-                if glob::has_wildcard(pattern.as_bytes()) || !pattern.starts_with('/') =>
-            {
-                Err("a shared folder is an absolute path with no wildcards".into())
-            }
-            _ => paths::check_pattern(pattern),
-        }
-    }
 }

@@ -3,9 +3,9 @@
 //! An agent's settings need hold no rules, and are then the preset alone. Any other JSON is an
 //! error, so that neither a wrong file nor a misspelt key passes for a policy.
 
-use super::diagnostic::closest;
 use super::document::{Document, Field, Outcome, Value, find};
 use super::terminal;
+use crate::diagnostic::closest;
 
 const RULE_KEYS: &[&str] = &["permission", "permissions", "workspaces"];
 /// At the top level, these are rules in the wrong place or the wrong syntax.

@@ -8,8 +8,8 @@ use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::diagnostic::Diagnostic;
 use super::document::{Document, Field, Node, Outcome, Value, stray_character};
+use crate::diagnostic::Diagnostic;
 
 const MOST_BYTES: usize = 1 << 20;
 const MOST_DEPTH: usize = 64;

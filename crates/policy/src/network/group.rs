@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::{Host, HostPattern};
-use crate::formats::built_in::{Constant, NETWORK_GROUPS};
+use crate::built_in::{Constant, NETWORK_GROUPS};
 
 /// The hosts of one package ecosystem, which a rule writes as `@name`.
 #[derive(Debug)]

@@ -1,4 +1,7 @@
-//! The one spelling of a host.
+//! Brings every spelling of a host to one form.
+//!
+//! A rule is matched against that form, and the connection is made to it. So `0x7f.1` cannot be
+//! judged as a name and then reach loopback.
 
 use core::fmt;
 use core::net::{IpAddr, Ipv4Addr, Ipv6Addr};

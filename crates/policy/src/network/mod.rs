@@ -1,4 +1,8 @@
 //! Rules about hosts, addresses and Unix sockets.
+//!
+//! A name is judged before it is looked up, and each address that it resolves to is judged again.
+//! So an allowed name cannot lead to this machine or a private network unless a rule allows that
+//! too.
 
 mod group;
 mod host;
@@ -83,7 +87,8 @@ enum Pattern {
 impl NetworkRules {
     pub fn new(rules: &[Rule], places: &Places) -> NetworkRules {
         let fallback = Fallback::find(rules, Subject::Network);
-        // Elsewhere a preset's guard would only loosen a deny, or get in the way of an allow.
+        // The preset's network guards are for a network that is open by default. On a closed one
+        // they would turn a deny into an ask, or ask about a host that the user has allowed.
         let is_open = fallback.decision().effect == Effect::Allow;
         let entries = rules
             .iter()
@@ -115,7 +120,8 @@ impl NetworkRules {
                 Pattern::Internet(_),
                 Address::Unix(_) | Address::Abstract(_) | Address::KeyAgent(_),
             ) => false,
-            // `*` was judged with the name, and is not a rule for the address behind it.
+            // `*` has already been applied to the name. Applied to the resolved address too, it
+            // would let any name lead to a private one.
             (Pattern::Internet(hosts), _) if hosts.has_any_host() => {
                 hosts.has_port(port) && !matches!(address, Address::Resolved { .. })
             }
@@ -167,7 +173,8 @@ pub(crate) fn host_patterns(text: &str) -> Vec<HostPattern> {
     }
 }
 
-/// The hosts of an entry of `[secrets.hosts]`, after whether it has a `!` and whether `http://`.
+/// Splits the value of an entry of `[secrets.hosts]` into whether it starts with `!`, whether it
+/// has `http://`, and the pattern for hosts.
 pub(crate) fn split_binding(entry: &str) -> (bool, bool, &str) {
     let hosts = entry.trim_start_matches('!');
     let plain = hosts.strip_prefix("http://");

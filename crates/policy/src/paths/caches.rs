@@ -1,8 +1,12 @@
 //! The package managers' caches, which `presets/package-caches.toml` lists.
+//!
+//! All workspaces share a cache, and its changes are not saved for undo. So the gate asks when
+//! anything but the cache's own manager changes a package in it.
 
-use super::{PathGlob, PathRules, names};
-use crate::formats::built_in::{Constant, PACKAGE_CACHES};
+use super::{PathGlob, PathRules};
+use crate::built_in::{Constant, PACKAGE_CACHES};
 use crate::glob::{self, Mode};
+use crate::names;
 use crate::programs;
 
 /// The cache of one ecosystem.

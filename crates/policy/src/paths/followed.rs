@@ -6,7 +6,8 @@
 
 use super::pattern::PathGlob;
 use super::table::{Probe, Table};
-use super::{PathRules, Resolution, names};
+use super::{PathRules, Resolution};
+use crate::names;
 use crate::planted::{self, GitPath};
 use crate::rule::Part;
 use crate::{Access, Rule};
@@ -15,6 +16,7 @@ const MOST_GIT_CONFIGS: usize = 64;
 /// They have thousands of links, which stay among the system's files.
 const SYSTEM_FOLDERS: [&[u8]; 4] = [b"/usr/bin", b"/usr/sbin", b"/bin", b"/sbin"];
 
+/// What is readable only because the user's set-up points to it.
 #[derive(Default)]
 pub(super) struct Followed {
     pub readable: Table,
@@ -39,7 +41,8 @@ impl PathRules {
         may_be_followed(real.path).then(|| self.matching(&self.followed().readable, real).next())?
     }
 
-    /// Gives all that may be read, and puts the included files in `included` as well.
+    /// The files that git's settings name. The settings files themselves, with those that they
+    /// include, are also put in `included`.
     fn named_by_git(&self, included: &mut Vec<Vec<u8>>) -> Vec<Vec<u8>> {
         let mut pending = self.places.anchors.git_configs.clone();
         let mut named = Vec::new();
@@ -56,7 +59,8 @@ impl PathRules {
                     (Some(rest), Some(home)) => names::join(home, rest),
                     _ if written.starts_with(b"/") => names::join(b"/", &written),
                     _ if kind == GitPath::Include => names::join(names::parent(&config), &written),
-                    // It starts at whatever repository git works in.
+                    // git takes a relative path from the repository that it works in, which is not
+                    // known here.
                     _ => continue,
                 };
                 match kind {
@@ -107,7 +111,8 @@ impl PathRules {
     }
 }
 
-/// Programs try the kernel's own files all the time, and nothing points there.
+/// False for the kernel's own files. Programs try those all the time and no setting points there,
+/// so they are not worth the lookups.
 pub(super) fn may_be_followed(real: &[u8]) -> bool {
     ![&b"/proc"[..], b"/sys", b"/dev"].iter().any(|top| names::is_within(real, top))
 }

@@ -4,8 +4,9 @@
 //! binds programs too, except on the files that they cannot work without. A rule that is passed
 //! over grants nothing: the other rules then decide.
 
+use super::PathRules;
 use super::table::{Probe, Table};
-use super::{PathRules, names};
+use crate::names;
 use crate::rule::{Actor, Aim, Reach};
 use crate::{Access, Rule};
 
@@ -38,7 +39,8 @@ impl PathRules {
             }
     }
 
-    /// Whether the folder that an exception names lies within what the rest of its group refuses.
+    /// Whether the folder that a `!` entry names lies within something that its group refuses. Only
+    /// then is it the narrower rule, which wins.
     fn is_narrower_than_its_group(&self, table: &Table, exception: &Rule) -> bool {
         let is_of_group = |rule: &Rule| {
             !rule.is_negated() && (rule.layer, rule.stage) == (exception.layer, exception.stage)
@@ -59,7 +61,8 @@ impl PathRules {
             return true;
         }
         if !self.places.is_in_project(path) {
-            // A rule that picks out one place within a system folder means that place.
+            // Programs need the system's files, so a broad rule such as `*.pem` spares those. A
+            // rule that names one place among them, such as `/etc/ssl/private`, still holds.
             let picks_out =
                 |prefix: &[u8]| self.is_of_the_system(Access::Read, names::parent(prefix));
             return self.is_of_the_system(access, path)
@@ -70,7 +73,7 @@ impl PathRules {
             .take_while(|&folder| folder != workspace)
             .filter(|&folder| TOOL_FOLDERS.contains(&names::last_name(folder)))
             .last();
-        // One that lies in a refused folder is refused with it.
+        // A `.git` or `node_modules` is spared, unless the rule refuses the folder that holds it.
         outermost.map(names::parent).is_some_and(|above| {
             above == workspace || !self.matching(table, &Probe::new(above)).any(|it| it == rule)
         })

@@ -1,12 +1,17 @@
 //! Builds the tables of path rules, following the links in them where that is safe.
+//!
+//! A rule that tightens always follows links. A rule that allows follows one only if no script
+//! could have made it, or a script could point an allowed name at any file.
 
 use super::pattern::PathGlob;
 use super::table::{Probe, Table};
-use super::{PathRules, Resolution, names};
+use super::{PathRules, Resolution};
+use crate::names;
 use crate::rule::{Part, Subject};
 use crate::{Access, Effect, List, Preset, Rule};
 
-/// The allow lists of one tier.
+/// The allow lists of one tier. Grants are searched in tiers, the user's and the workspace first,
+/// so that the later ones, which are slower to build, are often not needed.
 #[derive(Default)]
 pub(super) struct Grants {
     pub read: Table,
@@ -26,7 +31,7 @@ impl Grants {
     }
 }
 
-/// What no rule can open up, under each name that leads to it.
+/// belay's own files, which no rule can open up, under each name that leads to them.
 pub(super) struct Reserved {
     pub private: Vec<Vec<u8>>,
     /// Holds the private paths too.
@@ -40,7 +45,8 @@ pub(super) struct Reserved {
 pub(super) enum SystemTier {
     AsSpelled,
     ThroughLinks,
-    /// A part of the last, which spares the start of a program a look at each readable folder.
+    /// The writable part of `ThroughLinks`. Starting a program needs only this, and so does not
+    /// have to resolve every readable folder.
     WritesThroughLinks,
 }
 
@@ -79,6 +85,8 @@ impl PathRules {
         })
     }
 
+    /// Whether this is the preset's grant to write the workspace, where that is not given because
+    /// the workspace is `/` or the home folder.
     pub(super) fn is_withheld(&self, rule: &Rule) -> bool {
         is_workspace_grant(rule)
             && rule.list.subject == Subject::Write
@@ -179,7 +187,8 @@ impl PathRules {
             || self.shared_folders().iter().any(|shared| self.could_be_made_in(shared, link))
     }
 
-    /// Anything in `/tmp` may be a script's work, except the entry that holds the workspace or home.
+    /// Whether a script could have made `link` in a shared folder such as `/tmp`. Anything there
+    /// may be a script's work, except the entry that holds the workspace or the home folder.
     fn could_be_made_in(&self, shared: &[u8], link: &[u8]) -> bool {
         let Some(entry) = names::ancestors(link).find(|&folder| names::parent(folder) == shared)
         else {
@@ -190,7 +199,8 @@ impl PathRules {
         !users_own.any(|folder| names::is_within(folder, entry))
     }
 
-    /// Every write grant, through every link, whatever other rules say.
+    /// Every place that some rule lets scripts write, with all links followed and no refusal
+    /// applied. It errs on the wide side, since it is used to decide what cannot be trusted.
     pub(super) fn ever_writable(&self) -> &Table {
         self.ever_writable.get_or_init(|| {
             let mut table = Table::default();
@@ -215,7 +225,9 @@ impl PathRules {
             let mut folders = Vec::new();
             for (_, rule) in self.rules_where(|rule| rule.list.part == Part::Shared) {
                 for glob in self.places.globs(rule) {
-                    // Only the system's own links, such as macOS's `/tmp`, are beyond a script's reach.
+                    // The preset's entries follow links, because those are the system's, like
+                    // macOS's `/tmp`. A user's entry does not, since a script could have replaced
+                    // it with a link.
                     let real = match rule.is_from_preset() || rule.is_negated() {
                         true => self.places.real(&glob.prefix),
                         false => glob.prefix,

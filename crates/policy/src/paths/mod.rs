@@ -1,10 +1,13 @@
 //! Decisions about files.
+//!
+//! A request is answered by the first of these that applies: belay's built-in answers, the deny
+//! lists, the ask lists, the allow lists, and the `default`. Only a file's real path can allow it,
+//! while a deny or an ask also matches the name that was typed. So a link can never widen access.
 
 mod caches;
 mod followed;
 mod imported;
 mod index;
-pub(crate) mod names;
 mod pattern;
 mod places;
 mod secrets;
@@ -15,6 +18,7 @@ use std::sync::{Arc, OnceLock};
 
 use bstr::ByteSlice;
 
+use crate::names;
 use crate::rule::{self, Actor, Fallback, Part, Stage, Subject};
 use crate::{Access, Decision, Effect, List, Preset, Rule};
 pub use caches::{Cache, InCache};
@@ -39,10 +43,12 @@ static PROCESS_SECRETS: Rule =
     Rule::built_in(Subject::Read, Part::Deny, "a process's environment and memory are private");
 static UNGUARDED: Rule = Rule::built_in(Subject::Remove, Part::Default, "no guard on removing it");
 
-/// Starts the name of a file that belay fills with real values before it renames it into place.
+/// How the name of a file starts while belay fills it with real secrets, before renaming it into
+/// place. No script may read a file that is named so.
 pub const UNREADABLE: &str = ".belay-secret";
 
-/// In procfs, a file of this name holds variables that the filter took out.
+/// Whether a file of this name in procfs would show a process's variables or memory, and with them
+/// the secrets that belay hides.
 pub fn is_secret_in_procfs(name: &[u8]) -> bool {
     matches!(name, b"environ" | b"mem" | b"kcore")
 }
@@ -159,7 +165,8 @@ impl PathRules {
             Access::Read => (&reserved.private, &[][..], &PRIVATE),
             Access::Write => (&reserved.protected, &reserved.links[..], &PROTECTED),
         };
-        // Scratch may lie beneath a reserved folder, but what is reserved within scratch stays so.
+        // The private `TMPDIR` stays usable even if it lies beneath a reserved folder. A reserved
+        // path inside it is still refused.
         let is_reserved = paths.iter().any(|path| {
             names::is_within(real, path)
                 && (!self.places.is_in_scratch(real) || self.places.is_in_scratch(path))
@@ -174,7 +181,7 @@ impl PathRules {
         })
     }
 
-    /// The deny or ask entries that hold for `name`, from last to first.
+    /// The deny or ask entries that match `name` and that no `!` took back, from last to first.
     fn standing(
         &self,
         effect: Effect,
@@ -187,7 +194,8 @@ impl PathRules {
         rule::standing_matches(self.matching(table, name).filter(holds))
     }
 
-    /// Whether every ask entry that holds for the file also holds for the `approved` folder.
+    /// Whether every ask entry that matches the file also matches the `approved` folder, so that
+    /// the user has already answered it.
     pub fn asks_only_as(
         &self,
         approved: Option<&[u8]>,
@@ -206,7 +214,8 @@ impl PathRules {
         })
     }
 
-    /// A guard is there to tighten, so it does not offer what the `default` would deny.
+    /// Whether a guard's ask is about a file that the `default` would deny. The deny then stands,
+    /// since a guard must never make a file easier to get.
     fn would_soften_default(&self, guard: Decision, access: Access, real: &Probe) -> bool {
         guard.effect == Effect::Ask
             && (guard.rule.is_from_preset() || guard.rule.stage == Some(Stage::Tightening))
@@ -261,11 +270,13 @@ impl PathRules {
 
     pub fn decide_new_link(&self, real: &[u8]) -> Decision<'_> {
         let own = self.decide(Access::Write, real, None);
-        // A link to a folder supplies every name beneath it, and a NUL stands for any of them.
+        // A link to a folder decides what every name beneath it leads to, so those must be writable
+        // too. A NUL is in no real name, so it stands for "any name".
         let beneath = self.decide(Access::Write, &names::join(real, b"\0"), None);
         let is_in_open_folder = own.rule.list.part == Part::Default
             || self.grant(Access::Write, &Probe::new(names::parent(real))).is_some();
-        // So a link at `.vscode` would supply the guarded `.vscode/tasks.json`.
+        // The same goes for guarded names: a link at `.vscode` decides what is in
+        // `.vscode/tasks.json`.
         let supplied = self.refusals(Subject::Write, Effect::Ask).entries().iter();
         let decision = supplied
             .filter(|(glob, rule)| {
@@ -337,6 +348,7 @@ impl PathRules {
         !self.places.is_in_project(real) && self.is_optional(real)
     }
 
+    /// Whether `read.optional` lists `name`.
     fn is_optional(&self, name: &[u8]) -> bool {
         self.optional_by(name).is_some()
     }

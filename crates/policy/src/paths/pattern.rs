@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use super::names;
 use crate::glob::{self, Mode, Token};
+use crate::names;
 use crate::sketch::Sketch;
 
 /// Where a pattern starts.
@@ -68,6 +68,7 @@ impl PathGlob {
         PathGlob { prefix, rest, exact: false }
     }
 
+    /// The same pattern, beneath another prefix.
     pub(super) fn moved_to(&self, prefix: Vec<u8>) -> PathGlob {
         PathGlob { prefix, rest: self.rest.clone(), exact: self.exact }
     }

@@ -1,9 +1,10 @@
-//! The real folders that patterns are tied to.
+//! The real folders that patterns are tied to: the workspace, the home folder, scratch and the
+//! toolchains on `PATH`. It turns a rule's text into patterns for absolute paths.
 
 use std::sync::{Arc, OnceLock};
 
-use super::names;
 use super::pattern::{PathGlob, Start, split_start};
+use crate::names;
 use crate::rule::{Dialect, Subject};
 use crate::{Preset, Rule, glob};
 
@@ -22,7 +23,8 @@ pub struct Anchors {
     pub scratch: Vec<u8>,
     /// The real path of what holds the private folders for tools; empty if there are none.
     pub tool_folders: Vec<u8>,
-    /// Where `~/.cache` and its kin usually are, each with the other place where the user keeps it.
+    /// For `~/.cache` and its like: the usual path, and the one that the user's variables put in
+    /// its place.
     pub moved_folders: Vec<(Vec<u8>, Vec<u8>)>,
     /// The files of settings that git reads in every repository.
     pub git_configs: Vec<Vec<u8>>,
@@ -88,6 +90,7 @@ const BESIDE_BIN: &[&str] = &[
     "VERSION", // Go
 ];
 
+/// The [`Anchors`] of one policy, with their real paths looked up on first use.
 pub(crate) struct Places {
     pub(super) anchors: Anchors,
     pub(super) preset: Preset,
@@ -141,7 +144,8 @@ impl Places {
 
     /// The private `TMPDIR`, if this policy has one.
     pub(super) fn scratch(&self) -> Option<&[u8]> {
-        // Its own name is not followed: a script could have replaced it with a link.
+        // Only the folder above it is resolved. A script could have replaced the `TMPDIR` itself
+        // with a link, and whatever that led to would become writable.
         let scratch = &self.anchors.scratch;
         let resolve = || names::join(&self.real(names::parent(scratch)), names::last_name(scratch));
         self.has_scratch.then(|| &self.real_scratch.get_or_init(resolve)[..])
@@ -241,7 +245,7 @@ impl Places {
         globs
     }
 
-    /// The same as the user would name them, with links left as spelled.
+    /// What `rule`'s pattern stands for as the user would name it, with links left unresolved.
     pub(super) fn globs_as_spelled(&self, rule: &Rule) -> Vec<PathGlob> {
         // `..` leads out of the real folder, not out of a link to it.
         let workspace_for = |relative: &[u8]| match relative.starts_with(b"..") {

@@ -1,12 +1,13 @@
 //! Which files are shown masked.
 //!
-//! A masked view stands in for a preset's guard alone. Where the user's own rule asks or denies, or
-//! a `!` lifts the guard, the file is not listed here, and the rules for reading decide as ever.
+//! A masked view replaces only the preset's own ask. Where a rule of the user's asks or denies, or
+//! a `!` lifts the preset's ask, the file is not masked, and the rules for reading decide.
 
+use super::PathRules;
 use super::followed::may_be_followed;
 use super::index::SystemTier;
 use super::table::{Probe, Table};
-use super::{PathRules, names};
+use crate::names;
 use crate::rule::{self, Part, Subject};
 use crate::{Access, Decision, Effect, Rule};
 
@@ -16,15 +17,17 @@ const BACKUP_ENDINGS: [&str; 7] = ["~", ".bak", ".backup", ".old", ".orig", ".sa
 /// A file that `secrets.files` or `secrets.settings` lists.
 #[derive(Clone, Debug)]
 pub struct SecretFile<'p> {
-    /// Every value counts, and not only those that look secret.
+    /// Every value in it is masked, and not only those that look secret.
     pub is_all_secret: bool,
     /// The answer to reading it masked.
     pub view: Decision<'p>,
     /// The path that it is listed under, which tells its format. A link makes it differ from the real one.
     pub name: Vec<u8>,
-    /// It is among the settings that a preset knows to be text, in whatever language.
+    /// The preset lists it as a tool's settings, so it is known to be text even if its format is
+    /// not known.
     pub is_known_text: bool,
-    /// No script can undo the listing, so a value that is put into the file stays masked.
+    /// It is listed under its real path, and not through a link that a script could remove. So a
+    /// value that is put into the file will still be masked at the next read.
     pub is_lasting: bool,
 }
 
@@ -67,7 +70,7 @@ impl PathRules {
     /// Settings that the preset lets be read because something points to them: a link from their
     /// usual name, or an include of git's. They are masked as they would be under that name.
     fn settings_elsewhere(&self, real: &[u8], typed: Option<&[u8]>) -> Option<SecretFile<'_>> {
-        // Most of what programs read lies there, and needs no search of the tables.
+        // Most of what programs read is under `/usr`, which holds no settings of the user's.
         if real.starts_with(b"/usr/") {
             return None;
         }
@@ -103,7 +106,9 @@ impl PathRules {
         named.map(|glob| glob.prefix.to_vec()).collect()
     }
 
-    /// Both lists in one table. An entry names files alone, but a `!` spares a whole folder.
+    /// `secrets.files` and `secrets.settings` in one table. An entry of the preset's matches only
+    /// files of that name, so that a folder called `.env` is not masked. A `!` covers a whole
+    /// folder.
     pub(super) fn secret_files(&self) -> &Table {
         self.secret_files.get_or_init(|| {
             let mut table = Table::default();

@@ -15,6 +15,7 @@ impl Probe<'_> {
     }
 }
 
+/// Patterns in the order of their rules. A search runs only those whose sketch fits the path.
 #[derive(Default)]
 pub(super) struct Table {
     /// Kept apart from the entries, so that a search reads little memory.

@@ -4,15 +4,16 @@
 //! Sharing only decides what a tool finds. Whether it may use what it finds is for the rules.
 
 use super::index::SystemTier;
-use super::{PathGlob, PathRules, names};
-use crate::formats::built_in::{Constant, TOOL_FOLDERS};
+use super::{PathGlob, PathRules};
+use crate::built_in::{Constant, TOOL_FOLDERS};
+use crate::names;
 use crate::rule::Part;
 use crate::{Access, Effect, glob};
 
 /// A kind of folder that tools find through a variable.
 #[derive(Clone, Copy)]
 pub struct ToolFolder {
-    /// That of the private one.
+    /// The name of the private folder, such as `cache`.
     pub name: &'static str,
     pub variable: &'static str,
     /// Where the user's is by default, from the home folder. Some kinds have no default.
@@ -30,12 +31,14 @@ impl ToolFolder {
         })
     }
 
-    /// The variables that keep a tool to its usual place, each with that place in the data folder.
+    /// Variables that belay sets so that a tool goes on using the user's data folder. Each comes
+    /// with the tool's place in that folder.
     pub fn pinned() -> impl Iterator<Item = (&'static str, &'static str)> {
         section("pinned").iter().map(|(variable, place)| (*variable, place.text()))
     }
 
-    /// The variables that offer a tool packages of the user's, each with their place in the home folder.
+    /// Variables that point a tool to packages that the user has already. Each comes with their
+    /// place in the home folder, and is set only if that exists.
     pub fn if_present() -> impl Iterator<Item = (&'static str, &'static str)> {
         section("if-present").iter().map(|(variable, place)| (*variable, place.text()))
     }
@@ -86,7 +89,7 @@ impl Sharing {
 }
 
 impl PathRules {
-    /// `users` is the user's own folder of that kind.
+    /// What is shared of `users`, which is the user's own folder of that kind.
     pub fn sharing(&self, kind: ToolFolder, users: &[u8]) -> Sharing {
         if self.decide(Access::Write, users, None).effect == Effect::Allow {
             return Sharing { if_listed: Share::Nothing, listed: Vec::new(), caches: Vec::new() };
@@ -102,7 +105,8 @@ impl PathRules {
         for grants in [self.grants(), self.system_grants(SystemTier::AsSpelled)] {
             for (glob, position) in grants.read.entries().iter().chain(grants.write.entries()) {
                 let rule = &self.rules[*position];
-                // Leave to read everything would share folders that their tools then cannot write.
+                // A grant for the whole folder is passed over. It can only be for reading here, and
+                // would share entries that their tools then could not write.
                 if names::is_within(&glob.prefix, users)
                     && !glob.matches(users)
                     && !rule.is_negated()

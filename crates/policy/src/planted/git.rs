@@ -3,8 +3,8 @@
 use bstr::ByteSlice;
 
 use super::{Setting, git_config};
-use crate::formats::built_in::PLANTED_CODE;
-use crate::paths::names::{ancestors, is_within, join, last_name, parent, strip_folder};
+use crate::built_in::PLANTED_CODE;
+use crate::names::{ancestors, is_within, join, last_name, parent, strip_folder};
 
 /// A file that decides which settings git reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +32,8 @@ impl GitFile {
 pub fn is_git_folder(folder: &[u8], common: Option<&[u8]>) -> bool {
     names_within_git(folder, common).any(|names| match names[..] {
         [] | [b"worktrees", _] => true,
-        // A submodule's name may have slashes, and a branch may be called `config`.
+        // A submodule's name may have slashes, so any depth counts. But beneath `refs`, a file
+        // called `config` is only a branch.
         [b"modules", _, ..] => !names.contains(&&b"refs"[..]),
         _ => false,
     })
@@ -40,7 +41,8 @@ pub fn is_git_folder(folder: &[u8], common: Option<&[u8]>) -> bool {
 
 /// Whether a symbolic link at `real` could stand in for the git folder of a submodule or a worktree.
 pub fn may_supply_git_settings(real: &[u8], target: &[u8], common: Option<&[u8]>) -> bool {
-    // git makes a link to a plain name to see whether links work. What that names is guarded too.
+    // git tests whether links work by making one to a name in the same folder. That is harmless,
+    // since its target is under the same guards.
     let stays_beside = !target.contains(&b'/') && !matches!(target, b"." | b".." | b"refs");
     names_within_git(real, common).any(|names| match names[..] {
         [b"modules" | b"worktrees"] => true,

@@ -15,7 +15,7 @@ pub(crate) use git::{GitPath, paths_that_git_reads};
 pub use git::{paths_in_git_config, places_of_hooks};
 pub use git_config::parse as parse_git_config;
 
-use crate::formats::built_in::PLANTED_CODE;
+use crate::built_in::PLANTED_CODE;
 use crate::glob::{self, Mode};
 
 /// One setting of a file. Its name has all its parts, joined by dots.

@@ -1,6 +1,7 @@
-//! A policy as each kind of actor meets it.
+//! A view of the policy for each kind of [`Actor`].
 //!
-//! The actors differ only under imported rules, so any other policy is its own view for them all.
+//! Only rules imported from another tool treat actors differently. Without those, every actor gets
+//! the policy itself.
 
 use std::sync::{Arc, OnceLock};
 
@@ -9,7 +10,8 @@ use crate::rule::{Actor, Aim};
 
 #[derive(Default)]
 pub(super) struct ByActor {
-    /// The first actor that some rule treats otherwise than a file tool.
+    /// The first actor, in the order of [`Actor`], that some rule spares. Those before it need no
+    /// view of their own.
     first_spared: Option<Actor>,
     views: [OnceLock<Box<Policy>>; 4],
 }

@@ -3,7 +3,7 @@
 //! No rule under `[network]` has a say here, so a host that is merely allowed gets nothing.
 
 use super::Policy;
-use crate::formats::built_in::{Constant, USUAL_HOSTS};
+use crate::built_in::{Constant, USUAL_HOSTS};
 use crate::network::{host_patterns, split_binding};
 use crate::rule::{Part, Subject};
 use crate::{Decision, Effect, Host, Rule};
@@ -17,7 +17,7 @@ pub struct SecretLabel<'a> {
     pub name: &'a str,
     /// The `host` or `host:port` that it came with.
     pub host: Option<&'a str>,
-    /// It starts as the value does.
+    /// Its placeholder. That keeps a prefix such as `ghp_`, which tells what kind of secret it is.
     pub placeholder: &'a [u8],
 }
 
@@ -30,13 +30,15 @@ impl Policy {
         is_tls: bool,
     ) -> Option<Decision<'_>> {
         let is_in = |hosts: &str| host_patterns(hosts).iter().any(|it| it.matches(host, port));
-        // With no port, plain HTTP is taken to be on its own, and not where TLS is expected.
+        // An entry with no port allows plain HTTP only on port 80. Otherwise a secret could go
+        // unencrypted to the host's port 443.
         let is_in_plain = |hosts: &str| {
             is_in(hosts) && (port == 80 || !host_patterns(hosts).iter().any(|it| it.has_port(0)))
         };
         let is_its_own =
             secret.host.is_some_and(|own| if is_tls { is_in(own) } else { is_in_plain(own) });
-        // A key of a tool's settings, such as netrc's `password`, names one secret for each host.
+        // A name such as netrc's `password` stands for a different secret at each host. A binding
+        // for that name must not send one host's password to another.
         let is_anothers =
             secret.name.contains(char::is_lowercase) && secret.host.is_some_and(|own| !is_in(own));
         let entry = self.bindings().rev().find_map(|(name, entry, rule)| {
@@ -68,7 +70,8 @@ impl Policy {
 }
 
 impl SecretLabel<'_> {
-    /// Whether some host beyond this machine makes a usual pair with it.
+    /// Whether it is known to belong with some host other than this machine, so that a first use
+    /// there would ask.
     pub fn has_usual_host(self) -> bool {
         self.host.is_some_and(|own| !is_local(own)) || self.kinds().next().is_some()
     }

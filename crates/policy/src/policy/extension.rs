@@ -32,7 +32,8 @@ impl Policy {
                     last.push(in_list(Subject::Read, Part::Allow));
                     after_preset.extend(lifting(Subject::Read, Part::Ask));
                 }
-                // An agent's state is its own to manage. Undo would rewind its memory along with its work.
+                // An agent's state is scratch, and so not journalled. Otherwise an undo of its work
+                // would rewind its memory too.
                 Part::Write => {
                     last.push(in_list(Subject::Write, Part::Scratch));
                     after_preset.extend(lifting(Subject::Read, Part::Ask));
@@ -42,7 +43,8 @@ impl Policy {
                     last.push(in_list(Subject::Network, Part::Allow));
                     after_preset.extend(lifting(Subject::Network, Part::Ask));
                 }
-                // Whoever hides a key from scripts does not mean to hide it from the agent.
+                // An `env.deny` that hides the model's key from scripts must not hide it from the
+                // agent.
                 Part::Env => {
                     last.push(in_list(Subject::Env, Part::Allow));
                     last.extend(lifting(Subject::Env, Part::Deny));
@@ -66,7 +68,9 @@ impl Policy {
         Policy { trusted, with_untrusted, preset, settings, by_actor }
     }
 
-    /// A `!` takes back only earlier entries, so one in `after_preset` reaches the preset's alone.
+    /// This policy with `after_preset` put right after the preset's rules, and `last` at the end. A
+    /// `!` takes back only earlier entries, so one in `after_preset` cannot lift a rule of the
+    /// user's.
     fn with_rules(&self, after_preset: Vec<Rule>, last: Vec<Rule>) -> Policy {
         let old = &self.trusted.rules[..];
         let (preset, others) =

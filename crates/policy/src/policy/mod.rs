@@ -1,4 +1,7 @@
 //! The layers in force, and every question that can be put to them.
+//!
+//! With an untrusted file, each request is decided twice, with its rules and without them, and the
+//! stricter answer counts. That is why such a file can tighten a policy but never loosen it.
 
 mod actors;
 mod credentials;
@@ -41,6 +44,7 @@ pub struct Policy {
     by_actor: actors::ByActor,
 }
 
+/// One stack of rules, with the index of each kind.
 struct RuleSet {
     rules: Arc<Vec<Rule>>,
     paths: PathRules,
@@ -173,8 +177,9 @@ impl Policy {
 
     /// Whether an earlier approval answers an ask about the file at `real`.
     ///
-    /// A folder's approval answers the entries that asked about the folder, and no others: it covers
-    /// a walk, but not a `.env` on the way. Leave to write answers only the `default` for reading.
+    /// Approving a folder answers only the entries that asked about that folder. So it covers a
+    /// walk of the folder, but not a `.env` in it, which has an ask of its own. Approving a write
+    /// lets the file be read too, unless an entry of `read.ask` names it.
     pub fn is_answered_by(
         &self,
         grant: &Grant,
@@ -344,7 +349,7 @@ impl Policy {
         self.keep_jobs_or(false)
     }
 
-    /// The same, with the answer to give if no layer says.
+    /// Whether background jobs outlive the call, or `default` if no layer says.
     pub fn keep_jobs_or(&self, default: bool) -> bool {
         self.settings.keep_jobs.unwrap_or(default)
     }

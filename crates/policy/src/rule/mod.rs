@@ -45,7 +45,9 @@ pub(crate) enum Dialect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reach {
     Everywhere,
+    /// Only those outside the workspace.
     BeyondWorkspace,
+    /// Only those that the preset does not grant.
     BeyondPreset,
     /// An exception that counts only if its own path lies within what its group refuses.
     WithinItsGroup,
@@ -61,7 +63,7 @@ pub(crate) enum Aim {
     FileTools,
 }
 
-/// What makes a request. Only imported rules tell these apart.
+/// Who makes a request. Only imported rules tell these apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Actor {
     /// An agent's file tool, or the shell itself.
@@ -96,7 +98,8 @@ pub struct Rule {
     pub(crate) stage: Option<Stage>,
     /// The position of the rule's layer in its policy.
     pub(crate) layer: usize,
-    /// A `default` that was reached through an untrusted file, which nothing may soften.
+    /// An untrusted file is in force, and this rule is in the set that includes it. Shared scratch
+    /// and approvals of folders must then not lift it, as they do an ordinary `default`.
     pub(crate) binding: bool,
 }
 
@@ -146,7 +149,8 @@ impl Rule {
         &self.source
     }
 
-    /// Whether no pattern matched, so that shared scratch or a folder's approval may still allow.
+    /// Whether this is an ordinary `default`, which decided because no pattern matched. The gate
+    /// may still allow such a request, in shared scratch or under an approved folder.
     pub fn is_default(&self) -> bool {
         self.list.part == Part::Default && !self.binding
     }
@@ -188,7 +192,8 @@ pub struct Decision<'p> {
 }
 
 impl<'p> Decision<'p> {
-    /// The stricter of two. In a tie a pattern beats a `default`, which is easier to lift.
+    /// The stricter of two. In a tie the one from a pattern wins, since the gate can lift a
+    /// `default`.
     pub(crate) fn or_stricter(self, other: Decision<'p>) -> Decision<'p> {
         let weight = |decision: Self| (decision.effect, decision.rule.list.part != Part::Default);
         if weight(other) > weight(self) { other } else { self }

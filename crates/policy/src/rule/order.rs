@@ -1,4 +1,7 @@
 //! Which of the matching entries decides.
+//!
+//! Within a list the last match counts, and a `!` takes back the matches before it. An imported `!`
+//! takes back only those of its own stage, so that an import can never lift the preset's guards.
 
 use super::{Decision, Effect, List, Part, Rule, Source, Subject};
 

@@ -47,6 +47,7 @@ impl Filter for Replacing {
     }
 }
 
+/// A body that is being carried, with how far it has got.
 pub struct Body {
     next: Framing,
     /// `None` once it has been finished.

@@ -1,4 +1,4 @@
-//! Looking inside compressed replies.
+//! Looks inside compressed replies, so that compression cannot carry a secret past the masking.
 
 use std::io::Write;
 
@@ -6,15 +6,17 @@ use belay_secrets::Replacing;
 use flate2::write::{MultiGzDecoder, ZlibDecoder};
 
 use super::body::{Filter, Outcome};
-use super::spelling::Masks;
 use crate::headers::Fields;
+use crate::spelling::Masks;
 
 /// Deflate expands a thousandfold at most, so this bounds what one step can make.
 const STRIDE: usize = 1 << 10;
+/// How much compressed data may wait while its content might still be the start of a secret.
 const MOST_WITHHELD: usize = 4 << 20;
 
 const BROKEN: &str = "the reply's compression is broken";
 
+/// A `Content-Encoding` that the proxy can undo.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Coding {
     Gzip,
@@ -22,7 +24,8 @@ pub enum Coding {
 }
 
 impl Coding {
-    /// One that cannot be read is an error, since it could hide a value.
+    /// The coding of a reply. One that the proxy cannot undo is an error, since it could hide a
+    /// secret.
     pub fn of(fields: &Fields) -> Outcome<Option<Self>> {
         let mut names: Vec<_> =
             fields.items("content-encoding").map(<[u8]>::to_ascii_lowercase).collect();
@@ -118,9 +121,10 @@ impl Filter for Decoding {
     }
 }
 
-/// Gives the compressed bytes themselves, once they are known to hold no value.
+/// Passes on the compressed bytes unchanged, once their content is known to hold no secret.
 ///
-/// A program that did not ask for compression wants those: some servers label a `.tar.gz` so.
+/// It serves a program that did not ask for compression. Some servers label a `.tar.gz` as
+/// gzip-encoded, and the program then expects the file as it is.
 pub struct Inspecting {
     decoder: Decoder,
     masking: Replacing,
@@ -135,12 +139,15 @@ impl Inspecting {
         Self { decoder: Decoder::new(coding), masking, unsettled: Vec::new(), withheld: Vec::new() }
     }
 
+    /// Whether a whole body holds no secret.
     pub fn passes(mut self, whole: &[u8]) -> bool {
         let mut output = Vec::new();
         whole.chunks(STRIDE).all(|piece| self.push(piece, &mut output).is_ok())
             && self.finish(&mut output).is_ok()
     }
 
+    /// Fails if masking changed anything. Otherwise it releases the withheld bytes, once all of
+    /// their content has been checked.
     fn settle(&mut self, masked: &[u8], output: &mut Vec<u8>) -> Outcome {
         if !self.unsettled.starts_with(masked) || self.withheld.len() > MOST_WITHHELD {
             return Err("the reply has a secret in compressed data");

@@ -1,4 +1,7 @@
 //! One request to a host that may be given a secret, and its reply.
+//!
+//! The order matters: read the request, ask about each secret that it uses, put the values in, and
+//! only then reach the server. The reply is masked on its way back.
 
 use std::os::fd::AsFd;
 use std::time::Instant;
@@ -16,11 +19,13 @@ use crate::request::Request;
 use crate::response::Complaint;
 use crate::{Credential, Origin, Route};
 
-/// A shorter value may be a word, which is not worth masking where it has never been sent.
+/// A secret at least this long is masked even in the replies of a host that was never given it. A
+/// shorter one may be an ordinary word there.
 const UNMISTAKABLE: usize = 16;
 
 impl Connection {
-    /// A request in plain HTTP comes with its `route`, and one from an opened tunnel does not.
+    /// Serves one request. In plain HTTP it comes with its `route`. In an opened tunnel it has
+    /// none, since the tunnel was routed already.
     pub(crate) fn exchange(
         &mut self,
         mut request: Request,
@@ -48,7 +53,7 @@ impl Connection {
         let masks = self.masks.masks(secrets, logins).map_err(failed)?;
         let reply = Reply::expect(&mut request, upstream.is_some(), masks);
 
-        // This comes last, since a server may not wait for as long as an ask takes.
+        // The server is reached last, since it might hang up while the user answers an ask.
         let kept = earlier.filter(|server| server.may_get_secrets);
         let mut server = match (kept.and_then(|server| server.reuse_for(&request)), route) {
             (Some(server), _) => server,
@@ -60,6 +65,7 @@ impl Connection {
         self.converse(&request, &mut server, upload, reply).map(|()| server)
     }
 
+    /// Reads the whole body, if its length is known and small.
     fn hold_body(&mut self, request: &mut Request) -> Result<Option<Vec<u8>>, Ending> {
         let Framing::Rest(length @ ..=LARGEST_HELD) = request.body else { return Ok(None) };
         let deadline = || Instant::now() + IDLE_TIME;
@@ -76,7 +82,10 @@ impl Connection {
         Ok(Some(self.client.unread.drain(..length as usize).collect()))
     }
 
-    /// The secrets that may be put in. A body that streams gets only those that need no ask.
+    /// The secrets that may be put into this request, after asking where that is needed.
+    ///
+    /// A body that is too large to hold cannot be searched beforehand. It gets only the secrets
+    /// that are granted already, or that the head uses.
     fn agree<'c>(
         &self,
         outbound: &mut Outbound,
@@ -108,7 +117,7 @@ impl Connection {
         let (client, is_reused, server) = (&mut self.client, server.is_reused, &mut server.peer);
         let broken = |reply: &Reply, server: &Peer, cause: &str| match reply.has_begun() {
             true => Ending::Reset,
-            // Where a kept connection is closed under it, a client tries again by itself.
+            // A server may close a reused connection at any time, and clients then retry.
             false if is_reused && server.has_ended => Ending::Close,
             false => cannot_reach(request, cause),
         };
@@ -125,7 +134,7 @@ impl Connection {
                     false => Complaint::new(400, format!("in the request, {problem}")).into(),
                 })?;
             }
-            // A server that stops reading may have said why.
+            // If the server stops reading, go on to its reply, which may say why.
             is_heard = is_heard && pass(&mut batch, server, &mut has_moved);
             let is_sent = upload.is_done() && !server.has_unsent();
             if is_heard && is_sent && client.has_ended && client.unread.is_empty() {
@@ -174,7 +183,8 @@ impl Connection {
     }
 }
 
-/// Sends what `to` takes, and says whether it is still there. Emptying its queue counts as a move.
+/// Sends as much of `batch` as `to` takes, and queues the rest. False if `to` has gone. `has_moved`
+/// is set if a full queue has emptied, since more can then be carried.
 fn pass(batch: &mut Vec<u8>, to: &mut Peer, has_moved: &mut bool) -> bool {
     let was_blocked = to.has_unsent();
     let sent = to.queue(batch).and_then(|()| to.flush());

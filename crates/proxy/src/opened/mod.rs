@@ -3,7 +3,6 @@
 //! A value must go only to the host that its [`Router`](crate::Router) agreed to, over TLS only once
 //! that host has been verified, and it must not come back to the program in the reply.
 
-mod authority;
 mod body;
 mod coding;
 mod exchange;
@@ -11,13 +10,9 @@ mod opening;
 mod outbound;
 mod range;
 mod reply;
-mod spelling;
-mod verifier;
 mod websocket;
 
-pub use authority::Opener;
-pub(crate) use opening::{Opening, Tunnel};
-pub(crate) use spelling::MaskCache;
+pub(crate) use opening::Opening;
 
 /// A body of a known length up to this is read whole, so that its new length can be announced.
 const LARGEST_HELD: u64 = 1 << 20;

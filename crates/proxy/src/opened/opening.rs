@@ -1,38 +1,36 @@
-//! Deciding whether to open a tunnel, and the handshakes that do it.
+//! Decides whether to open a tunnel, which is to read the requests inside it, and makes the TLS
+//! handshakes that this takes.
 //!
-//! While no secret has been granted to the host, opening only serves to see a first use. It must then
-//! break nothing, so whatever could not be opened is carried as it is.
+//! Until a secret has been granted to the host, opening only serves to notice a first use and ask.
+//! That is not worth breaking a program for, so a tunnel that cannot be opened is then carried
+//! unread.
 
 use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
 use std::time::Instant;
 
-use belay_policy::Host;
 use rustix::event::PollFlags;
 use rustls::server::Acceptor;
 
-use super::Opener;
-use super::authority::HTTP_1;
-use crate::connection::{Connection, Ending, Server, cannot_reach, describe};
+use crate::connection::{Connection, Ending, Server, Tunnel, cannot_reach, describe};
 use crate::dial::PATIENCE;
 use crate::request::Request;
+use crate::tls::HTTP_1;
+use crate::tls::Opener;
 use crate::wire::LONGEST_HEAD;
 use crate::{Origin, Route};
 
-/// A tunnel whose requests the proxy reads.
-pub struct Tunnel {
-    pub to: (Host, u16),
-    pub is_tls: bool,
-}
-
+/// What became of a tunnel.
 pub enum Opening {
-    /// There is no server if it could not be verified. The first request is then told why.
+    /// With the server, unless it failed verification. The first request then dials again, and gets
+    /// the reason as its reply.
     Opened(Option<Server>),
     LeftShut(Server),
 }
 
 impl Connection {
-    /// `server` has been dialled for `request`, and the program has been told so.
+    /// Opens the tunnel if a secret may go through it. `server` has been dialled for `request`, and
+    /// the program has been told that the tunnel stands.
     pub(crate) fn open(
         &mut self,
         request: &Request,
@@ -79,14 +77,15 @@ impl Connection {
             ready.and_then(|_| self.client.read()).map_err(|_| Ending::Reset)?;
         }
         Ok(match &self.client.unread[..] {
-            // The types of TLS's records.
+            // A TLS record starts with its type, and an HTTP request with its method.
             [20..=23, ..] => Some(true),
             start @ [b'A'..=b'Z', ..] if !start.starts_with(b"SSH-") => Some(false),
             _ => None,
         })
     }
 
-    /// Whether the program's hello leaves room for HTTP/1.1, as that of gRPC does not. It stays unread.
+    /// Whether the program's TLS hello accepts HTTP/1.1. That of gRPC, for one, does not. The hello
+    /// is left unread, for whoever answers it.
     fn offers_http_1(&mut self) -> bool {
         let (mut acceptor, deadline) = (Acceptor::default(), Instant::now() + PATIENCE);
         let mut used = 0;
@@ -114,7 +113,7 @@ impl Connection {
         let session = opener.answer_as(origin.host);
         let deadline = Instant::now() + PATIENCE;
         session.and_then(|it| self.client.start_tls(it, &self.hangup, deadline)).map_err(|error| {
-            // A program that merely goes away has nothing to be told.
+            // Only a failure of TLS itself is reported, and not a program that just hung up.
             if error.kind() == ErrorKind::Other {
                 self.router.report_failed_handshake(origin, &error.to_string(), &self.task);
             }

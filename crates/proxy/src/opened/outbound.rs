@@ -1,14 +1,17 @@
 //! Putting values into a request, in place of their placeholders.
+//!
+//! A value must not change how the request is framed, and is escaped to suit the place where it
+//! goes.
 
 use base64::Engine;
 use belay_secrets::{Replacing, Secret};
 
 use super::body::{Body, Outcome, Unchanged};
-use super::spelling::{BASE64, Pair, Spelling, filling_decoded, replacer};
 use crate::Credential;
 use crate::framing::Framing;
 use crate::headers::FRAMING;
 use crate::request::Request;
+use crate::spelling::{BASE64, Pair, Spelling, filling_decoded, replacer};
 
 /// A shorter placeholder would turn up by chance in a large upload.
 const SHORTEST_IN_BULK: usize = 8;
@@ -18,7 +21,7 @@ pub struct Outbound {
     pub request: Request,
     /// The body, if it was short enough to be read first.
     pub held: Option<Vec<u8>>,
-    /// Each `Basic` login that was changed, as it is now and as it was.
+    /// Each `Basic` login that got a value, in base64: as it is sent, and as the program wrote it.
     pub logins: Vec<Pair>,
 }
 
@@ -39,7 +42,8 @@ impl Outbound {
         self.held.is_none() && self.request.body != Framing::End
     }
 
-    /// A server would refuse a false login, where it might have served a request with none.
+    /// Drops the fields that hold the placeholder of a secret that may not be sent. A server would
+    /// refuse that as a wrong login, where it might serve a request that has none.
     pub fn do_without(&mut self, secret: &Secret) {
         self.request.fields.0.retain(|(name, value)| {
             FRAMING.contains(&&*name.to_ascii_lowercase()) || !field_mentions(value, secret)
@@ -52,8 +56,9 @@ impl Outbound {
         if credentials.is_empty() {
             return Ok(Body::new(framing, Unchanged, framing == Framing::ChunkSize));
         }
-        // Beside a login, a placeholder in the body is content, such as a log pasted into a comment.
-        // A yes to logging in is no leave to publish the value.
+        // If the head uses a secret to log in, its placeholder in the body is probably just text,
+        // such as a log pasted into a comment. Approving the login must not publish the value, so
+        // only a secret that a rule binds to the host is filled in there too.
         let in_body = credentials.iter().filter(|it| it.is_bound || !self.is_in_fields(&it.secret));
         let in_body: Vec<_> = in_body.map(|it| &it.secret).collect();
         let in_head: Vec<_> = credentials.iter().map(|it| &it.secret).collect();
@@ -113,7 +118,7 @@ impl Outbound {
     fn body_spelling(&self) -> Spelling {
         let kind = self.request.fields.all("content-type").next().unwrap_or_default();
         let kind = String::from_utf8_lossy(kind).to_ascii_lowercase();
-        // `curl -d` calls whatever it is given a form.
+        // `curl -d` labels any body as a form, even JSON.
         let is_json = self.held.as_ref().is_some_and(|held| held.starts_with(b"{"));
         match kind.split(';').next().unwrap_or_default().trim() {
             "application/x-www-form-urlencoded" if is_json => Spelling::Json,

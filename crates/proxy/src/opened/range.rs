@@ -6,9 +6,9 @@
 use belay_secrets::Replacing;
 
 use super::body::{Filter, Outcome};
-use super::spelling::Masks;
 use crate::headers::{Fields, decimal};
 use crate::response::Response;
+use crate::spelling::Masks;
 
 /// What the program asked for.
 #[derive(Clone, Copy)]
@@ -47,7 +47,8 @@ impl Range {
         }
     }
 
-    /// Makes a 206 answer what was asked, and gives the filter that does the same for its body.
+    /// Rewrites the head of a 206 for the range that the program asked for, and gives the filter
+    /// that cuts the body to match.
     pub fn narrow(self, response: &mut Response, masks: &Masks) -> Outcome<Trimming> {
         let (start, end, total) =
             sent_part(&response.fields).ok_or("the reply does not say which part it holds")?;
@@ -75,6 +76,7 @@ fn sent_part(fields: &Fields) -> Option<(u64, u64, String)> {
     Some((decimal(start.as_bytes())?, decimal(end.as_bytes())?, total.into()))
 }
 
+/// Masks a widened part, and cuts its margins off.
 pub struct Trimming {
     masking: Replacing,
     /// How much is still to be dropped from the start, and how much to be kept after that.

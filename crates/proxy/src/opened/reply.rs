@@ -1,4 +1,7 @@
-//! Taking values out of a reply. The request is first kept from asking for one that cannot be read.
+//! Replaces the secrets in a reply with their placeholders.
+//!
+//! Whatever could hide a secret from that is ruled out in the request beforehand: unknown
+//! compression, WebSocket extensions, and upgrades to other protocols.
 
 use std::sync::Arc;
 
@@ -8,14 +11,15 @@ use super::LARGEST_HELD;
 use super::body::{Body, Outcome};
 use super::coding::{Coding, Decoding, Inspecting};
 use super::range::Range;
-use super::spelling::Masks;
 use super::websocket::Frames;
 use crate::framing::{Asked, Framing};
 use crate::headers::FRAMING;
 use crate::peer::Peer;
 use crate::request::Request;
 use crate::response::Response;
+use crate::spelling::Masks;
 
+/// A reply on its way from the server to the program.
 pub struct Reply {
     asked: Asked,
     masks: Arc<Masks>,
@@ -32,6 +36,7 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// Changes `request` so that its reply can be read, and prepares for that reply.
     pub fn expect(request: &mut Request, is_via_upstream: bool, masks: Arc<Masks>) -> Self {
         let fields = &mut request.fields;
         let accepted = Coding::accepted(fields);
@@ -96,6 +101,7 @@ impl Reply {
         Ok(true)
     }
 
+    /// The length of the body, if it is small and the head cannot be written without seeing it.
     fn length_to_hold(&self, response: &Response, framing: Framing) -> Option<usize> {
         let Framing::Rest(length @ ..=LARGEST_HELD) = framing else { return None };
         let is_of_use = match Coding::of(&response.fields).ok()? {
@@ -117,7 +123,8 @@ impl Reply {
         }
     }
 
-    /// Chooses how to carry the body, and makes the head say so. `held` is its length, if it is unread.
+    /// Chooses how to carry the body, and changes the head to match. `held` is the body's length if
+    /// all of it is waiting in `unread`.
     fn plan(
         &mut self,
         response: &mut Response,
@@ -150,7 +157,8 @@ impl Reply {
                 Body::new(framing, super::body::Unchanged, false)
             }
             (None, false, None) if is_chunked || self.ends_by_closing => {
-                // A length that stands beside chunks is void, and a wrong one would mislead.
+                // Masking may change the length. Chunks override this field, but a wrong one could
+                // still mislead a client.
                 response.fields.remove("content-length");
                 Body::new(framing, Replacing::new(masks.exact.clone()), is_chunked)
             }
@@ -169,7 +177,7 @@ impl Reply {
         })
     }
 
-    /// Says whether the decoded body goes in chunks.
+    /// Changes the head for a body that is sent decoded, and says whether that goes in chunks.
     fn announce_decoded(&mut self, response: &mut Response) -> bool {
         let fields = &mut response.fields;
         fields.remove("content-encoding");

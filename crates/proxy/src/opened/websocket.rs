@@ -8,7 +8,7 @@ use std::sync::Arc;
 use belay_secrets::{Replacer, Replacing};
 
 use super::body::{Filter, Outcome};
-use super::spelling::Masks;
+use crate::spelling::Masks;
 
 const IS_FINAL: u8 = 0x80;
 const EXTENSION_BITS: u8 = 0x70;
@@ -18,14 +18,15 @@ const CONTINUATION: u8 = 0;
 /// A frame up to this size is waited for, so that it stays one frame.
 const LARGEST_WHOLE: u64 = 64 << 10;
 
+/// The filter for the frames that a server sends.
 pub struct Frames {
     unread: Vec<u8>,
     /// The first byte of the frame that is being read, and how much of its payload is to come.
     frame: Option<(u8, u64)>,
-    /// For the next fragment that is sent.
+    /// The opcode of the next fragment that is sent. Only a message's first has its type.
     opcode: u8,
     message: Replacing,
-    /// A control frame may not grow.
+    /// Masks control frames without changing their length, since they are limited to 125 bytes.
     control: Arc<Replacer>,
 }
 

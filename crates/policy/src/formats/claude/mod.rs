@@ -8,9 +8,9 @@ use modes::Mode;
 use paths::PathEntry;
 use sandbox::Sandbox;
 
-use super::diagnostic::closest;
 use super::document::{Field, Node, Outcome, find};
 use super::import::Import;
+use crate::diagnostic::closest;
 use crate::glob;
 use crate::rule::{Stage, Subject};
 use crate::{Effect, List};
@@ -120,7 +120,7 @@ fn split_entry<'n>(
 fn add_command(import: &mut Import, effect: Effect, pattern: &str, offset: usize) -> Outcome {
     let input = pattern.split_once(':').filter(|(_, value)| value.trim() != "*");
     match input.map(|(name, _)| name.trim()).filter(|_| effect != Effect::Allow) {
-        // Nothing runs outside belay.
+        // belay never runs a command outside its boundary, so there is nothing to refuse.
         Some(name @ "dangerouslyDisableSandbox") => import.note_meaningless(offset, name),
         Some(name) if BASH_INPUTS.contains(&name) => {
             import.skip(effect, pattern, "belay judges a command's words alone", offset);

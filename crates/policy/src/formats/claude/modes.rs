@@ -3,7 +3,7 @@
 //! Claude Code's prompt for each command and edit is what belay does away with, so the modes that
 //! only prompt change nothing. The modes that refuse are applied.
 
-use crate::formats::diagnostic::closest;
+use crate::diagnostic::closest;
 use crate::formats::document::{Field, Outcome, find};
 use crate::formats::import::{Import, Pattern};
 use crate::rule::{Aim, Part, Reach, Stage, Subject};
@@ -18,12 +18,14 @@ pub(super) const KEYS: &[&str] =
 const MODES: &[&str] =
     &["default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions"];
 
-/// What needs no rule: commands that only read or touch the shell's state, and those that wrap another.
+/// The commands that `dontAsk` lets run with no rule: those that only read, those that only change
+/// the shell's state, and those that run another command, which is judged by itself.
 const HARMLESS: &str = "ls,cat,echo,printf,pwd,head,tail,grep,find,wc,which,diff,stat,du,cd,test,\
     true,false,:,set,export,exit,timeout,nohup,command,builtin,xargs,git status,git diff,git log,git show,git blame,\
     git ls-files,git rev-parse";
 
-/// Each setting is the place where it was made.
+/// The settings that change the defaults. Each one that is on holds its offset in the file, so that
+/// the rules made from it can name their line.
 #[derive(Default)]
 pub(super) struct Mode {
     plans: Option<usize>,
@@ -65,13 +67,15 @@ impl Mode {
         Ok(mode)
     }
 
-    /// Whether an entry of `allow` counts, or names a place that is blocked.
+    /// Whether an entry of `allow` is applied. It is not if it names a place outside the working
+    /// folders, and a `block…` switch refuses that access.
     pub fn may_grant(&self, subject: Subject, pattern: &str) -> bool {
         !self.blocked.iter().any(|(blocked, _)| *blocked == subject)
             || !["//", "~", "../"].iter().any(|start| pattern.starts_with(start))
     }
 
-    /// Comes after all the entries, since it changes some of them.
+    /// Adds the rules for the mode. Call it after all entries have been read, since it changes
+    /// some.
     pub fn apply(self, import: &mut Import, sandbox_approves_commands: bool) -> Outcome {
         let is_approved = sandbox_approves_commands && self.plans.is_none();
         if let Some(offset) = self.plans {
@@ -88,7 +92,9 @@ impl Mode {
                     "`Bash` under `ask` is skipped, as the sandbox approves commands",
                 );
             }
-            // As a default, this spares `cd` and a program's own children. It still outranks every allow.
+            // An ask for `*` would also catch `cd` and the children of programs, which a `default`
+            // spares. But a `default` loses to an allow, and in Claude Code this ask wins, so the
+            // allows are removed.
             (Some(offset), _) => {
                 let allow = List::new(Subject::Commands, Effect::Allow);
                 import.layer.rules.retain(|rule| rule.list != allow);

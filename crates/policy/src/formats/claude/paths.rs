@@ -34,14 +34,15 @@ impl PathEntry<'_> {
         let name = |name: &str| if name == "**" { name.into() } else { name.replace("**", "*") };
         let names: Vec<String> = pattern.split('/').map(name).collect();
         let wildcard = glob::escape_except(&names.join("/"), r"*?[\");
-        // What is no pattern still names that very path.
+        // An entry that is not a valid pattern is taken as a literal path.
         match paths::check_pattern(&format!("./{wildcard}")) {
             Ok(()) => wildcard,
             Err(_) => glob::escape(pattern),
         }
     }
 
-    /// From the workspace. One name, with `/**` or without, is refused at any depth.
+    /// The pattern, starting at the workspace. As in gitignore, a single name matches at any depth.
+    /// So does `name/**`, but only in a deny or an ask.
     fn relative(&self, effect: Effect) -> String {
         let wildcard = self.wildcard();
         let path = wildcard.strip_prefix("./").unwrap_or(&wildcard).trim_end_matches('/');
@@ -53,7 +54,8 @@ impl PathEntry<'_> {
         }
     }
 
-    /// What the entry names, if that is not in the user's own settings.
+    /// The pattern with its start made explicit. `/path` is taken from the workspace, as it is in a
+    /// project's settings.
     fn anchored(&self, effect: Effect) -> String {
         let wildcard = self.wildcard();
         match wildcard.strip_prefix('/') {
@@ -95,7 +97,7 @@ pub(super) fn add_all(import: &mut Import, list: List, entries: &[PathEntry]) ->
             ("*", _) => Pattern::every_file(list.subject),
             _ => vec![for_the_agent(entry.anchored(effect))],
         };
-        // In the user's own settings, `/path` starts beside them.
+        // In `~/.claude/settings.json`, `/path` means `~/.claude/path`.
         let is_from_source = entry.pattern.starts_with('/') && !entry.pattern.starts_with("//");
         if is_from_source && import.origin.is_in_claude_home {
             patterns.push(for_the_agent(format!("~/.claude{}", entry.wildcard())));
@@ -107,7 +109,10 @@ pub(super) fn add_all(import: &mut Import, list: List, entries: &[PathEntry]) ->
     Ok(())
 }
 
-/// Relative entries with exceptions among them. Each match is judged apart from what is beneath it.
+/// Adds relative entries that have a `!` among them.
+///
+/// In gitignore a `!` can take back a file, but nothing inside a refused folder. So each entry
+/// becomes two rules: one for the path itself, and one for what is beneath it.
 fn add_carved(import: &mut Import, list: List, entries: &[&PathEntry]) -> Outcome {
     let path = |entry: &PathEntry| entry.relative(Effect::Deny);
     let stage = import.new_group();

@@ -102,7 +102,8 @@ impl<'a> Sandbox<'a> {
         for (path, offset) in document.strings(table, "denyRead")? {
             let stage = import.new_group();
             import.add_foreign(list, path_pattern(import, path), stage, offset)?;
-            // The narrower of the two wins, and which that is depends on where the workspace lies.
+            // Of a `denyRead` and an `allowRead`, the narrower wins. That cannot be told until the
+            // workspace is known, so it is left to `Reach::WithinItsGroup`.
             for &(path, offset) in &openings {
                 let text = format!("!{}", path_pattern(import, path).text);
                 import.add_foreign(

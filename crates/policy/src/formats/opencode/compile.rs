@@ -23,7 +23,8 @@ pub(super) fn add_rules(import: &mut Import, entries: &[Entry]) -> Outcome {
     let external = in_force(entries, &["external_directory"]);
     let mut external = set_defaults(import, &external, &[Subject::Read, Subject::Write]).to_vec();
     external.retain(|entry| {
-        // opencode asks about a folder plus `/*`, so there this would grant nothing.
+        // opencode matches these rules against `FOLDER/*`, so an allow with no final `*` grants
+        // nothing there, and must grant nothing here.
         let is_idle = entry.effect == Effect::Allow && !entry.resource.ends_with('*');
         if is_idle {
             import.skip(
@@ -42,7 +43,8 @@ pub(super) fn add_rules(import: &mut Import, entries: &[Entry]) -> Outcome {
     })
 }
 
-/// A policy can only refuse. Its `allow` takes back an earlier policy, and no rule.
+/// Adds opencode's `policies`. They can only refuse: an `allow` among them takes back an earlier
+/// policy, but grants nothing.
 pub(super) fn add_policies(import: &mut Import, policies: &[Entry]) -> Outcome {
     let commands = in_force(policies, &["bash", "shell"]);
     let stage = import.new_group();
@@ -85,8 +87,9 @@ fn set_defaults<'e>(
     }
 }
 
-/// Each entry joins its own list, and is taken back from the stricter lists that are in use.
-/// Milder lists need no such entry, since they are consulted later.
+/// Expresses "the last match wins" in our lists, where deny beats ask and ask beats allow. Each
+/// entry joins the list of its effect, and is added with a `!` to each stricter list that is in
+/// use.
 fn add_last_match_wins(
     import: &mut Import,
     entries: &[&Entry],

@@ -127,7 +127,8 @@ fn effect_of(import: &Import, node: &Node) -> Outcome<Effect> {
     import.document.choice(node, &Effect::STRICTEST_FIRST, Effect::name)
 }
 
-/// What another tool's entry holds is none of our business.
+/// The effect of an entry. A value that we cannot read is an error only for an action that belay
+/// judges. Entries for other tools are skipped later, whatever they hold.
 fn effect_for(import: &Import, action: &str, node: &Node) -> Outcome<Effect> {
     let is_ours = Entry::new(action, "", Effect::Deny, 0).applies_to(ACTIONS);
     effect_of(import, node).or_else(|problem| if is_ours { Err(problem) } else { Ok(Effect::Deny) })

@@ -1,4 +1,4 @@
-//! Arithmetic on absolute, tidy path names.
+//! Joins, splits and compares absolute, tidy paths as text. Nothing here looks at a file.
 
 use bstr::ByteSlice;
 

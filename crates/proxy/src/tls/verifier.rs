@@ -43,7 +43,8 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         match self.usual.verify_server_cert(own, intermediates, name, ocsp, now) {
-            // Its dates are checked before this is, so they were right.
+            // webpki checks the dates before it reports this error, so only the name is left to
+            // check.
             Err(Error::InvalidCertificate(CertificateError::Other(cause)))
                 if cause.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) =>
             {

@@ -12,9 +12,11 @@ pub type Pair = (Vec<u8>, Vec<u8>);
 
 /// Shorter texts turn up by chance, and masking them would spoil downloads.
 const SHORTEST_MASKED: usize = 4;
+/// The same limit for a value's base64 forms, and for what a value in base64 decodes to.
 const SHORTEST_DERIVED: usize = 8;
 
-/// It reads what lenient clients write, and a placeholder that stands for base64.
+/// A lenient decoder. Some clients omit the padding, and the placeholder for a value in base64 need
+/// not be exact base64 itself.
 pub const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new()
@@ -25,6 +27,7 @@ pub const BASE64: GeneralPurpose = GeneralPurpose::new(
 const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 const PATH: &AsciiSet = &QUERY.remove(b'/').remove(b':').remove(b'@').remove(b'+').remove(b'=');
 
+/// How text is escaped in one part of a message.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Spelling {
     Raw,
@@ -61,14 +64,16 @@ impl Spelling {
         }
     }
 
-    /// What puts a secret's value in. The program may have escaped the placeholder, or not.
+    /// The replacements that put a secret's value in, whether or not the program escaped the
+    /// placeholder.
     pub fn filling(self, secret: &Secret) -> [Pair; 2] {
         let value = self.of(&secret.decoded);
         [(secret.placeholder.clone(), value.clone()), (self.of(&secret.placeholder), value)]
     }
 }
 
-/// npm keeps a password in base64, and sends what that decodes to as text, even for a placeholder.
+/// The replacement for a secret that the program decodes before sending it. npm keeps a password in
+/// base64, and so sends the decoded placeholder, which must become the decoded value.
 pub fn filling_decoded(secret: &Secret) -> Option<Pair> {
     let placeholder = BASE64.decode(&secret.placeholder).ok()?;
     Some((String::from_utf8_lossy(&placeholder).as_bytes().into(), text_within(secret)?))
@@ -86,9 +91,10 @@ pub fn replacer(pairs: impl IntoIterator<Item = Pair>) -> Result<Arc<Replacer>, 
 
 /// What takes values out of the replies of one host.
 pub struct Masks {
-    /// It gives whole placeholders.
+    /// Replaces each value with its whole placeholder, which may change a body's length.
     pub exact: Arc<Replacer>,
-    /// It cuts or pads them to the length of what they replace, for a body whose length is fixed.
+    /// Cuts or pads each placeholder to the length of what it replaces, for a body whose length has
+    /// been announced.
     pub fitted: Arc<Replacer>,
     pub changes_lengths: bool,
     pub longest: usize,
@@ -143,7 +149,8 @@ fn echoes(secret: &Secret) -> Vec<Pair> {
     pairs
 }
 
-/// Encoders differ in what they escape. These are the ways of the common ones, from our own.
+/// How common encoders would write the text that we escape as `ours`. They differ in which
+/// characters they escape.
 fn dialects(spelling: Spelling, ours: &str) -> Vec<String> {
     let changes: &[&[(&str, &str)]] = match spelling {
         Spelling::Raw | Spelling::Path => &[],

@@ -3,79 +3,12 @@
 //! A process chooses its own name and arguments. So nothing here may open a file or a host that the
 //! rules close: it only sharpens a guard rail, or spares a needless ask.
 
+mod options;
+
 use bstr::ByteSlice;
 
-use crate::commands::Style::{Clustered, Getopt, Words};
-use crate::commands::{Program, program};
-use crate::paths::names::{last_name, parent};
-
-const OWNERSHIP: &str =
-    "R|recursive f|silent|quiet v|verbose c|changes h|no-dereference reference= from=";
-const CONTAINERS: &str = "H|host= c|context= config= l|log-level= D|debug";
-const GRADLE: &str = "m|dry-run x|exclude-task= p|project-dir= P|project-prop= D|system-prop=";
-
-#[rustfmt::skip]
-pub(crate) const PROGRAMS: &[Program] = &[
-    program("rm", Getopt, "r|R|recursive f|force d|dir v|verbose"),
-    program("rmdir", Getopt, "p|parents v|verbose"),
-    program("mkdir", Getopt, "p|parents v|verbose m|mode="),
-    program("cp", Getopt, "r|R|recursive f|force a|archive l|link s|symbolic-link u|update n|no-clobber t|target-directory= S|suffix="),
-    program("mv", Getopt, "f|force u|update n|no-clobber t|target-directory= S|suffix="),
-    program("ln", Getopt, "s|symbolic f|force n|no-dereference r|relative t|target-directory= S|suffix="),
-    program("ls", Getopt, "a|all A|almost-all R|recursive r|reverse d|directory I|ignore= w|width= T|tabsize="),
-    program("chmod", Getopt, OWNERSHIP),
-    program("chown", Getopt, OWNERSHIP),
-    program("chgrp", Getopt, OWNERSHIP),
-    program("sed", Getopt, "i|in-place n|quiet|silent E|r|regexp-extended z|null-data e|expression= f|file= l|line-length="),
-    program("grep", Getopt, "r|recursive R|dereference-recursive i|ignore-case v|invert-match e|regexp= f|file= m|max-count= A|after-context= B|before-context= C|context= d|directories= D|devices= include= exclude= exclude-dir="),
-    program("tee", Getopt, "a|append"),
-    program("truncate", Getopt, "s|size= r|reference= c|no-create"),
-    program("shred", Getopt, "u|remove f|force z|zero n|iterations= s|size="),
-    program("tar", Getopt, "x|extract|get c|create t|list z|gzip P|absolute-names f|file= C|directory= T|files-from= X|exclude-from="),
-    program("rsync", Clustered, "r|recursive a|archive n|dry-run e|rsh="),
-    program("curl", Clustered, "X|request= d|data= F|form= T|upload-file= o|output= H|header= u|user= O|remote-name k|insecure L|location s|silent"),
-    program("wget", Clustered, "O|output-document= r|recursive q|quiet"),
-    program("git", Getopt, "C= c= git-dir= work-tree= namespace= config-env= attr-source= super-prefix= p|paginate P|no-pager"),
-    program("git push", Getopt, "f|force force-with-lease d|delete mirror prune u|set-upstream n|dry-run no-dry-run o|push-option= repo= receive-pack|exec="),
-    program("git send-pack", Getopt, "f|force force-with-lease mirror n|dry-run no-dry-run"),
-    program("git clean", Getopt, "f|force n|dry-run e|exclude="),
-    program("git commit", Getopt, "a|all n|no-verify m|message= F|file="),
-    program("git add", Getopt, "A|all f|force u|update p|patch"),
-    program("git rm", Getopt, "f|force n|dry-run"),
-    program("git branch", Getopt, "d|delete f|force m|move"),
-    program("git tag", Getopt, "d|delete f|force a|annotate m|message="),
-    program("git checkout", Getopt, "f|force"),
-    program("git switch", Getopt, "f|force|discard-changes c|create= C|force-create="),
-    program("git restore", Getopt, "S|staged W|worktree s|source="),
-    program("git rebase", Getopt, "i|interactive x|exec="),
-    program("npm", Clustered, "g|global f|force y|yes D|save-dev s|silent q|quiet verbose if-present workspaces C|prefix= w|workspace= registry="),
-    program("pnpm", Clustered, "g|global r|recursive D|save-dev s|silent w|workspace-root if-present parallel C|dir= F|filter="),
-    program("yarn", Clustered, "D|dev s|silent verbose cwd="),
-    program("pip", Clustered, "U|upgrade y|yes r|requirement= e|editable= i|index-url="),
-    program("cargo", Clustered, "C= Z= config= color= p|package= r|release v|verbose q|quiet n|dry-run locked offline frozen"),
-    program("python", Clustered, "m= c= W= X="),
-    program("poetry", Clustered, "C|directory= P|project= n|no-interaction q|quiet v|verbose"),
-    program("uv", Clustered, "directory= project= q|quiet v|verbose n|no-cache offline"),
-    program("mvn", Clustered, "f|file= s|settings= P|activate-profiles= D|define= projects="),
-    program("gradle", Clustered, GRADLE),
-    program("gradlew", Clustered, GRADLE),
-    program("make", Clustered, "C|directory= f|file|makefile= B|always-make n|dry-run|just-print"),
-    program("node", Clustered, "e|eval= p|print r|require="),
-    program("docker", Clustered, CONTAINERS),
-    program("docker rm", Clustered, "f|force v|volumes"),
-    program("docker rmi", Clustered, "f|force"),
-    program("docker run", Clustered, "v|volume= e|env= u|user= p|publish= d|detach"),
-    program("docker system", Clustered, "a|all f|force"),
-    program("podman", Clustered, CONTAINERS),
-    program("kubectl", Clustered, "n|namespace= context= kubeconfig= s|server= f|filename= A|all-namespaces"),
-    program("gh", Clustered, "R|repo= X|method="),
-    program("find", Words, ""),
-    program("go", Words, "C="),
-    program("java", Words, "cp|classpath|class-path="),
-    program("terraform", Words, ""),
-    program("tofu", Words, ""),
-    program("terragrunt", Words, ""),
-];
+use crate::names::{last_name, parent};
+pub(crate) use options::{Program, Style};
 
 /// The programs that change nothing under `--dry-run`. Others, such as Yarn 1, ignore the option.
 const WITH_DRY_RUN: &str = "git npm pnpm bun deno jsr node python cargo poetry uv gradle gradlew \
@@ -100,7 +33,7 @@ fn is_among(names: &str, program: &[u8]) -> bool {
 }
 
 /// `pip3` and `pip3.12` count as `pip`.
-pub(crate) fn without_version(name: &[u8]) -> &[u8] {
+fn without_version(name: &[u8]) -> &[u8] {
     name.trim_end_with(|character| character.is_ascii_digit() || character == '.')
 }
 
@@ -164,7 +97,8 @@ pub fn is_folder_of_state(name: &[u8]) -> bool {
     )
 }
 
-/// Whether it skips a file whose descriptor has another inode than its name, as GNU's copiers do.
+/// Whether the program compares the inode of a file that it opened with that of its name, and skips
+/// the file if they differ. A masked view would fail that check.
 pub fn checks_what_it_opened(program: &[u8]) -> bool {
     matches!(last_name(program), b"cp" | b"mv" | b"install")
 }
@@ -178,7 +112,7 @@ pub fn is_bytecode_cache(path: &[u8]) -> bool {
     path.split_str("/").any(|name| name == b"__pycache__")
 }
 
-/// Whether pnpm made a file of this name, to see where it can be linked to.
+/// Whether this is the name of a file that pnpm makes only to test where hard links work.
 pub fn is_trial_of_linking(name: &[u8]) -> bool {
     name.starts_with(b"_tmp_")
 }
@@ -291,8 +225,8 @@ pub fn signs_through_agent(words: &[Vec<u8>]) -> bool {
     }
 }
 
-/// Whether this is gpg with no order to change its keys. It then does without its seed, and
-/// without tidying them.
+/// Whether this is gpg, with no option that changes its keys. It then works even if it cannot
+/// update its random seed or tidy its keyring.
 pub fn only_uses_keyring(words: &[Vec<u8>]) -> bool {
     const CHANGES: &str = "import fast-import gen full quick edit delete recv refresh fetch locate \
                            search sign-key lsign update check-trustdb change passwd card";
@@ -303,9 +237,11 @@ pub fn only_uses_keyring(words: &[Vec<u8>]) -> bool {
     words.first().is_some_and(|name| is_among("gpg", name)) && !words.iter().any(changes)
 }
 
-/// Whether it is named like the lock on gpg's public keys, or like the file that such a lock is made from.
-/// The name with which gpg tries out hard links is left out: once it relies on those, it never gives
-/// up on a lock that it may not take.
+/// Whether `path` is named like a lock on gpg's public keys, or like the file that gpg makes such a
+/// lock from.
+///
+/// The name with which gpg tests hard links is left out on purpose. If that test passes, gpg locks
+/// by hard links, and then retries for ever on a lock that it is refused.
 pub fn is_lock_of_keyring(path: &[u8]) -> bool {
     let name = last_name(path);
     name.starts_with(b".#lk0x") && name.last().is_some_and(u8::is_ascii_digit)

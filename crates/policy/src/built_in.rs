@@ -1,6 +1,5 @@
-//! The files in `presets/`, as the build step parsed them.
-
-use super::document::{Field, Node, Value};
+//! The files in `presets/`, which `build.rs` turns into constants so that no start has to parse
+//! them.
 
 include!(concat!(env!("OUT_DIR"), "/presets.rs"));
 
@@ -35,27 +34,5 @@ impl Constant {
     /// The strings that a table lists under `key`.
     pub fn list(&self, key: &str) -> &'static [&'static str] {
         self.get(key).map_or(&[], Constant::items)
-    }
-
-    /// A table in the form in which a user's file is read.
-    pub(super) fn fields(&self) -> Vec<Field> {
-        let field = |(key, value): &(&'static str, Constant)| Field {
-            key: (*key).into(),
-            offset: 0,
-            node: value.node(),
-        };
-        self.entries().iter().map(field).collect()
-    }
-
-    fn node(&self) -> Node {
-        let value = match *self {
-            Constant::Text(text) => Value::Text(text.into()),
-            Constant::Boolean(flag) => Value::Boolean(flag),
-            Constant::List(items) => {
-                Value::Array(items.iter().map(|text| Constant::Text(text).node()).collect())
-            }
-            Constant::Table(_) => Value::Table(self.fields()),
-        };
-        Node { offset: 0, value }
     }
 }

@@ -26,7 +26,7 @@ struct Details {
 
 impl Diagnostic {
     /// `before` and `after` are the parts of the line on each side of the place.
-    pub(super) fn new(
+    pub(crate) fn new(
         file: Arc<str>,
         line: u32,
         before: &str,
@@ -41,7 +41,7 @@ impl Diagnostic {
         Diagnostic(Box::new(Details { file, line, column, before, after, message, help: None }))
     }
 
-    pub(super) fn with_help(mut self, help: impl Into<String>) -> Self {
+    pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(printable(help.into()));
         self
     }
@@ -85,7 +85,7 @@ impl fmt::Display for Diagnostic {
 impl std::error::Error for Diagnostic {}
 
 /// The one of `known` that `word` is most likely a slip for.
-pub(super) fn closest<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
+pub(crate) fn closest<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
     let plain = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
     let word = plain(word);
     let distances = known.iter().map(|name| (strsim::osa_distance(&word, &plain(name)), *name));
@@ -94,7 +94,7 @@ pub(super) fn closest<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
 }
 
 /// "Did you mean", or else the choices.
-pub(super) fn suggestion(word: &str, known: &[&str]) -> String {
+pub(crate) fn suggestion(word: &str, known: &[&str]) -> String {
     match closest(word, known) {
         Some(name) => format!("did you mean `{name}`?"),
         None => format!("use one of: {}", known.join(", ")),

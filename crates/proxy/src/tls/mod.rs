@@ -2,6 +2,8 @@
 //!
 //! The authority's key never leaves memory, and nothing is made before it is first needed.
 
+mod verifier;
+
 use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, OnceLock};
@@ -15,9 +17,9 @@ use rcgen::{
 use rustls::pki_types::{PrivatePkcs8KeyDer, ServerName};
 use rustls::{ClientConfig, ClientConnection, ServerConfig, ServerConnection};
 
-use super::verifier::{Verifier, provider};
+use verifier::{Verifier, provider};
 
-/// The one protocol that the proxy can read.
+/// HTTP/1.1's name in a TLS handshake. It is the only protocol that the proxy can read.
 pub const HTTP_1: &[u8] = b"http/1.1";
 /// A binding for a whole domain could otherwise fill memory with certificates.
 const MOST_CERTIFICATES: usize = 256;
