@@ -1,4 +1,5 @@
-//! What confinement needs to know of a whole agent, and how it hands over those who call on belay.
+//! What confinement needs to know about an agent under `belay run`, and the channel by which a
+//! belay inside, such as a hook or the stand-in for bash, reaches the one outside.
 
 use std::fs::File;
 use std::io;
@@ -10,7 +11,7 @@ use belay_gate::Caller;
 /// No such file exists. The supervisor answers an attempt to open it with a socket that leads to belay.
 pub(crate) const CHANNEL: &str = "/dev/belay-channel";
 
-/// From inside belay: a socket that leads to it, or `None` if it takes no visitors.
+/// From inside belay: a socket to the outer belay, or `None` if that offers no channel.
 pub fn open_channel() -> io::Result<Option<UnixStream>> {
     match File::open(CHANNEL) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -38,10 +39,12 @@ pub trait Agent: Send + Sync {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Start {
-    /// It is another part of the agent, as a launcher starts, and keeps the agent's rights.
+    /// It is another part of the agent, such as the program behind a launcher, and keeps the
+    /// agent's rights.
     Own,
+    /// It runs with the lesser rights of all that the agent starts.
     Helper,
-    /// belay has done its job for it, so it succeeds without running.
+    /// belay has already done what it would do, so it exits with status 0 without running.
     Done,
     /// The agent does without it, so it is not found.
     Skipped,
@@ -56,7 +59,7 @@ pub struct Visitor {
     pub caller: Caller,
 }
 
-/// Where a process stands. The supervisor finds this out, and the process has no say in it.
+/// Who started a visitor. The supervisor finds this out itself, so the process cannot lie about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
     Agent,

@@ -1,5 +1,9 @@
 //! Starts real programs, and turns their system calls into gate calls.
 //!
+//! What it must uphold: no instruction of a program runs before it is confined, a file or a host is
+//! reached only through the gate, and no process outlives the belay that started it. Where the
+//! confinement that the policy names cannot be had, the program is refused.
+//!
 //! docs/programs.md says what is enforced. ARCHITECTURE.md says how.
 
 mod agent;
@@ -22,20 +26,21 @@ pub struct Launch<'a> {
     /// The file to execute, absolute or from the caller's folder.
     pub file: &'a [u8],
     pub words: &'a [Vec<u8>],
-    /// What it is told that it is called, in place of the first word.
+    /// Its `argv[0]`, if that is not the first word.
     pub name: Option<&'a [u8]>,
     pub environment: &'a [(Vec<u8>, Vec<u8>)],
     /// Its folder, umask, descriptors and task.
     pub caller: &'a Caller,
     /// The signals that it starts out ignoring. Signal 1 is the lowest bit.
     pub ignored_signals: u64,
-    /// Those that differ from the host's.
+    /// The limits that `ulimit` has changed from those of the host process.
     pub resource_limits: &'a [(Resource, Limit)],
     /// Told how to signal the program, once it runs.
     pub on_start: &'a dyn Fn(Signallers),
     /// Told of the processes that it leaves running. The result is dropped once they have gone.
     pub on_remains: &'a dyn Fn(Remains) -> Box<dyn Send>,
-    /// How it signals a job that goes by no real id.
+    /// Signals a job of the shell's that is no real process, when the program calls `kill` with its
+    /// id.
     pub signal_job: Option<JobSignaller>,
     /// Set if it is a whole agent, of which a session can have one.
     pub agent: Option<Arc<dyn Agent>>,

@@ -46,7 +46,8 @@ pub struct Gate {
     pub(crate) trust: Trust,
     pub(crate) approver: Option<Approver>,
     pub(crate) approvals: Approvals,
-    /// The files that were used by an answer, and not by the policy.
+    /// The files that only an approval let a command or a tool use. An agent that reads one again
+    /// by itself is refused in silence, so that the user is not asked twice.
     pub(crate) lent: Mutex<HashSet<Vec<u8>>>,
     pub(crate) temporary_entries: TemporaryEntries,
     /// The names of the host's variables that scripts do not get.
@@ -71,14 +72,15 @@ impl Gate {
         &self.state
     }
 
-    /// Keeps the host's terminal from scripts and programs, because asks are answered on it by one
-    /// key. To them it is then as if there were none.
+    /// Makes it seem to scripts and programs that there is no terminal. Asks are answered there by
+    /// one key, which they must not be able to read or send.
     pub fn withhold_terminal(&self) {
         self.is_terminal_withheld.store(true, Relaxed);
     }
 
-    /// The locale where no variable names one. It is `C` for programs, which belay must agree with.
-    /// Without them, or under `locked`, which passes no variable in, UTF-8 is the better guess.
+    /// The locale to use when no variable names one. Real programs then use `C`, and belay must
+    /// agree with them. With programs off, or under `locked`, which passes no variable in, UTF-8 is
+    /// the better guess.
     pub fn unnamed_locale(&self) -> crate::Locale {
         let is_bare =
             !self.policy.programs() || self.policy.preset() == belay_policy::Preset::Locked;
@@ -115,7 +117,7 @@ impl Gate {
         self.environment_from(host, &self.policy)
     }
 
-    /// The same, from other variables than the host's and with the filter of `rights`.
+    /// Like [`Gate::environment`], but starting from `inherited`, and filtered by `rights`.
     pub fn environment_from(
         &self,
         inherited: impl IntoIterator<Item = (Vec<u8>, Vec<u8>)>,
@@ -126,7 +128,8 @@ impl Gate {
         self.completed(variables, rights)
     }
 
-    /// The same for an agent's own process, which keeps its state in the user's own folders.
+    /// The variables for an agent's own process. It gets no private folders for tools, since its
+    /// state is in the user's own.
     pub fn environment_for_agent(
         &self,
         inherited: impl IntoIterator<Item = (Vec<u8>, Vec<u8>)>,
@@ -150,6 +153,7 @@ impl Gate {
         inherited.into_iter().filter_map(pass).collect()
     }
 
+    /// Adds what belay itself sets: `TMPDIR`, the variables that were passed in, and the proxy's.
     fn completed(
         &self,
         mut variables: Vec<(Vec<u8>, Vec<u8>)>,

@@ -1,9 +1,13 @@
 //! The only door to the host: resolve, decide, ask, journal, act, record.
 //!
 //! A [`Gate`] holds a workspace's policy and the approvals that outlast a command. A [`Run`] is one
-//! line of work through it, with its own step, refusals and rights, and several can be live at once.
-//! A [`Caller`] holds what the kernel would keep for a process (working folder, umask, descriptors),
-//! and every file call is a method of it.
+//! line of work through it, with its own step, refusals and rights, and several can be live at
+//! once. A [`Caller`] holds what the kernel would keep for a process (working folder, umask,
+//! descriptors), and every file call is a method of it. Each module adds the methods for its own
+//! subject to these three.
+//!
+//! What it must uphold: nothing is done for a script before it has been judged, the place that was
+//! judged is the place that is acted on, and a change is saved for undo before it is made.
 //!
 //! The crates above may not depend on `belay-host` or `belay-runtime`, which judge nothing. What is
 //! harmless of those two is passed on from here.

@@ -116,7 +116,8 @@ impl Run {
         refusals
     }
 
-    /// It lies in scratch, where scripts can read it. With no scratch it lies beside the job's record.
+    /// Makes the file for a kept job's output. It lies in the private `TMPDIR`, where scripts can
+    /// read it, or beside the job's record if there is none.
     pub fn create_job_log(self: &Arc<Self>, id: u32) -> Result<JobLog> {
         let name = format!("job-{id}-{:04x}.log", system::ticks() as u16);
         if let Some(folder) = self.gate.temporary_folder() {

@@ -1,4 +1,8 @@
 //! Temporary files: the workspace's private `TMPDIR`, and its own entries in folders like `/tmp`.
+//!
+//! In a shared folder a script may make new entries and use those that this workspace made.
+//! Anything else there may be the user's private work, or another workspace's, and is left to the
+//! rules.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -19,11 +23,13 @@ const MAX_IDLE: Duration = Duration::from_secs(10 * 24 * 60 * 60);
 
 pub(crate) struct Scratch {
     private: Vec<u8>,
-    /// A failure is not kept, since its cause may pass.
+    /// The private folder has been made. After a failure this stays false, so that it is tried
+    /// again.
     is_prepared: AtomicBool,
     /// The fingerprints of shared entries that this session made, by path.
     made: Mutex<HashMap<Vec<u8>, String>>,
-    /// Where programs were let bind a socket, which they make themselves and unseen.
+    /// The paths at which a program was allowed to bind a socket. The kernel makes the file, so
+    /// belay records it as the workspace's only when it is first used.
     awaited_sockets: Mutex<HashSet<Vec<u8>>>,
 }
 
@@ -83,7 +89,7 @@ impl Run {
         }
         match fs::symlink_metadata(as_path(entry)) {
             Err(error) => error.kind() == std::io::ErrorKind::NotFound,
-            // What any user of the machine may read is no private work.
+            // A file that every user of the machine may read is not private.
             Ok(loose) if access == Access::Read && loose.is_file() && loose.mode() & 0o004 != 0 => {
                 true
             }
@@ -111,7 +117,8 @@ impl Run {
         }
     }
 
-    /// What a rule makes scratch is writable without one.
+    /// Whether `real` is an entry of a shared folder that must be recorded to stay usable. One that
+    /// a rule makes scratch is writable anyway.
     fn needs_record(&self, real: &[u8]) -> bool {
         self.shared_entry(real) == Some(real) && !self.rights.is_scratch(real)
     }
@@ -150,8 +157,8 @@ fn fingerprint(metadata: &fs::Metadata) -> String {
     format!("{}:{}:{}", metadata.ino(), metadata.uid(), belay_host::birth_stamp(metadata))
 }
 
-/// Makes a workspace's folder, which is named `prefix` and a key, or marks it as used. A new one
-/// has those of other workspaces removed that have been idle for `max_idle`.
+/// Makes a workspace's private folder, or marks it as used. Its name is `prefix` and a key. Making
+/// a new one also removes those of other workspaces that have been idle for `max_idle`.
 pub(crate) fn make_private(
     private: &[u8],
     prefix: &str,

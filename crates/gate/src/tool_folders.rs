@@ -67,7 +67,8 @@ impl ToolFolders {
         self.kinds.iter().filter_map(with_usual).filter(|(usual, users)| usual != users).collect()
     }
 
-    /// The user's folder of data that a tool would have meant by `path`, were it shared.
+    /// If `path` is in the private folder for data, the entry of the user's own folder that it
+    /// stands in for.
     pub(crate) fn users_data_for(&self, path: &[u8]) -> Option<Vec<u8>> {
         let mut names = path::components(path::beneath(&self.top, path)?);
         let first = names.next().filter(|first| *first == b"data")?;
@@ -75,13 +76,14 @@ impl ToolFolders {
         Some(path::join(users, names.next()?))
     }
 
-    /// The user may have installed something since the last script.
+    /// Has the links brought up to date at the next use, since the user may have installed
+    /// something.
     pub(crate) fn begin_script(&self) {
         self.is_prepared.store(false, SeqCst);
     }
 
-    /// The user's own name for what `path` reaches through a link that shares it. Rules know a file
-    /// by that name, and a script could have typed it just as well.
+    /// If `path` goes through a link that shares something of the user's, the same file by its path
+    /// in the user's folder. Rules are written for that path, so it is the one to judge.
     pub(crate) fn users_name(&self, path: &[u8], follows_last: bool) -> Option<Vec<u8>> {
         let within = path::beneath(&self.top, path).filter(|_| !self.top.is_empty())?;
         let mut names = path::components(within);
@@ -142,7 +144,8 @@ impl Gate {
         }
         if let Ok(top) = open_top(top) {
             for (kind, users) in kinds {
-                // A single tool makes its own folder, so most of these cost one look.
+                // Only the XDG folders are always made. One for a single tool is needed only if the
+                // user has something to share, since the tool makes its own.
                 if !kind.variable.starts_with("XDG_") && !as_path(users).exists() {
                     continue;
                 }
@@ -177,7 +180,8 @@ struct Mirror<'a> {
 }
 
 impl Mirror<'_> {
-    /// Puts right the private entry that stands for the user's at `users`. What a tool made is kept.
+    /// Brings up to date the private entry that stands for the user's at `users`. What a tool has
+    /// made is never deleted.
     fn entry(
         &self,
         (folder, name, found): (&Folder, &[u8], Option<FileKind>),
@@ -189,7 +193,8 @@ impl Mirror<'_> {
             (None, Share::Whole) => return folder.make_link(name, users),
             (None, Share::Part) => folder.make_folder(name, 0o700)?,
             (Some(FileKind::Folder), Share::Part) => {}
-            // A tool made it before the user had one, or shared it.
+            // A tool made this entry before the user's existed or was shared. Move it aside for the
+            // link.
             (Some(FileKind::Folder | FileKind::File), Share::Whole) => {
                 let aside = [name, format!(".{:x}.aside", system::ticks()).as_bytes()].concat();
                 folder.rename_new(name, folder, &aside)?;
@@ -213,14 +218,16 @@ impl Mirror<'_> {
         let listing = fs::read_dir(as_path(users)).into_iter().flatten().flatten();
         let mut shareable: BTreeSet<_> =
             listing.map(|it| it.file_name().into_encoded_bytes()).collect();
-        // A link to nowhere would not do: programs take it for a file that is in their way.
+        // Make each shared cache that is missing. A link to it would dangle, and a program could
+        // then neither use the name nor make a folder there.
         for cache in self.sharing.caches().iter().filter(|it| path::parent(it) == Some(users)) {
             let name = path::file_name(cache);
             if !shareable.contains(name) && fs::create_dir(as_path(cache)).is_ok() {
                 shareable.insert(name.into());
             }
         }
-        // A belay inside must find the real state closed to it, and not an empty one that it may write.
+        // belay's state is always linked, so that a belay inside meets the real one and is refused.
+        // Otherwise it would start an empty state of its own here.
         let state = self.state.filter(|state| path::parent(state) == Some(users));
         shareable.extend(state.map(|state| path::file_name(state).into()));
         let share = |path: &[u8]| match self.sharing.of(path) {

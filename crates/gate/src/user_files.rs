@@ -1,4 +1,6 @@
-//! Finding and reading the files that the user names. The policy has no say in that.
+//! Finds and reads the files that the user names on belay's command line or in its settings.
+//!
+//! The policy is not consulted, so nothing here may be given a path that came from a script.
 
 use std::ffi::OsStr;
 use std::fs::File;

@@ -1,4 +1,4 @@
-//! Users and groups.
+//! Looks up users and groups through the C library, so that LDAP and its like work too.
 
 #![allow(unsafe_code, reason = "only the C library knows every source of accounts")]
 
@@ -62,6 +62,8 @@ fn field(text: *const c_char) -> Vec<u8> {
     unsafe { CStr::from_ptr(text) }.to_bytes().to_vec()
 }
 
+/// Calls one of the `get…_r` functions, with a larger buffer for as long as it asks for one, and
+/// reads the record while that buffer is alive.
 fn look_up<Record, T>(
     call: impl Fn(*mut Record, *mut c_char, usize, *mut *mut Record) -> c_int,
     read: impl FnOnce(&Record) -> T,

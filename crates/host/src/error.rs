@@ -1,4 +1,5 @@
-//! Errors of system calls.
+//! Errors of system calls: their wording, and which of them must not be taken to mean "no such
+//! file".
 
 use crate::{Errno, Result};
 
@@ -13,12 +14,13 @@ pub fn errno_of(error: &std::io::Error) -> Errno {
     Errno::from_io_error(error).unwrap_or(Errno::IO)
 }
 
-/// Such a failure says nothing of what was looked for, so nothing may be concluded from it.
+/// Whether belay ran out of descriptors or memory. That says nothing about the file in question:
+/// taken for "missing", it could make the journal skip a file that exists.
 pub fn is_shortage(errno: Errno) -> bool {
     matches!(errno, Errno::MFILE | Errno::NFILE | Errno::NOMEM)
 }
 
-/// Takes any failure but a shortage to mean that there is nothing.
+/// Turns a failure into `None`, except for a [shortage](is_shortage), which stays an error.
 pub fn unless_short<T>(
     result: std::result::Result<T, impl Into<std::io::Error>>,
 ) -> Result<Option<T>> {

@@ -1,4 +1,4 @@
-//! Bytes on a Unix socket that have a descriptor attached.
+//! Sends and receives a descriptor along with bytes, over a Unix socket.
 
 use std::io::{IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;

@@ -77,7 +77,8 @@ impl EchoSocket {
             Err(Errno::AGAIN | Errno::INTR) => return Ok(None),
             received => received?,
         };
-        // No ICMP reply starts with a 4 in the high half, as an IPv4 header does.
+        // A raw socket gives the IPv4 header too. Its first four bits are 4, as those of no ICMP
+        // reply are.
         let has_header = !self.is_v6 && packet[0] >> 4 == 4;
         let start = if has_header { usize::from(packet[0] & 15) * 4 } else { 0 };
         let message = packet.get(start..length).filter(|message| {

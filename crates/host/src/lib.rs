@@ -2,6 +2,10 @@
 //!
 //! [`Resolver`] turns a path into a [`Place`]: an open [`Folder`] and one name inside it. Every
 //! call on a folder takes one name and never follows a link, so what was resolved is what is used.
+//! The boundary rests on that, which is in `resolve`, `folder`, `file`, `listing` and `platform`.
+//!
+//! The other modules only report facts or wrap a call, such as accounts, locales and ICMP. They are
+//! here because the crates above may have no `unsafe` or platform-specific code.
 
 mod accounts;
 mod descriptors;

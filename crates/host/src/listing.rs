@@ -1,4 +1,4 @@
-//! Reading the names in a folder.
+//! Lists a folder through its descriptor, so that what is listed is the folder that was judged.
 
 use std::os::fd::AsFd;
 

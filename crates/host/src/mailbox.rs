@@ -6,7 +6,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
-/// Makes the pipe. Reading the result never meets an end.
+/// Makes the pipe and opens it. It is opened for writing too, so that a read waits for the next
+/// sender and never meets the end of the file.
 #[allow(unsafe_code, reason = "only the C library has `mkfifo` on every Unix")]
 pub fn create(path: &Path) -> io::Result<File> {
     let name = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;

@@ -1,4 +1,5 @@
-//! The few calls that Linux does better, with portable fallbacks.
+//! The calls that differ by platform. Where another system lacks one, it fails with `ENOSYS` or has
+//! no answer, and the caller takes a slower way that is just as safe.
 
 use std::os::fd::{BorrowedFd, OwnedFd};
 
@@ -30,7 +31,7 @@ mod current {
         Ok(rustix::fs::readlink(own_link(fd), Vec::new())?.into_bytes())
     }
 
-    /// One to poll, and one to write to without blocking if that is not the same.
+    /// A descriptor to poll, and the one to write to in order to wake it. An eventfd is both.
     pub fn signalling_ends() -> Result<(OwnedFd, Option<OwnedFd>)> {
         use rustix::event::{EventfdFlags, eventfd};
         Ok((eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?, None))
@@ -89,7 +90,8 @@ mod current {
         rustix::fs::lgetxattr(path, attribute, &mut [0u8; 0]).is_ok()
     }
 
-    /// Setting the umask is the portable way to read it, and would disturb other threads.
+    /// Reads the umask from procfs. The portable way is to set it and set it back, which would
+    /// affect files that other threads make meanwhile.
     pub fn peek_umask() -> Option<u32> {
         let status = std::fs::read("/proc/self/status").ok()?;
         let status = String::from_utf8_lossy(&status);

@@ -77,7 +77,8 @@ mod current {
     /// The same on every architecture that belay runs on. The libc crate lacks it.
     const F_SETSIG: libc::c_int = 10;
 
-    /// The kernel grants a lease only on a file that nobody else has open in a conflicting way.
+    /// Takes a lease and gives it up at once. The kernel grants one only if nobody else has the
+    /// file open in a conflicting way, so a refusal shows that somebody has.
     pub fn is_lease_refused(file: &File, is_exclusive: bool) -> Option<bool> {
         let control = |command, argument: libc::c_int| {
             // SAFETY: the descriptor is open, and these commands take only a number.
@@ -86,12 +87,12 @@ mod current {
                 _ => Err(errno_of(&std::io::Error::last_os_error())),
             }
         };
-        // Whoever opens the file during the lease makes the kernel send a signal, by default one
-        // that kills. This one is ignored.
+        // If anyone opens the file during the lease, the kernel sends us SIGIO, which kills. SIGURG
+        // is ignored by default.
         control(F_SETSIG, libc::SIGURG).ok()?;
         match control(libc::F_SETLEASE, if is_exclusive { libc::F_WRLCK } else { libc::F_RDLCK }) {
             Ok(()) => control(libc::F_SETLEASE, libc::F_UNLCK).ok().map(|()| false),
-            // NFS refuses every lease for which its server has given it no delegation.
+            // NFS often refuses a lease on a file that nobody has open, so there it shows nothing.
             Err(Errno::AGAIN) => (!has_type(file, libc::NFS_SUPER_MAGIC as u64)).then_some(true),
             Err(_) => None,
         }

@@ -26,7 +26,7 @@ impl Readiness {
 #[derive(Debug)]
 pub struct Bell {
     ear: OwnedFd,
-    /// Where one descriptor cannot be both.
+    /// The descriptor to write to, on systems where that is not `ear` itself.
     clapper: Option<OwnedFd>,
 }
 

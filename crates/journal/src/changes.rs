@@ -1,4 +1,4 @@
-//! Which nodes of a sealed tree count as changed, and how to tell the user.
+//! Works out what a step changed, by comparing where each node of its tree was with where it is.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -30,19 +30,22 @@ impl Tree {
             let is_unsaved = before.kind == Kind::File && original.content == Content::Untouched;
             return match node.now {
                 Some(_) => Some(ChangeKind::Renamed),
-                // The entry saves what it removes, so this was another process.
+                // belay saves every file before it removes it. This one was not saved, so another
+                // process removed it.
                 None if is_unsaved => None,
                 None => Some(ChangeKind::Deleted),
             };
         }
         let after = node.after.as_ref()?;
-        // A folder's time moves whenever a name in it does, which is no change of its own.
+        // A folder's time changes whenever an entry is added or removed. That counts only if the
+        // step set the time itself.
         let is_retimed =
             after.modified != before.modified && (original.is_touched || !before.is_folder());
         (original.is_rewritten || is_retimed || !after.has_access_of(before))
             .then_some(ChangeKind::Modified)
     }
 
+    /// The state of a node before the entry, unless the entry made it.
     pub(crate) fn before(&self, node: NodeId) -> Option<&State> {
         self.original(node).filter(|_| !self.is_new(node)).map(|original| &original.state)
     }
@@ -89,7 +92,7 @@ impl Tree {
             let top = folds.of_pair(self, pair).map(|(top, _)| top);
             let Some(node) = top.or(pair.new).or(pair.old) else { continue };
             let spot = self.nodes[node].now.as_ref().or(self.nodes[node].origin.as_ref());
-            // A folder that came or went stands for what is in it.
+            // A folder that was created or deleted is named once, and not each file in it.
             let is_covered = spot.is_some_and(|spot| {
                 matches!(self.change(spot.parent), Some(ChangeKind::Created | ChangeKind::Deleted))
             });

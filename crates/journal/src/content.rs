@@ -1,4 +1,7 @@
-//! Reading and recognising the content of files.
+//! Reads the content of files, and recognises it again.
+//!
+//! There are two checksums. A [`Hash`] covers all of the content, and names it in the store. A
+//! [`digest`] covers only its two ends, and is a cheap test that a file is as a step left it.
 
 use std::fmt;
 

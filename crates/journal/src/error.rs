@@ -17,7 +17,8 @@ pub enum Error {
     TooLarge,
     /// This run has saved as much as the budget holds.
     BudgetFull,
-    /// It would fit only if small files made way, which they never do.
+    /// It would fit only if earlier steps' small files were dropped, which is never done for a
+    /// large one.
     Crowded,
     /// Saved content is gone, to keep within the budget.
     Dropped,
@@ -28,7 +29,8 @@ pub enum Error {
     /// The store could not be read or written.
     Store(Errno),
     Unusable(&'static str),
-    /// A file would get a name in scratch while it has others, which could then be changed unseen.
+    /// A file would get a hard link in scratch, through which it could be changed without being
+    /// saved.
     LinkedFromScratch,
     /// Another process has changed a name that the step was keeping track of.
     Overtaken,
@@ -63,14 +65,15 @@ impl Error {
         matches!(self, Self::Store(Errno::NOSPC | Errno::DQUOT))
     }
 
-    /// The cause, if it says nothing of the file, and the same call may well work later.
+    /// The errno, if belay only ran out of descriptors or memory. That says nothing about the file.
     pub(crate) fn shortage(&self) -> Option<Errno> {
         let (Self::File(_, errno) | Self::Store(errno)) = *self else { return None };
         belay_host::is_shortage(errno).then_some(errno)
     }
 }
 
-/// For what can be done without. A shortage stays an error, lest it pass for damage or absence.
+/// Turns a failure into `None`, except for a shortage, which must not be taken for a damaged or
+/// missing file.
 pub(crate) fn unless_short<T>(
     result: std::result::Result<T, impl Into<Error>>,
 ) -> Result<Option<T>> {

@@ -9,6 +9,7 @@ use crate::changes::Pair;
 use crate::store::record::Zone;
 use crate::tree::{NodeId, ROOT, Tree};
 
+/// The kind of a tool's folder. A diff folds all the changes in one into a single line.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Fold {
     Git,
@@ -60,7 +61,8 @@ impl Folds {
         self.0.get(node).copied().flatten()
     }
 
-    /// Moving something in among a tool's files is a change to one's own.
+    /// The tool's folder that a change lies in. A file that was moved there from outside does not
+    /// count, since the user has then lost it from among their own.
     pub(crate) fn of_pair(&self, tree: &Tree, pair: Pair) -> Option<(NodeId, Fold)> {
         let node = pair.new.or(pair.old)?;
         let came_from = tree.nodes[node].origin.as_ref().map(|spot| spot.parent);
@@ -88,7 +90,7 @@ impl Tree {
 
     pub(crate) fn folds(&self, workspace: &[u8]) -> Folds {
         let mut known = vec![None; self.nodes.len()];
-        // The workspace may itself lie in a cache.
+        // The workspace and the folders above it are never folded, even if it lies in a cache.
         let mut on_the_way = Some(ROOT);
         let mut names = path::components(workspace);
         while let Some(node) = on_the_way {
@@ -114,7 +116,8 @@ impl Tree {
 
     /// Whether it did no more than tools do along the way: fill a cache, or refresh git's index.
     pub(crate) fn touches_only_caches(&self, folds: &Folds) -> bool {
-        // A person who edits or deletes in a tagged folder means it. A build also adds files.
+        // A build adds files to a tagged folder. If files there were only edited or deleted, a
+        // person probably did that on purpose.
         let adds = self.pairs().any(|pair| pair.kind == ChangeKind::Created);
         self.pairs().all(|pair| match folds.of_pair(self, pair) {
             Some((_, Fold::Cache)) => true,

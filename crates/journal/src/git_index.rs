@@ -22,7 +22,7 @@ pub(crate) fn is_in_git(real: &[u8]) -> bool {
     path::components(real).any(|name| name == b".git")
 }
 
-/// There is none for any other file.
+/// A digest of what is staged, if this file is a git index that can be read.
 pub(crate) fn staged_in(present: &Present) -> Option<u64> {
     let Present { name, metadata, folder } = present;
     if name != b"index"
@@ -49,7 +49,8 @@ fn staged(bytes: &[u8], id_length: usize) -> Option<u64> {
         let flags = u16::from_be_bytes(rest.split_off(..2)?.try_into().ok()?);
         rest.split_off(..if flags & HAS_MORE_FLAGS == 0 { 0 } else { 2 })?;
         if version == 4 {
-            // How much of the name before is dropped. The top bit of a byte says that more follow.
+            // Version 4 starts each name with how much of the previous one to drop. A byte of that
+            // number has its top bit set if more follow.
             rest.split_off(..=rest.iter().position(|byte| byte & 0x80 == 0)?)?;
         }
         let name_length = rest.split_off(..=rest.iter().position(|&byte| byte == 0)?)?.len() - 1;

@@ -20,6 +20,7 @@ use crate::{Journal, StepState, UndoError};
 /// How far back to look for the step that has filled the disk.
 const RECENT_ENTRIES: usize = 1000;
 
+/// An entry, with its header and summary read.
 #[derive(Clone)]
 pub(crate) struct Listed {
     pub entry: Entry,
@@ -30,10 +31,12 @@ pub(crate) struct Listed {
 }
 
 impl Listed {
+    /// Whether it holds what background jobs changed while no script was running.
     pub(crate) fn is_of_jobs(&self) -> bool {
         self.header.command.0 == BETWEEN_RUNS
     }
 
+    /// Whether it changed only caches.
     pub(crate) fn is_incidental(&self) -> bool {
         self.summary.as_ref().is_some_and(|summary| summary.is_incidental)
     }
@@ -42,7 +45,8 @@ impl Listed {
         self.summary.as_ref().is_some_and(|summary| summary.was_interrupted)
     }
 
-    /// What it did. Where its records do not say how it left a name, it is taken as that is now.
+    /// What the entry did. If its records are cut short, a name whose final state they lack is
+    /// taken as it is on disk now.
     pub(crate) fn tree(&self) -> Result<Tree> {
         let (mut tree, mut reach) = (self.entry.tree()?, Reach::default());
         for node in if tree.is_whole { Vec::new() } else { tree.beneath(ROOT) } {
@@ -73,7 +77,8 @@ pub(crate) struct Career {
     pub run: Option<Listed>,
     /// The undos that have not been redone, oldest first.
     pub undos: Vec<Listed>,
-    /// A redo that went over newer files, if it is the last that happened.
+    /// The latest redo, if it was forced over newer files and nothing has happened to the step
+    /// since. Undoing that redo brings those files back.
     pub forced_redo: Option<Listed>,
 }
 
@@ -180,7 +185,8 @@ impl History<'_> {
         }))
     }
 
-    /// A step that waits for another process to make its changes is not listed yet.
+    /// The entry of a row. `None` for a step that is still waiting for an agent's own tool to make
+    /// its changes.
     pub(crate) fn listed(&self, row: Row) -> Result<Option<Listed>> {
         let entry = self.journal.entry(row.id);
         let summary = entry.summary()?;
@@ -188,7 +194,8 @@ impl History<'_> {
         let header = match entry.header()? {
             Some(header) if is_running && header.ticket.is_some() => return Ok(None),
             Some(header) => header,
-            // All that is left of it is its row, but an undo must not take the step before instead.
+            // Its records are lost. It is listed all the same, or an undo would take the step
+            // before it by mistake.
             None if row.has(Row::RUN) && !is_running => {
                 let time = entry.end_time().unwrap_or(0);
                 Header { step: row.step, turn: row.turn, time, ..Header::default() }
@@ -201,7 +208,8 @@ impl History<'_> {
     /// The undos, redos and rollbacks from an entry on, newest first.
     pub(crate) fn reversals_from(&self, first: u64) -> Result<Vec<Listed>> {
         let mut listed = Vec::new();
-        // A command that is under way needs those that it has made itself.
+        // Read the ledger again, since a command that is under way must see the entries it has just
+        // made.
         for row in self.journal.rows(&self.journal.ledger()?, first)? {
             let row = row?;
             if !row.has(Row::RUN) {
@@ -267,7 +275,8 @@ impl Journal {
             return Ok(None);
         }
         let mut history = self.recover(&|| Ok(()))?;
-        // For age alone: reading the history must not cost a redo.
+        // Drop only what is too old. Dropping for room as well could lose an undone step, and
+        // merely reading the history must never make a redo impossible.
         self.drop_expired(&history.lock)?;
         history.ledger = self.ledger()?;
         Ok(Some(history))

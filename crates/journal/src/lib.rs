@@ -1,13 +1,16 @@
 //! Saved states of files: log, diff, undo and redo. Knows no policy.
 //!
 //! Three ideas carry the crate, and docs/undo-store.md gives the format on disk.
-//!
 //! - An *entry* is a folder with an append-only list of records, each written before the change
 //!   that it describes. Replaying them gives a `Tree`: where each touched name was and is.
 //! - A run's changes are one entry, called a step. An undo is an entry too, made by the same code,
 //!   so it saves whatever it replaces. Redo, and the rollback of a killed undo, revert that entry.
 //! - An entry never changes once it is sealed, except that the budget may remove it, or the large
 //!   files and build output that it saved.
+//!
+//! What it must uphold: a file's old state is saved before it is changed, or else the caller is
+//! told that it cannot be. An undo never overwrites later work unless it is forced, and then saves
+//! that.
 
 #![forbid(unsafe_code)]
 

@@ -107,7 +107,8 @@ pub struct DiffOptions {
     pub(crate) paths: Vec<PathBuf>,
     pub(crate) detail: Detail,
     pub(crate) has_undone: bool,
-    /// For the session, which knows the policy.
+    /// Whether the policy's rules for reading are ignored. The session applies this, since the
+    /// journal knows no policy.
     #[doc(hidden)]
     pub is_unfiltered: bool,
 }

@@ -1,4 +1,7 @@
-//! Getting at the user's files by real path: through no link, and whatever their modes.
+//! Opens the user's files by their real paths, for saving and restoring.
+//!
+//! No link is followed, so a link that a script has put on the way cannot lead an undo elsewhere. A
+//! mode that shuts out the owner is lifted for the one call, and then put back.
 
 use belay_host::{Errno, File, FileKind, Folder, Metadata, OpenFlags, path, system};
 
@@ -56,7 +59,8 @@ pub(crate) fn open_file(
                     Err(Errno::PERM | Errno::ROFS) => return Err(errno),
                     other => other?,
                 }
-                // Setting a mode by name can take a descriptor, and the file may have the last.
+                // Restore the mode through the open file. Doing it by name needs one more
+                // descriptor, and there may be none left.
                 match folder.open(name, flags, 0) {
                     Ok(file) => file.set_mode(mode).map(|()| file),
                     failed => folder.set_mode(name, mode).and(failed),
@@ -73,7 +77,7 @@ pub(crate) fn is_journalled(kind: FileKind) -> bool {
     matches!(kind, FileKind::File | FileKind::Folder | FileKind::Link | FileKind::Fifo)
 }
 
-/// Something that exists.
+/// A file, folder or link that exists, with the open folder that holds it.
 pub(crate) struct Present {
     pub folder: Folder,
     pub name: Vec<u8>,

@@ -46,7 +46,8 @@ impl History<'_> {
     }
 
     fn turn(&self, number: Option<u64>, whose: &Whose) -> Outcome<Vec<(Listed, Career)>> {
-        // What jobs and caches do along the way is nobody's turn.
+        // The latest turn is not that of a step which only background jobs made, or which changed
+        // only caches.
         let is_meant = |run: &Listed| !run.is_of_jobs() && !run.is_incidental();
         let mut latest =
             self.in_force(whose)?.filter(|it| it.as_ref().map_or(true, |it| is_meant(&it.0)));

@@ -14,13 +14,14 @@ use crate::store::record::{Action, Attributes, Content, Edit, Kind, Record, Stat
 pub(crate) type NodeId = usize;
 pub(crate) const ROOT: NodeId = 0;
 
+/// A place in the tree: a name in a folder.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Spot {
     pub parent: NodeId,
     pub name: Vec<u8>,
 }
 
-/// What to make of a name in a folder that no record mentions.
+/// Where a name in a folder must have come from, if no record mentions it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Unlisted {
     /// It was there from the start.
@@ -35,12 +36,14 @@ pub(crate) enum Unlisted {
 /// One name.
 #[derive(Debug, Default)]
 pub(crate) struct Node {
-    /// Nothing if the entry created it.
+    /// Where it was at the start. `None` if the entry created it.
     pub origin: Option<Spot>,
-    /// Nothing if the entry removed it.
+    /// Where it is now. `None` if the entry removed it.
     pub now: Option<Spot>,
-    /// Nothing for what is new, and for a folder that is only on the way to something.
+    /// Its index in [`Tree::originals`]. `None` for what is new, and for a folder that is only on
+    /// the way to something.
     pub original: Option<usize>,
+    /// Its state when the entry ended.
     pub after: Option<State>,
     pub children: BTreeMap<Vec<u8>, NodeId>,
     /// The nodes that have their origin here.
@@ -58,11 +61,15 @@ pub(crate) struct Original {
     /// Its content is stored by a hard link, and may have a hash to be checked by.
     pub is_linked: bool,
     pub hash: Option<Hash>,
+    /// A build tool wrote it, so an undo keeps its old time.
     pub is_product: bool,
+    /// A job already had it open for writing when the entry began.
     pub is_carried: bool,
+    /// The entry set its mode, owner or times.
     pub is_touched: bool,
+    /// Its content differed when the entry ended.
     pub is_rewritten: bool,
-    /// How it was last seen, if it has names that the entry may not know.
+    /// Its last known state, if it has other hard links. An undo uses this to find them.
     pub remains: Option<State>,
 }
 
@@ -72,22 +79,24 @@ pub(crate) enum Known {
     Original(usize),
     /// The entry made it, so there is nothing to save.
     New,
+    /// It was there from the start, and has not been saved yet.
     Unrecorded,
-    /// By the records it cannot exist.
+    /// By the records it should not exist, so another process has made it.
     Foreign,
 }
 
+/// The result of replaying an entry's records.
 #[derive(Debug)]
 pub(crate) struct Tree {
     pub nodes: Vec<Node>,
     pub originals: Vec<Original>,
     /// Old and new inode of each file that an undo made anew.
     pub remade: Vec<(u64, u64)>,
-    /// The time that a file should have got back, and the time that an undo gave it.
+    /// For each file that an undo gave a new time: the time that it once had, and the new one.
     pub retimed: Vec<(Time, Time)>,
-    /// The records reach to the entry's end.
+    /// The records are complete, up to the one that ends the entry.
     pub is_whole: bool,
-    /// Its real path. Version 1 does not record it.
+    /// The workspace's real path. Version 1 of the store does not record it.
     pub workspace: Vec<u8>,
     trail: RefCell<Trail>,
 }
@@ -306,7 +315,8 @@ impl Tree {
         path::components(rest).next().is_none().then_some(node)
     }
 
-    /// Takes the workspace's node to another path. Every node keeps its id, which undos refer to.
+    /// Moves the workspace's node to the path that its folder has been moved to. Every node keeps
+    /// its id, since undos refer to those.
     pub(crate) fn follow_workspace(&mut self, from: &[u8], to: &[u8]) {
         to.clone_into(&mut self.workspace);
         let former = |node: NodeId, name| self.nodes[node].former.get(name).copied();

@@ -1,7 +1,7 @@
-//! Puts the terminal right after the `belay` command has been killed. A library never uses this.
+//! Restores the terminal after the `belay` command has been killed. A library never uses this.
 //!
-//! No handler runs for SIGKILL. So a small process waits on a pipe from belay, and when that closes
-//! it does what belay last told it would be needed.
+//! No handler runs on SIGKILL. So belay forks a small process that reads a pipe, and keeps it told
+//! how to restore the terminal. When the pipe closes, that process acts on the last message.
 
 #![allow(unsafe_code, reason = "forking has no safe interface")]
 
@@ -9,12 +9,12 @@ use std::io::{self, BufRead, BufReader, PipeWriter, Write};
 
 use belay_host::{Result, errno_of};
 
-/// What is to be done if this process ends now.
+/// belay's end of that pipe.
 pub struct Bequest(PipeWriter);
 
 impl Bequest {
-    /// `execute` gets the last [wishes](Bequest::revise) once this process has gone, unless they are
-    /// empty. The process must have no other thread yet.
+    /// Forks the process. Once belay has gone, it calls `execute` with the last message given to
+    /// [`Bequest::revise`], unless that was empty. There must be no other thread yet.
     pub fn new(execute: impl FnOnce(&[u8])) -> Result<Self> {
         let (reader, writer) = io::pipe().map_err(|error| errno_of(&error))?;
         // SAFETY: with one thread, the child's copy of memory is whole.
@@ -23,8 +23,10 @@ impl Bequest {
             0 => drop(writer),
             _ => return Err(errno_of(&io::Error::last_os_error())),
         }
-        // SAFETY: these calls take only numbers. Out of belay's group, it survives a kill of the
-        // whole group, and it must then be let write to the terminal from the background.
+        // SAFETY: these calls take only numbers.
+        //
+        // In a group of its own, the process survives a kill of belay's group. That puts it in the
+        // background, where it can change the terminal only if it ignores SIGTTOU.
         unsafe {
             libc::setpgid(0, 0);
             libc::signal(libc::SIGTTOU, libc::SIG_IGN);
@@ -35,7 +37,8 @@ impl Bequest {
         unsafe { libc::_exit(0) }
     }
 
-    /// `wishes` holds no NUL.
+    /// Replaces the message, which must hold no NUL. An empty one means that there is nothing to
+    /// do.
     pub fn revise(&self, wishes: &[u8]) {
         // If its process has gone, there is nobody else to tell.
         let _ = (&self.0).write_all(&[wishes, b"\0"].concat());

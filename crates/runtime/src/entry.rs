@@ -21,8 +21,11 @@ macro_rules! plug_closed_descriptors_before_main {
     };
 }
 
-/// Opens `/dev/null` the wrong way round in place of each closed standard descriptor. Using it then
-/// fails as it would in bash, and no file that is opened later gets the number, and messages with it.
+/// Opens `/dev/null` in place of each closed standard descriptor: stdin for writing only, and the
+/// others for reading only.
+///
+/// Using one then fails, as in bash. And no file that is opened later can get the number 1 or 2,
+/// and have belay's output written into it.
 pub extern "C" fn plug_closed_descriptors() {
     for (number, useless) in [(0, OFlags::WRONLY), (1, OFlags::RDONLY), (2, OFlags::RDONLY)] {
         // SAFETY: the call takes only numbers.
@@ -43,7 +46,8 @@ pub fn prepare() {
     give_back_freed_memory();
 }
 
-/// glibc would come to keep up to 64 MiB for each thread, which counts against the limit on memory.
+/// Makes glibc return freed memory promptly. It would otherwise keep up to 64 MiB for each thread,
+/// which counts against the limit on memory.
 fn give_back_freed_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     for (setting, bytes) in [(libc::M_MMAP_THRESHOLD, 2 << 20), (libc::M_TRIM_THRESHOLD, 4 << 20)] {

@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 use belay_host::{Result, errno_of};
 use libc::{c_int, c_void, siginfo_t};
 
+/// The descriptor that the handler writes to, or -1.
 static WRITER: AtomicI32 = AtomicI32::new(-1);
-/// Signals that have come from the terminal, less those that the watcher has passed on.
+/// How many signals from the terminal have been caught, but not yet passed on by the watcher.
 static UNDER_WAY: AtomicI32 = AtomicI32::new(0);
 /// Signal 1 is the lowest bit.
 static IGNORED_AT_START: AtomicU64 = AtomicU64::new(0);
@@ -23,7 +24,8 @@ pub struct Caught {
     pub is_from_terminal: bool,
 }
 
-/// The thread that takes in signals, which wait for it to start. A short run can do without it.
+/// The thread that passes signals on. Until it is started they wait in its pipe, so a short run
+/// need not start it at all.
 #[must_use]
 pub struct Watcher(Box<dyn FnOnce() + Send>);
 
@@ -70,8 +72,9 @@ pub fn stop_group() {
     unsafe {
         let mut stop: libc::sigset_t = std::mem::zeroed();
         libc::sigaddset(&mut stop, libc::SIGTSTP);
-        // The group's signal may reach another thread, and only after this one has gone on. So this
-        // thread gets one of its own, which a continue throws away if the other came first.
+        // Another thread may take the group's signal, and this one would run on for a moment. So it
+        // sends itself one too. If the group's stops the process first, the kernel discards this
+        // one on SIGCONT, and there is only one stop.
         libc::pthread_sigmask(libc::SIG_BLOCK, &stop, std::ptr::null_mut());
         libc::raise(libc::SIGTSTP);
         libc::kill(0, libc::SIGTSTP);
@@ -84,7 +87,8 @@ pub fn catch_up() {
     let mut start = None;
     while UNDER_WAY.load(SeqCst) > 0 {
         std::thread::sleep(Duration::from_micros(200));
-        // The front of a worker may have had two signals merged into one.
+        // The kernel may merge two signals into one on their way to a worker's front, and the count
+        // would then never reach zero.
         if start.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(1) {
             UNDER_WAY.store(0, SeqCst);
         }
@@ -112,7 +116,8 @@ pub fn ignored_at_start() -> impl Iterator<Item = u8> {
 pub(crate) fn note_ignored() {
     // The shell numbers signals as Linux does.
     if cfg!(target_os = "linux") {
-        // Runtimes ignore these two for their own sake, and pipelines and `wait` need them.
+        // Language runtimes ignore these two for their own purposes. They are not passed on as
+        // ignored, since pipelines and `wait` depend on them.
         let passed_on = (1..=64).filter(|signal| !matches!(*signal, libc::SIGPIPE | libc::SIGCHLD));
         let bits = passed_on.filter(|signal| is_ignored(*signal)).map(|signal| 1 << (signal - 1));
         IGNORED_AT_START.store(bits.sum(), Relaxed);

@@ -10,7 +10,7 @@ const RESERVE: usize = if cfg!(debug_assertions) { 4 << 20 } else { 1 << 20 };
 const STRIDE: usize = 64 << 10;
 
 thread_local! {
-    /// The innermost position at which the reserve was made sure of, or zero.
+    /// The stack position at which the reserve was last checked, or zero if it never was.
     static MARK: Cell<usize> = const { Cell::new(0) };
     static IS_ROOMY_MAIN_THREAD: bool = belay_host::system::is_main_thread()
         && getrlimit(Resource::Stack).current.is_none_or(|size| size >= 2 * RESERVE as u64);
@@ -48,6 +48,7 @@ impl Drop for OuterMark {
     }
 }
 
+/// About where the stack pointer is.
 #[inline(always)]
 fn position() -> usize {
     let local = 0u8;

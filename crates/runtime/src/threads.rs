@@ -13,7 +13,8 @@ const STACK_SIZE: usize = 8 << 20;
 const IDLE_LIFETIME: Duration = Duration::from_secs(5);
 
 struct Pool {
-    /// Threads do not survive a fork of the embedding process.
+    /// The process that the threads belong to. If the embedding process forks, the child has none
+    /// of them, and must not count them as idle.
     process: u32,
     /// Waiting threads that no queued job has a claim on.
     idle: usize,
@@ -23,7 +24,7 @@ struct Pool {
 static POOL: Mutex<Pool> = Mutex::new(Pool { process: 0, idle: 0, queue: VecDeque::new() });
 static QUEUED: Condvar = Condvar::new();
 
-/// Only the `belay` command sets this.
+/// What to do before the first thread or process is started. Only the `belay` command sets it.
 static BEFORE_BRANCHING: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
 
 pub(crate) fn before_branching(action: impl FnOnce() + Send + 'static) {
@@ -134,6 +135,7 @@ impl Batch {
     }
 }
 
+/// When dropped, discards the jobs that have not started, and waits for those that have.
 struct Settle<'a>(&'a Batch);
 
 impl Drop for Settle<'_> {

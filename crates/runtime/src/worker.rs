@@ -1,10 +1,10 @@
 //! Splits the `belay` command in two, so that a call can end while its jobs go on. A library never
 //! calls this: it is process-wide.
 //!
-//! Jobs are threads, which cannot move to another process. So the command forks just before it first
-//! starts a thread or a program, and the child goes on with the work. The process that the caller
-//! knows only waits: it passes on signals, and ends as the worker does, or when the worker releases
-//! it. A short run that needs neither never forks.
+//! Jobs are threads, which cannot move to another process. So the command forks just before it
+//! first starts a thread or a program. The child, or *worker*, goes on with the work. The parent,
+//! or *front*, is the process that the caller knows. It only passes on signals, and ends when the
+//! worker ends or releases it. A short run that starts neither never forks.
 
 #![allow(unsafe_code, reason = "forking has no safe interface")]
 
@@ -66,7 +66,7 @@ impl Worker {
     }
 }
 
-/// What the front says.
+/// Reads the signals that the front passes on.
 impl Read for Worker {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         (&self.0.front).read(buffer)
@@ -84,7 +84,8 @@ fn split(to_worker: UnixStream) -> Result<()> {
     match child {
         1.. => wait_in_front(to_worker, child),
         0 => {
-            // A signal to the whole group must count once, so the worker heeds only the front's word.
+            // A signal to the whole group reaches both processes. So that it counts once, the
+            // worker heeds only those that the front passes on.
             signals::stop_sending();
             Ok(())
         }
@@ -125,7 +126,8 @@ fn other_descriptors() -> Vec<RawFd> {
     numbers.filter(|&number| number > 2).collect()
 }
 
-/// All that belay opens is closed on exec, so the rest came from its caller.
+/// The descriptors that belay got from its caller. They are those without close-on-exec, which all
+/// of belay's own have.
 fn inherited_descriptors() -> impl Iterator<Item = RawFd> {
     // SAFETY: the call takes only numbers.
     let is_inherited = |&number: &RawFd| unsafe { libc::fcntl(number, libc::F_GETFD) } == 0;

@@ -29,7 +29,8 @@ pub struct Confinement {
 }
 
 impl Confinement {
-    /// Also says what a weaker mode gives up.
+    /// The confinement that the policy names. For a weaker mode than `full`, it also tells the user
+    /// what that gives up.
     pub fn new(caller: &Caller, is_agent: bool) -> Result<Self, Failure> {
         let policy = caller.rights();
         // Landlock can only grant a folder that exists.
@@ -60,7 +61,8 @@ impl Confinement {
 
     /// For `confine = "landlock"`: the next way to try, after a program failed to get its supervisor.
     pub fn fallback(&self, caller: &Caller, cause: &str) -> Result<Self, Failure> {
-        // An outer belay would serve the calls itself, before the keeper could see them.
+        // Relaying cannot work inside another belay, whose supervisor would get the calls before
+        // the keeper did.
         match self.supervision() == Supervision::BlindSpots && !is_supervised() {
             true => Self::with(caller.rights(), Supervision::Relayed, false),
             false => Self::without_supervisor(caller, cause),

@@ -6,8 +6,9 @@ use belay_gate::{Errno, Gate};
 use super::processes::{self, Status};
 use super::target::Target;
 
-/// A host is the belay process of a kept job. Only what runs beneath its keepers counts, since it
-/// also starts programs outside belay, such as an approver.
+/// The keepers of the kept jobs. Only what runs beneath one counts as a job's program. Being
+/// beneath a job host is not enough, since that also starts unconfined programs, such as an
+/// approver.
 fn keepers(gate: &Gate) -> Vec<i32> {
     gate.keepers_of_kept_jobs().into_iter().map(u32::cast_signed).collect()
 }
@@ -23,7 +24,8 @@ pub fn programs(gate: &Gate) -> Result<Vec<(i32, Status)>, Errno> {
     if keepers.is_empty() { Ok(Vec::new()) } else { processes::descendants(&keepers) }
 }
 
-/// Whether one of them has this socket open, or a program of another call that awaits their answer.
+/// Whether a kept job's program has this socket open. So does the socket of a program in another
+/// call, if that has sent a job a datagram and awaits the answer.
 pub fn owns_socket(gate: &Gate, inode: u64) -> Result<bool, Errno> {
     if gate.kept_jobs().map_or(true, |jobs| jobs.hosts().is_empty()) {
         return Ok(false);
@@ -40,12 +42,13 @@ pub fn owns_socket(gate: &Gate, inode: u64) -> Result<bool, Errno> {
     Ok(false)
 }
 
-/// Lets them answer the datagrams that `process` sends from this socket.
+/// Records that `process` has sent a kept job a datagram from this socket, so that the job may
+/// reply with no ask.
 pub fn await_answer(gate: &Gate, inode: u64, process: i32) {
     if let Ok(jobs) = gate.kept_jobs()
         && jobs.peer(inode) != Some(process.cast_unsigned())
     {
-        // Without the note, the answer asks like one to any other socket.
+        // If this fails, the reply causes an ask, like a datagram to any stranger.
         let _ = jobs.note_peer(inode, process.cast_unsigned());
     }
 }

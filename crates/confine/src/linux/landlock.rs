@@ -35,7 +35,8 @@ pub fn abi() -> Result<i64, Errno> {
     Ok(abi)
 }
 
-/// Nothing may be changed: the supervisor makes every change, and every connection.
+/// The ruleset for full confinement. The program may change nothing and connect to nothing by
+/// itself, since the supervisor does all of that for it.
 pub fn beneath_supervisor(abi: i64, policy: &Policy) -> Result<OwnedFd, Errno> {
     let mut rules = Rules::new(abi, changes(abi), AccessNet::BindTcp | AccessNet::ConnectTcp)?;
     // A socket is bound by the program itself, so that it has the name that was asked for.
@@ -47,7 +48,8 @@ pub fn beneath_supervisor(abi: i64, policy: &Policy) -> Result<OwnedFd, Errno> {
     rules.finish()
 }
 
-/// The policy's allow rules, as far as folders can express them.
+/// The ruleset for `confine = "landlock"`: the policy's allow rules, as far as whole folders can
+/// express them.
 pub fn alone(abi: i64, policy: &Policy) -> Result<OwnedFd, Errno> {
     let network =
         if policy.is_network_open() { BitFlags::EMPTY } else { AccessNet::ConnectTcp.into() };
@@ -101,7 +103,8 @@ impl Rules {
         })
     }
 
-    /// A path that is missing, or that has become a link, is left out, which only takes away.
+    /// Grants `rights` beneath `path`. One that is missing, or has become a link, is skipped, which
+    /// can only make the ruleset stricter.
     fn grant(&mut self, path: &[u8], rights: BitFlags<AccessFs>) -> Result<(), Errno> {
         let flags = OFlags::PATH | OFlags::CLOEXEC | OFlags::NOFOLLOW;
         let Some(fd) = unless_short(rustix::fs::open(path, flags, Mode::empty()))? else {

@@ -22,7 +22,8 @@ pub struct Pumps(Vec<(File, Stream)>);
 pub fn connect(caller: &Caller) -> belay_gate::Result<(Plumbing, Pumps)> {
     let (mut plumbing, mut pumps) = (Plumbing::default(), Pumps::default());
     for (number, stream) in caller.descriptors() {
-        // Streams that are one must stay one, or `2>&1` would lose its order.
+        // Two descriptors for one stream must share one pipe, or the output of `2>&1` would lose
+        // its order.
         let known = plumbing.files.iter().find(|(other, _)| other.is_same_as(stream));
         let file = match (known, stream.host_file()?) {
             (Some((_, file)), _) => file.clone(),

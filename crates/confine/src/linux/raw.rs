@@ -1,7 +1,8 @@
-//! Making system calls by hand.
+//! Makes system calls without the C library.
 //!
-//! The keeper shares its memory with belay, `errno` included, so it cannot use the C library. Nothing
-//! here but [`checked`] touches `errno`.
+//! The keeper shares its memory with belay, `errno` included, so a failing call through the C
+//! library would change `errno` under one of belay's threads. Nothing here but [`checked`] touches
+//! it.
 
 use std::ffi::CStr;
 use std::os::fd::RawFd;

@@ -22,7 +22,8 @@ use super::table::Supervision;
 use super::tree::{GRACE, Tree};
 use crate::{Exit, Failure, Launch, Signaller, Signallers};
 
-/// Buries the tree on every way out.
+/// A tree that has been started. Dropping this kills what is left of it, so no early return can
+/// leave a process behind.
 struct Running {
     session: Arc<Session>,
     tree: Arc<Tree>,
@@ -55,7 +56,7 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
     plumbing.files().for_each(|file| tree.watch.add_disk_of(file, file.at_open().id.device));
     drop(plumbing);
     if confinement.supervision() != Supervision::Full {
-        // What it opens will not be seen.
+        // The supervisor will not see what it opens, so watch the disk of its working folder.
         let folder = caller.folder();
         tree.watch.add_disk_of(&folder, rustix::fs::fstat(&folder)?.st_dev);
     }
@@ -78,10 +79,11 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
         other => return Err(failure_of(other)),
     };
     if confinement.supervision() != Supervision::Unavailable && listener.is_none() {
-        // The kernel drops a descriptor that we have no room for.
+        // The listener was sent, but the kernel drops it if belay has no descriptor to spare.
         return Err(Errno::MFILE.into());
     }
-    // The program can run as soon as it has a supervisor, so Ctrl-C is its own from then on.
+    // The program can run as soon as it has a supervisor. So all of this counts as waiting for it,
+    // during which a Ctrl-C is the program's to deal with.
     let see_through = || -> Result<_, Failure> {
         let served = listener
             .map(|listener| running.supervise(launch, process, listener, &confinement))
@@ -99,7 +101,7 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
     let heeds_interrupt = launch.ignored_signals >> (libc::SIGINT - 1) & 1 == 0;
     let outcome = if heeds_interrupt { task.in_foreground(see_through) } else { see_through() };
     if let Some(limit) = running.tree.watch.limit_passed() {
-        // For a job whose run is over, this is the only word of it.
+        // Say why it was killed. For a job whose run is over, nothing else would.
         let notice = format!(
             "belay: killed {}: it passed `{}` under [limits]\n",
             printable(launch.file),
@@ -115,7 +117,8 @@ pub fn run(session: &Arc<Session>, launch: &Launch) -> Result<Exit, Failure> {
     running.pumps.drain(task)?;
     running.tree.check_disks()?;
     if let Some(served) = served {
-        // Held any longer, stderr would keep a pipe open that the remaining processes have closed.
+        // The supervisor kept stderr in order to explain refusals. Holding it any longer would keep
+        // a pipe's reader waiting after all the processes had closed it.
         served.caller.write().set_descriptor(2, None);
     }
     if leaves_others {
@@ -176,7 +179,8 @@ impl Running {
     fn leave_behind(self, launch: &Launch) {
         let presence = (launch.on_remains)(self.tree.remains());
         let watching = launch.caller.task().spawn(move |_| {
-            // The tree is buried first, and only then said to have gone.
+            // Locals are dropped in reverse order: the tree is killed first, and only then is the
+            // shell told that it has gone.
             let _presence = presence;
             let mut running = self;
             running.tree.watch_remains(&mut running.pumps);

@@ -28,7 +28,7 @@ impl Session {
         caller: &Caller,
         is_agent: bool,
     ) -> Result<Arc<Confinement>, Failure> {
-        // A program looks at files with calls that belay never sees, so they must be there first.
+        // A program's `stat` never reaches belay, so these folders cannot be made on first use.
         caller.gate().prepare_tool_folders();
         let mut slot = self.confinement.lock();
         Ok(Arc::clone(match &mut *slot {

@@ -22,9 +22,11 @@ pub const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Tree {
     keeper: Keeper,
-    /// Stopped to have the tree ended, once the program itself is over.
+    /// The task under which leftover processes run once the program has exited. Stopping it ends
+    /// them.
     afterlife: Task,
-    /// The supervisor's. It outlasts a cancel, so that programs can clean up when told to end.
+    /// The supervisor's task. A cancel does not stop it, so that programs can still clean up their
+    /// files when they are told to end.
     pub(super) service: Task,
     pub(super) watch: Arc<Watch>,
 }
@@ -66,7 +68,8 @@ impl Tree {
     /// Sends each signal to every process, and says whether there was one.
     fn signal(&self, signals: &[i32]) -> bool {
         let Ok(members) = processes::descendants(&[self.keeper()]) else {
-            // They cannot be found for now, but the keeper can always end them.
+            // procfs cannot be read just now. A signal to end can still be honoured, through the
+            // keeper.
             let must_end = signals.iter().any(|it| [libc::SIGTERM, libc::SIGKILL].contains(it));
             if must_end {
                 self.keeper.kill_tree();

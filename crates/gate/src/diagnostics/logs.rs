@@ -59,7 +59,8 @@ impl Caller {
         let root =
             as_path(self.gate().host_prefix.as_deref().filter(|it| !it.is_empty()).unwrap_or(b"/"));
         let machine = fs::read_to_string(root.join("etc/machine-id")).unwrap_or_default();
-        // With no id, as when only the journal is mounted, the one level beneath is searched.
+        // There is no machine id when only the journal is mounted into a container. The folder of
+        // every machine is then searched.
         let own = |folder| root.join(folder).join(machine.trim());
         let folders = ["var/log/journal", "run/log/journal"].map(own);
         SystemLogs { caller: self, folders: folders.into() }
@@ -144,8 +145,10 @@ impl SystemLogs<'_> {
 }
 
 impl LogSource {
-    /// The sets of fields of which an entry must have one whole. Any process can set a field that
-    /// does not start with `_`, so such a field counts only from the init process or root.
+    /// An entry belongs to this source if it has all the fields of any one of these sets.
+    ///
+    /// Any process can set a field that does not start with `_`. So such a field is believed only
+    /// from the init process or from root.
     fn matches(&self) -> Vec<Vec<(&str, &str)>> {
         match self {
             Self::Kernel => vec![vec![("_TRANSPORT", "kernel")]],

@@ -37,7 +37,7 @@ pub enum Report {
     ProcessStat(u32),
     ProcessStatus(u32),
     CommandLine(u32),
-    /// Private, like the next: see [`Procfs::may_inspect`].
+    /// This and the next are private to the process's session: see [`Procfs::may_inspect`].
     Mappings(u32),
     MappingDetails(u32),
     SystemStat,
@@ -130,7 +130,8 @@ impl Procfs {
         self.enter(&id.to_string()).is_ok_and(|folder| self.caller.may_see(&folder, b"fd"))
     }
 
-    /// Only the kernel's own links are followed: in a copy of procfs, a script may have made them.
+    /// Opens a folder of procfs. `net` and `self` are links, and are followed only in a real
+    /// procfs: in a copy of one, a script may have made them.
     fn enter(&self, path: &str) -> belay_host::Result<Folder> {
         match path {
             "net" | "self" if self.root.is_procfs() => {
@@ -212,7 +213,8 @@ impl Caller {
     pub fn ping_target(&self, host: &[u8], family: Option<Family>) -> Result<Option<PingTarget>> {
         self.authorize_ping(host)?;
         let text = String::from_utf8_lossy(host);
-        // The unspecified address stays as it is, to be turned down as no one host.
+        // `Host::parse` would turn `0.0.0.0` into loopback. It is kept as written, so that `ping`
+        // refuses it.
         let written =
             text.parse().ok().map(|address: IpAddr| Host::Address(address.to_canonical()));
         let Some(host) = written.or_else(|| Host::parse(&text)) else { return Ok(None) };

@@ -2,7 +2,8 @@
 
 use crate::{Gate, printable};
 
-/// rshell's. They are accepted so that its command lines work, and belay performs none of them.
+/// The actions of rshell's that change a service. They are accepted so that its command lines work,
+/// but belay performs none of them.
 const CHANGES: [&str; 7] = ["clean", "disable", "enable", "reload", "restart", "start", "stop"];
 
 #[rustfmt::skip]

@@ -10,7 +10,8 @@ use crate::judge::Access;
 use crate::{Answerer, Caller, Error, Result};
 
 impl Caller {
-    /// `ENOENT` is for a file that is there, but reads as absent.
+    /// Judges a read. A missing file passes, so `ENOENT` means that the file exists and the policy
+    /// has it read as absent.
     pub fn authorize_read_ahead(&self, path: &[u8]) -> Result<()> {
         match self.locate_existing(path.into(), LastLink::Follow, Access::Read) {
             Ok(located) => match self.listed(&located) {
@@ -29,7 +30,7 @@ impl Caller {
         }
     }
 
-    /// The folders above the file need not exist yet.
+    /// Judges a write. The folders above the file need not exist yet.
     pub fn authorize_write_ahead(&self, path: &[u8]) -> Result<()> {
         let real = self.resolver(path).real_path(&self.folder, path, &mut Trail::default());
         self.authorize_named(Access::Write, &real, &path::tidy(self.folder.path(), path))?;
@@ -44,7 +45,8 @@ impl Caller {
         Ok(())
     }
 
-    /// A tool outside belay would store the placeholders that the model has seen, and lose the values.
+    /// Asks before a tool outside belay writes a secret file. It would store the placeholders that
+    /// the model has seen, and the real values would be lost.
     fn guard_secrets_ahead(&self, path: &[u8]) -> Result<()> {
         let Ok(located) =
             self.quietly().locate_existing(path.into(), LastLink::Follow, Access::Write)

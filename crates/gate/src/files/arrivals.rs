@@ -1,6 +1,7 @@
-//! A file that is judged by its content, and that gets its name by a rename or a hard link.
+//! Renames and hard links whose target is a file that is judged by its content, such as git's
+//! config.
 //!
-//! What arrives is a new copy of the content that was judged, never the file itself. So no
+//! What arrives is a new copy of the content that was judged, never the source file itself. So no
 //! descriptor that is still open on that file, and no other name of it, can change the result.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -107,7 +108,8 @@ pub(super) fn unshare(Place { folder, name, .. }: &Place) -> belay_host::Result<
     })
 }
 
-/// Puts a file at `name` in one step, once `fill` has written it. It takes after `model`.
+/// Makes a temporary file, has `fill` write it, and renames it to `name`. It gets the owner, mode
+/// and modification time of `model`.
 fn put_new_file(
     folder: &Folder,
     name: &[u8],
@@ -117,7 +119,7 @@ fn put_new_file(
 ) -> belay_host::Result<()> {
     let (temporary, file) = create_temporary(folder, OpenFlags::WRONLY)?;
     let result = fill(&file).and_then(|()| {
-        // Only root may give a file away, and nobody else needs to.
+        // This fails unless belay is root, and the file is then rightly the user's own.
         let _ = folder.set_owner(&temporary, Some(model.user), Some(model.group));
         file.set_mode(model.mode)?;
         folder.set_times(&temporary, TimeChange::Keep, TimeChange::To(model.modified))?;

@@ -1,6 +1,7 @@
-//! Judging the start of a real program, whether a script starts it or another program does.
+//! Judges the start of a real program, whether a script starts it or another program does.
 //!
-//! A rule for a command must meet every name that the program goes by.
+//! A program can go by several names: the one that was typed, its real file's, and its `argv[0]`.
+//! Each is judged, so that a link or the dynamic loader does not get round a rule.
 
 use belay_host::{Errno, LastLink, path};
 use belay_policy::{Actor, Effect};
@@ -22,8 +23,9 @@ const LOADER_OPTIONS: [&[u8]; 7] = [
 impl Caller {
     /// Judges running `file` for the command `words`, and gives its real path.
     ///
-    /// `called` is what the program is told that its name is, if not the first word. There is no
-    /// `kind` for a command that has been judged already, as a utility that then declined it.
+    /// `called` is its `argv[0]`, if that is not the first word. `kind` is `None` if the words have
+    /// been judged already, as happens when a built-in utility leaves a command to the real
+    /// program.
     pub fn authorize_program(
         &self,
         file: &[u8],
@@ -60,7 +62,8 @@ impl Caller {
                 self.for_command(words).as_actor(Actor::Program).authorize_program_file(file)?
             }
         };
-        // A link gives a program another name, and one such as busybox acts on the name it is told.
+        // A link gives a program a second name, and one such as busybox chooses what to do by its
+        // `argv[0]`.
         for other in std::iter::once(&real[..]).chain(called) {
             if path::file_name(other) != path::file_name(name) {
                 let renamed = [&[other.to_vec()], arguments].concat();
@@ -70,8 +73,8 @@ impl Caller {
         Ok(real)
     }
 
-    /// Opens a script for the shell to run. To imported rules that is a program's reading, so that
-    /// one which hides `.venv` from the agent does not stop `source .venv/bin/activate`.
+    /// Opens a script for the shell to run. Imported rules treat that as a program's read, so that
+    /// a rule which hides `.venv` from the agent does not stop `source .venv/bin/activate`.
     pub fn open_script(&self, path: &[u8]) -> Result<Stream> {
         self.as_actor(Actor::Program).open_read(path)
     }
@@ -88,8 +91,8 @@ impl Caller {
 
     /// Judges a program's child, whose first word is a path.
     ///
-    /// A search of `PATH` goes on after a refusal, and meets `/usr/bin/x` again as `/bin/x`. Both
-    /// go by the real folder, so that there is one ask and one explanation.
+    /// After a refusal, a search of `PATH` goes on, and may meet `/usr/bin/x` again as `/bin/x`.
+    /// Both are judged under their real folder, so that the user gets one ask and not two.
     fn authorize_descendant(&self, words: &[Vec<u8>]) -> Result<()> {
         let decide = |words| self.rights().decide_command(words, CommandKind::Descendant);
         let decision = decide(words);

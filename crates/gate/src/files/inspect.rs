@@ -1,4 +1,7 @@
 //! Looking at files and folders without changing them.
+//!
+//! Metadata is not guarded, except under `locked`. Listing or entering a folder counts as reading
+//! it.
 
 use belay_host::{Entry, Errno, Folder, LastLink, Metadata, Permission, Timestamp};
 
@@ -100,8 +103,9 @@ impl Caller {
         Ok(Directory(located.place.folder.enter_to_list(&located.place.name)?))
     }
 
-    /// A folder's entries, without asking. Of one that may not be listed it gives those that may
-    /// themselves be read, so that `../sibling-*` finds what a rule of that shape allows.
+    /// A folder's entries for a glob, which never asks. If the folder may not be listed, it still
+    /// gives the entries that may themselves be read, so that `../sibling-*` finds what a rule
+    /// allows.
     pub fn entries_for_glob(&self, path: &[u8]) -> Result<Vec<Entry>> {
         let located = self.locate_folder(path.into(), LastLink::Follow)?;
         let folder = located.place.folder.enter_to_list(&located.place.name)?;

@@ -10,19 +10,20 @@ use crate::{Caller, Result, Task};
 pub trait Process: Send + Sync {
     fn thread(&self) -> u32;
 
-    /// Slower to learn than the thread's.
+    /// The id of the whole process. It is slower to find than that of the thread.
     fn id(&self) -> u32;
 
-    /// Its name comes first.
+    /// Its command line, starting with its name. The process can rewrite this.
     fn arguments(&self) -> Vec<Vec<u8>>;
 
     fn shares_session_with(&self, other: u32) -> bool;
 
-    /// For a call that waits natively too. It fails if the process has a signal to take.
+    /// Fails if a signal is pending for the process. A call that would block without belay too,
+    /// such as opening a FIFO, checks this while it waits.
     fn check_signals(&self) -> Result<()>;
 
-    /// Runs `ask` while the process goes on taking signals. It fails if one made the process leave
-    /// the call, which must then have no effect.
+    /// Runs `ask`, during which the process can still take signals. It fails if a signal made the
+    /// process leave its system call, and the call must then have no effect.
     fn while_asking(&self, task: &Task, ask: &mut dyn FnMut()) -> Result<()>;
 }
 

@@ -1,7 +1,8 @@
-//! Which files are judged by their content, and the judgement.
+//! The guard on content: which files are judged by what a write puts in them, and that judgement.
 //!
-//! Every way of giving such a file new content ends in [`Caller::review`]. `files/drafts.rs` brings
-//! writes here, and `files/arrivals.rs` renames and hard links.
+//! These are files that make git, an editor or an agent run code outside belay. Every way of giving
+//! one new content must end in [`Caller::review`]. `files/drafts.rs` brings writes here, and
+//! `files/arrivals.rs` renames and hard links.
 
 use std::collections::HashMap;
 
@@ -68,7 +69,8 @@ impl Caller {
         old: &[u8],
         new: Vec<u8>,
     ) -> Result<Vec<u8>> {
-        // `new` has placeholders where the writer saw them.
+        // The writer saw a masked view, so compare with that. Otherwise every placeholder would
+        // look like a change.
         let old = &self.as_seen(real, old)[..];
         let objection = match kind {
             _ if new == old || new.is_empty() => None,
@@ -104,7 +106,8 @@ impl Caller {
         self.authorize_planting_as(&grant, real, &format!("it sets {settings}"))
     }
 
-    /// Judges a write whose content belay will not see. A prompt passes, since few have hooks.
+    /// Judges a write whose content belay will not see. It asks, except for a skill or a prompt:
+    /// those are edited often, and few of them name code to run.
     pub(crate) fn review_unseen(&self, real: &[u8]) -> Result<()> {
         match self.reviewed_as(real) {
             None | Some(Reviewed::Settings(Format::PromptHeader)) => Ok(()),
@@ -149,7 +152,8 @@ impl Caller {
         self.run.guards.removed_contents.lock().get(real).cloned()
     }
 
-    /// The toolchains' caches have a guard of their own.
+    /// Whether the guard applies at `real`. It does not in scratch outside the workspace, where the
+    /// guard on packages takes its place.
     fn has_content_guard(&self, real: &[u8]) -> bool {
         let is_in_workspace = path::beneath(&self.gate().workspace, real).is_some();
         (is_in_workspace || !self.rights().is_scratch(real)) && self.rights().guards_content(real)

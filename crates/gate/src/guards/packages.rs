@@ -1,8 +1,9 @@
-//! A package in a toolchain's cache changes only through its own package manager.
+//! The guard on packages: one in a toolchain's cache changes only through its own package manager.
 //!
-//! Other projects run these packages outside belay. The manager's own work is scratch.
-//! Anybody else may add a new package and remove one, which is journalled; a change asks.
-//! A manager is known by the name of its program, so this is a guard rail and no boundary.
+//! Other projects run these packages outside belay. What the manager does is scratch, and is not
+//! journalled. Any other program may add a new package, and may remove one, which is journalled. If
+//! it changes one, that asks. A manager is known by its program's name, so this is a guard rail and
+//! no boundary.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -18,9 +19,10 @@ use crate::{Caller, Result};
 pub(super) struct Packages {
     /// The threads that were found to be managers.
     managers: Mutex<HashMap<u32, Manager>>,
-    /// What the session added by hand, and so may go on changing.
+    /// The paths that something other than a manager added in this session. It may go on changing
+    /// those.
     added: Mutex<HashSet<Vec<u8>>>,
-    /// What it removed by hand. To put something else in that place would be a change.
+    /// The packages that it removed. Putting another in the same place counts as a change.
     removed: Mutex<BTreeSet<Vec<u8>>>,
 }
 
@@ -42,15 +44,16 @@ impl Packages {
 }
 
 impl Caller {
-    /// Judges a change for what it does to cached packages. Says of its old place and of its new
-    /// one whether it must be journalled although it is scratch.
+    /// Judges a change for what it does to cached packages. Gives, for its source and for its
+    /// target, whether that must be journalled even though it is scratch.
     pub(crate) fn guard_packages(&self, intent: Intent) -> Result<[bool; 2]> {
         Ok(match intent {
             Intent::Create { at, is_folder } => [self.add_to_cache(at, is_folder)?; 2],
             Intent::Write(at) | Intent::Append(at) => [self.change_in_cache(at)?; 2],
             Intent::Attributes(at) => [self.foreign_cache(at).is_some(); 2],
             Intent::Remove(at) => [self.remove_from_cache(at, false); 2],
-            // Writes through the new name would never be seen. Programs fall back on a copy.
+            // A hard link would let the package be changed under another name, unseen. On `EXDEV`,
+            // programs copy the file instead.
             Intent::Link(from, _) if self.foreign_cache(from).is_some() => {
                 return Err(Errno::XDEV.into());
             }
@@ -92,7 +95,8 @@ impl Caller {
         if is_in_old_package || !is_empty_folder && packages.was_removed(&at.path) {
             return self.authorize_package_change(&at.path, found.package()).map(|()| true);
         }
-        // Undo could not bring a folder back where an unjournalled one stood.
+        // A folder that replaces a removed one is journalled too. Undo must take it away before it
+        // can put the old one back.
         let is_replacement = packages.was_removed(&at.path);
         if !is_replacement {
             packages.added.lock().insert(at.path.clone());
@@ -114,7 +118,7 @@ impl Caller {
         true
     }
 
-    /// The cache that holds the place, unless the caller manages it or added the entry itself.
+    /// The cache that holds `at`, unless the caller is its manager or the session added that entry.
     fn foreign_cache<'a>(&'a self, at: &'a Place) -> Option<InCache<'a>> {
         self.cache_of_others(at)
             .filter(|_| !self.run.guards.packages.added.lock().contains(&at.path))
@@ -126,7 +130,8 @@ impl Caller {
 
     fn manages(&self, found: &InCache, real: &[u8]) -> bool {
         let Some(thread) = self.process.as_ref().map(|own| own.thread()) else { return false };
-        // It is read each time, since `cargo run` becomes the program that it built.
+        // The executable is checked every time, since `cargo run` execs the program that it built,
+        // in the same process.
         let Some(executable) = process::executable(thread) else { return false };
         let managers = &self.run.guards.packages.managers;
         let is_known = |it: &Manager| it.cache == found.top && it.executable == executable;
@@ -141,8 +146,9 @@ impl Caller {
             managers.lock().insert(thread, Manager { cache: found.top.to_vec(), executable });
             return true;
         }
-        // A manager has git fetch for it, and runs a package's own build steps in the cache. The
-        // project's scripts, which it starts too, are neither.
+        // Some children of a manager work for it: git, Python writing bytecode, and a package's
+        // build steps, which run in the cache. The project's own scripts, which it also starts, do
+        // not count.
         let works_in_cache = || {
             process::working_folder(thread)
                 .is_some_and(|it| path::beneath(found.top, &it).is_some())

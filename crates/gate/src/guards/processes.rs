@@ -16,7 +16,8 @@ use crate::{Caller, Gate, Result};
 /// What `ps` calls a keeper.
 pub const KEEPER_NAME: &CStr = c"keeper";
 
-/// The keepers of this gate's programs, each with something that lives as long as its id is its own.
+/// The ids of this gate's keepers. Each has a weak reference that dies when the keeper is reaped,
+/// since the id may then go to another process.
 #[derive(Default)]
 pub(crate) struct OwnProcesses(Mutex<Vec<(u32, Weak<dyn Any + Send + Sync>)>>);
 
@@ -52,7 +53,8 @@ impl Gate {
             || self.keepers_of_kept_jobs().iter().any(|keeper| above.contains(keeper))
     }
 
-    /// A keeper is known by its name. No script can make a child of a job's host, to claim that name.
+    /// The keepers of the workspace's kept jobs: the children of a job host that are named
+    /// [`KEEPER_NAME`]. A script cannot fake one, since it cannot make a child of the host.
     pub fn keepers_of_kept_jobs(&self) -> Vec<u32> {
         let hosts = self.kept_jobs().map(|jobs| jobs.hosts()).unwrap_or_default();
         let is_keeper =
@@ -62,8 +64,9 @@ impl Gate {
 }
 
 impl Caller {
-    /// Whether a program, or one that it starts, is likely to look at what other processes have open.
-    /// A wrong guess costs only time, or leaves them unseen.
+    /// Whether a program, or one that it starts, is likely to look at what other processes have
+    /// open, as `lsof` does. A wrong yes costs time, and a wrong no hides the session's other
+    /// processes from it.
     pub fn expects_inspection(&self, words: &[Vec<u8>]) -> bool {
         let (gate, Some(program)) = (self.gate(), words.first()) else { return false };
         if programs::inspects_processes(program) {
@@ -75,7 +78,8 @@ impl Caller {
         let tasks =
             programs::file_of_tasks(program).map(|file| self.text_of_command(&[file.into()]));
         let text = [self.text_of_command(words), tasks.unwrap_or_default()].join(&b' ');
-        // Colons and dots stay in a word, so that a time's format does not count as `ss`.
+        // Colons, dots and `%` do not split words, so that `hh:mm:ss` is not taken for the program
+        // `ss`.
         let mut names =
             text.split(|byte| !byte.is_ascii_alphanumeric() && !b"-_:.%".contains(byte));
         names.any(programs::inspects_processes)
@@ -87,7 +91,8 @@ impl Caller {
         let Some(id) = number(path::file_name(folder.path())).filter(|_| folder.is_procfs()) else {
             return true;
         };
-        // Another procfs may count its processes in another namespace.
+        // A procfs that is mounted elsewhere may belong to another namespace, where ids mean other
+        // processes.
         let is_own = path::beneath(b"/proc", folder.path()).is_some() && self.gate().started(id);
         let decision = self.rights().decide_path(Access::Read, &folder.path_of(entry), None);
         let is_granted = decision.effect == Effect::Allow
@@ -107,8 +112,9 @@ impl Caller {
         Some(name.map_or_else(Vec::new, |name| [name.trim_ascii_end(), b"\0"].concat()))
     }
 
-    /// Hides from a program all of an outside process but what `ps` needs, and from everybody a
-    /// file in which such a process keeps its arguments.
+    /// Fails with `ENOENT` for what is private to a process outside the session. For a program,
+    /// that is all of its procfs folder but what `ps` needs. For everyone, it is any file that
+    /// holds its arguments, such as Java's `hsperfdata`.
     pub(crate) fn require_public(&self, place: &Place) -> Result<()> {
         let is_hidden = match programs::process_described_by(&place.path) {
             Some(id) => process::ancestors(id).next().is_some() && !self.gate().started(id),

@@ -23,7 +23,8 @@ const MOST_CONFIGS: usize = 256;
 #[derive(Default)]
 pub(super) struct Repositories(Mutex<HashMap<Vec<u8>, Vec<Arc<Named>>>>);
 
-/// Each path is here as it is spelled and as it really is, so that a link in it cannot be swapped.
+/// The files that one repository's settings name. Each is listed both as written and by its real
+/// path, so that it is guarded under either.
 #[derive(Default)]
 struct Named {
     configs: Vec<Vec<u8>>,
@@ -81,7 +82,8 @@ impl Caller {
 }
 
 impl Named {
-    /// For the repository whose work tree is `top`. The user's own settings count in any workspace.
+    /// Reads the settings of the repository whose work tree is `top`. The workspace is read even if
+    /// it is no repository, since the user's global settings may name files in it.
     fn read(caller: &Caller, top: &[u8]) -> Option<Arc<Self>> {
         let gate = caller.gate();
         let dot_git = path::join(top, b".git");

@@ -1,4 +1,9 @@
-//! Where an agent is judged otherwise than by its two policies alone.
+//! What is special about judging an agent under `belay run`.
+//!
+//! An agent has two policies: one for its own process, which includes its login and its model's
+//! host, and a lesser one for its *helpers*, which are all that it starts. A helper must never gain
+//! the agent's rights. Agents also *probe*: they try many files and hosts that they can do without,
+//! and those fail in silence.
 
 use std::sync::Arc;
 
@@ -13,6 +18,7 @@ use crate::{Caller, Error, Gate, Result, Run};
 
 /// The rights of an agent's tree of processes.
 pub struct AgentRights {
+    /// Those of the agent's own process.
     pub own: Arc<Policy>,
     /// Those of everything that the agent's own process starts.
     pub plain: Arc<Policy>,
@@ -20,7 +26,7 @@ pub struct AgentRights {
     pub probes: Option<Policy>,
 }
 
-/// What a run knows when it is one of an agent's two.
+/// The side of an agent that a run serves: its own process, or its helpers.
 #[derive(Clone)]
 pub(crate) struct Part {
     rights: Arc<AgentRights>,
@@ -30,7 +36,8 @@ pub(crate) struct Part {
 impl Caller {
     /// How a probe fails, with nobody asked and nothing said. `None` for any other request.
     pub(super) fn failure_of_probe(&self, request: Request) -> Option<Error> {
-        // With no process it is a tool that is judged ahead, and the model means what it asks for.
+        // A helper's request with no process comes from a hook that judges a tool call. The model
+        // asked for that on purpose, so it is no probe.
         let part = self.run.part.as_ref().filter(|part| part.is_own || self.process.is_some())?;
         let probes = part.rights.probes.as_ref()?;
         let (decision, failure) = match request {
@@ -59,8 +66,9 @@ impl Caller {
         (decision.effect == Effect::Deny).then_some(failure)
     }
 
-    /// Whether the agent merely probes a file that it may not read. That reads as empty: the agent
-    /// has seen it exist, and Gemini CLI drops its hooks if it then cannot be opened.
+    /// Whether the agent is only probing a file that it may not read. Such a file reads as empty,
+    /// and does not fail: the agent has seen that it exists, and Gemini CLI drops its hooks if it
+    /// then cannot open it.
     pub(crate) fn probes_in_vain(&self, at: &Located) -> bool {
         let (real, typed) = (&at.place.path, at.typed.as_deref());
         let request = Request::Path { access: Access::Read, real, typed, is_folder: false };
@@ -74,8 +82,8 @@ impl Caller {
             && is_refused()
     }
 
-    /// Whether the agent needs this to write a file that its hook has had approved: a temporary
-    /// file beside that one, or a new folder above it.
+    /// Whether the agent needs this in order to write a file that was approved through its hook.
+    /// That covers a temporary file beside it, and a new folder above it.
     pub(super) fn serves_announced_write(&self, request: Request) -> bool {
         let Request::Path { access, real, is_folder, .. } = request else { return false };
         let serves = |file: &Vec<u8>| match is_folder {
@@ -94,7 +102,7 @@ impl Caller {
             && self.commands().any(|it| it.announced.lock().iter().any(serves))
     }
 
-    /// Notes a file that one of the agent's tools has been let at.
+    /// Notes a file that an approval let one of the agent's tools use.
     pub(crate) fn note_use(&self, real: &[u8]) {
         if self.run.part.is_some()
             && self.rights().decide_path(Access::Read, real, None).effect != Effect::Allow
@@ -108,8 +116,9 @@ impl Caller {
         self.command.iter().for_each(|command| command.announced.lock().push(real.clone()));
     }
 
-    /// A link that a script could have made must not borrow the agent's rights. With one called
-    /// `CLAUDE.md`, say, the agent would send its own login to the model.
+    /// Judges a path with the helpers' rights, if the agent reached it by a link that a helper
+    /// could have made. Otherwise a script could link `CLAUDE.md` to the agent's login, and the
+    /// agent would send that to the model.
     pub(crate) fn authorize_links(
         &self,
         access: Access,
@@ -129,7 +138,8 @@ impl Caller {
         }
     }
 
-    /// Whether the agent's own process came by a link that something which it started could have made.
+    /// Whether this is the agent's own process, and its path went through a link that a helper
+    /// could have made.
     pub(crate) fn follows_planted_link(&self, trail: &Trail) -> bool {
         self.rights_of_helpers().is_some_and(|plain| {
             trail.links.iter().any(|link| {

@@ -1,4 +1,7 @@
-//! Asking, and remembering the answers.
+//! Puts an ask to the user, and remembers the answer.
+//!
+//! The approver is tried first, and then `belay watch`. With neither, the ask is stored for `belay
+//! approve`. One ask is open at a time, and no deadline runs while it waits.
 
 use std::cell::LazyCell;
 use std::path::Path;
@@ -126,7 +129,7 @@ pub(crate) struct Command {
     what: Doing,
     outer: Option<Arc<Command>>,
     answers: Mutex<Vec<(Grant, Outcome, Lease)>>,
-    /// The files that an agent's hook was allowed to have written.
+    /// The files that a hook has approved for this tool call to write.
     pub(super) announced: Mutex<Vec<Vec<u8>>>,
     pub(super) asked_folders: AskedFolders,
     /// The latest file that was hidden from its programs.
@@ -183,7 +186,7 @@ impl Command {
 #[derive(Default)]
 pub(crate) struct Approvals {
     session: Mutex<Vec<Grant>>,
-    /// One ask at a time, so that a second can profit from the answer to the first.
+    /// Only one ask is open at a time, so that its answer can spare those that wait behind it.
     is_asking: Monitor<bool>,
 }
 
@@ -197,7 +200,8 @@ pub(crate) struct SavedApprovals {
 }
 
 impl SavedApprovals {
-    /// A retry that stopped at another ask will be retried again, so it uses nothing up.
+    /// Removes the approvals for one retry that this run used. If it stopped at another ask they
+    /// stay, since the next retry will need them again.
     pub(crate) fn end_run(&self, gate: &Gate, awaits_approval: bool) {
         *self.all.lock() = None;
         let used = std::mem::take(&mut *self.used.lock());
@@ -210,6 +214,8 @@ impl SavedApprovals {
 }
 
 impl Caller {
+    /// The outcome that an earlier answer gives. A yes covers all that its grant does. A no, or no
+    /// answer, covers only the same ask within the same command.
     pub(super) fn earlier_answer(&self, request: Request) -> Option<Outcome> {
         let gate = self.gate();
         let covers = |grant: &Grant| self.answers(grant, request);
@@ -233,6 +239,8 @@ impl Caller {
         std::iter::successors(self.command.as_deref(), |inner| inner.outer.as_deref())
     }
 
+    /// Whether a saved approval `covers` a request. One for "always" is preferred, so that one for
+    /// a single retry is not used up for nothing.
     pub(super) fn use_saved(&self, covers: impl Fn(&Grant) -> bool) -> bool {
         let gate = self.gate();
         let mut saved = self.run.saved_approvals.all.lock();
@@ -335,7 +343,8 @@ impl Caller {
         }
     }
 
-    /// A command may hold a revealed value.
+    /// The request's subject as it may be shown. A command can hold a revealed secret, which is
+    /// taken out.
     pub(super) fn shown_subject(&self, request: Request) -> Vec<u8> {
         match request {
             Request::Run(..) => self.gate().without_values(&request.subject()),
@@ -375,7 +384,8 @@ impl Caller {
             (Outcome::Answered(Answer::Session | Answer::Always), _) => {
                 gate.approvals.session.lock().push(grant);
             }
-            // An agent lives on, and tries again once the user has approved.
+            // This is not remembered for an agent's tool call. The agent lives on, and its next try
+            // must see an approval that has come meanwhile.
             (Outcome::Unanswered(_), Some(command))
                 if matches!(command.what, Doing::ToolCall(_)) => {}
             (_, Some(command)) => {
@@ -388,6 +398,7 @@ impl Caller {
     }
 }
 
+/// Lets the next ask go ahead when it is dropped.
 struct Turn<'a>(&'a Monitor<bool>);
 
 impl Drop for Turn<'_> {

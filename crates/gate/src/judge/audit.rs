@@ -19,7 +19,8 @@ impl Audit {
         Ok(Self(file.map_err(|error| SetupError::at(path, error))?))
     }
 
-    /// A failure fails the request: nothing happens that the log does not show.
+    /// Appends a line. If that fails, so does the request, so that nothing happens which the log
+    /// does not show.
     pub(super) fn record(
         &self,
         request: Request,

@@ -23,13 +23,13 @@ impl Caller {
             })
         };
         let mut judged: Vec<_> = self.known_secrets().iter().filter_map(judge).collect();
-        // One value may be known under several names, of which one is enough.
+        // One value may be known under several names. Keep the one that has the most rights.
         judged.sort_by_key(|it| (it.secret.placeholder.clone(), !it.is_bound, !it.is_granted));
         judged.dedup_by(|a, b| a.secret.placeholder == b.secret.placeholder);
         judged
     }
 
-    /// A refusal has been explained on stderr.
+    /// Judges putting `secret` into a request, and may ask. A refusal has been explained on stderr.
     pub fn may_send(&self, secret: &Secret, to: Origin) -> bool {
         let request = Request::Send(&secret.name, &to.to_string());
         self.decide_send(secret, to).is_some_and(|decision| self.settle(request, decision).is_ok())

@@ -1,8 +1,11 @@
 //! Every case in which the gate answers more mildly, or more quietly, than the policy's rule.
 //!
-//! Only the first two functions let anything but an empty folder through. A rule that names a path is passed only by the
-//! temporary file of an edit that was judged, by gpg's locks, and by git where the rule was written for an agent.
-//! The others turn an ask into a silent failure that the caller can bear, or into a success that does nothing.
+//! Only [`Caller::exception`] and [`Caller::for_git_to_compare`] give access to content. They pass
+//! a rule that names a path in three cases alone: the temporary file of an edit that was judged,
+//! gpg's locks, and git under a rule that was written for an agent.
+//!
+//! The rest spare the user an ask. They let an empty folder or file be made, make the request fail
+//! in a way that the program can bear, or let it succeed with nothing done.
 
 use belay_host::{Errno, FileKind, Folder, Metadata, Permission, Place, path, system};
 use belay_policy::{Access, Actor, Decision, Effect, InPassing, Preset, programs};
@@ -37,9 +40,12 @@ impl Caller {
         self.is_open_process_entry(access, real).then_some(Outcome::Allowed)
     }
 
-    /// A fork for git to list a folder of the project, or to read a file that it has a copy of anyway,
-    /// where an imported rule refuses that. It is for opening alone, and never for a rename.
-    /// Any program can call itself git, and so learn the names in such a folder, but no more.
+    /// A caller with git's rights, if this is git and an imported rule refuses what it needs in
+    /// order to compare the work tree: listing a folder, or reading a file that is the same as in
+    /// its index.
+    ///
+    /// Use it only to open, never to rename. Any program can call itself git, but all that it gains
+    /// is the names in such a folder.
     pub(crate) fn for_git_to_compare(&self, located: &Located) -> Option<Self> {
         let (process, place) = (self.process.as_ref()?, &located.place);
         let is_comparing = self.rights_differ_by_actor()
@@ -54,8 +60,11 @@ impl Caller {
         !std::ptr::eq(self.rights(), &*self.run.rights)
     }
 
-    /// gpg fails unless it can lock the public keys, even to read them. A lock holds only a process id.
-    /// No rule can allow these, since under `confine = "landlock"` it would open their whole folder.
+    /// Whether this is a lock in `~/.gnupg`. gpg fails without one, even to read public keys, and a
+    /// lock holds only a process id.
+    ///
+    /// The preset cannot allow these by a rule, since under `confine = "landlock"` that would open
+    /// the whole folder.
     fn is_lock_of_keyring(&self, request: Request) -> bool {
         let Request::Path { real, is_folder: false, .. } = request else { return false };
         let folder = |home: &Vec<u8>| as_path(home).join(".gnupg").canonicalize().ok();
@@ -101,9 +110,9 @@ impl Caller {
             && (is_usual() || policy.leads_to_scratch(real))
     }
 
-    /// Whether a program links an empty file into a cache to learn if the two are on one file system,
-    /// as pnpm does to choose its store. A real link would let the file be changed unsaved, so it
-    /// gets another empty file.
+    /// Whether a program links an empty file into a cache only to learn if both are on one file
+    /// system, as pnpm does to choose its store. It then gets a second empty file, since a real
+    /// link would let the first be changed without being saved.
     pub(crate) fn only_tries_linking(&self, from: &Place, to: &Place) -> bool {
         let device = to.folder.own_metadata().ok().map(|it| it.id.device);
         self.process.is_some()
@@ -117,7 +126,9 @@ impl Caller {
             && self.earlier_answer(located.request(Access::Read)).is_none()
     }
 
-    /// How a request fails that is not worth an ask, since no answer would help or be missed.
+    /// The silent failure for a request that is not worth an ask: either the system would refuse it
+    /// anyway, or the program only tries it in passing. It applies only where no rule names the
+    /// path.
     pub(super) fn failure_without_asking(
         &self,
         request: Request,
@@ -155,7 +166,8 @@ impl Caller {
         Some(errno.into())
     }
 
-    /// Whether a program lists a folder above the workspace that nobody has pointed it to.
+    /// Whether a tool lists a folder above the workspace of its own accord, as many do to find
+    /// settings. It does not if that folder is its working folder or among its arguments.
     fn looks_for_settings_in(&self, folder: &[u8]) -> bool {
         let Some(words) = self.process.as_ref().map(|it| it.arguments()) else { return false };
         let start = self.working_folder();
@@ -165,8 +177,8 @@ impl Caller {
             && words.iter().all(|word| path::tidy(&start, word) != folder)
     }
 
-    /// Whether a program sets the mode that its user's file has already, as many do for their own
-    /// folder. Where that would ask, it succeeds with nothing done.
+    /// Whether a program sets a file of the user's to the mode that it has already, as many do with
+    /// their own folder. Where that would ask, it succeeds with nothing done.
     pub(crate) fn keeps_mode(&self, located: &Located, mode: u32) -> bool {
         let is_same = |it: Metadata| {
             it.mode & 0o7777 == mode & 0o7777
@@ -179,7 +191,8 @@ impl Caller {
             && asks(self.decide(Access::Write, located))
     }
 
-    /// Whether a program only notes something there in passing, and no rule names the file.
+    /// Whether this is a file such as a history, which a program writes in passing, and no rule
+    /// names it.
     pub(crate) fn is_note(&self, real: &[u8]) -> bool {
         self.process.is_some()
             && InPassing::Note.lists(real, self.gate().home.as_deref())
@@ -207,7 +220,8 @@ impl Caller {
             Access::Read if programs::signs_through_agent(&words) => {
                 (ssh_agent_socket().is_some() && is_private_key()).then_some(Errno::ACCESS)?
             }
-            // ssh rewrites the file through these when a server offers more keys than it lists.
+            // ssh uses these temporary files to add a server's other keys to `known_hosts`, which
+            // it can skip.
             Access::Write
                 if programs::signs_through_agent(&words) && name.starts_with(b"known_hosts.") =>
             {
@@ -235,7 +249,7 @@ impl Caller {
     }
 }
 
-/// The error with which the system would refuse this user every such access to `real`.
+/// The error that the system itself would give this user, whatever belay answered.
 fn systems_refusal(access: Access, real: &[u8]) -> Option<Errno> {
     let (folder, name) = (Folder::at_real_path(path::parent(real)?).ok()?, path::file_name(real));
     let refusal = |name, permission| {
@@ -243,12 +257,14 @@ fn systems_refusal(access: Access, real: &[u8]) -> Option<Errno> {
         errno.filter(|errno| matches!(*errno, Errno::ACCESS | Errno::ROFS))
     };
     match (access, folder.metadata(name).ok()) {
-        // A folder can be entered, and a program run, by one who may not read it.
+        // Entering a folder and running a program count as reads here, and need only the right to
+        // execute.
         (Access::Read, found) => {
             found.and(refusal(name, Permission::READ_OK)).and(refusal(name, Permission::EXEC_OK))
         }
         (Access::Write, None) => refusal(b".", Permission::WRITE_OK),
-        // The owner can change its mode, and whoever may write the folder can remove it.
+        // A write may be a `chmod`, which the owner can do, or a removal, which needs only the
+        // right to write the folder.
         (Access::Write, Some(found)) if found.user == system::user_id() => None,
         (Access::Write, Some(_)) => {
             refusal(b".", Permission::WRITE_OK).and(refusal(name, Permission::WRITE_OK))

@@ -13,7 +13,8 @@ pub struct Verdict {
 }
 
 impl Caller {
-    /// What would happen to a command. With `is_whole` off more words follow, and may decide it.
+    /// What would happen to a command. If `is_whole` is false more words will follow, and it is
+    /// `None` if they could change the answer.
     pub fn foresee_command(
         &self,
         words: &[Vec<u8>],

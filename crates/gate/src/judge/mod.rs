@@ -1,4 +1,8 @@
 //! From a request to its outcome: decide, then ask if need be, then record.
+//!
+//! Every request ends in [`Caller::settle`], with the policy's decision about it. A deny is never
+//! put to the user, an ask that nobody answers is a refusal, and only `exceptions` may be milder
+//! than the rule. With an audit log, a request that cannot be recorded fails.
 
 mod agent;
 mod ask;
@@ -47,7 +51,8 @@ enum Outcome {
     Unanswered(Option<String>),
     /// Nobody was there to ask, and the ask is left only if the command fails.
     PutOff,
-    /// It would ask, but nobody could read it all.
+    /// It would ask, but is too long to be shown whole, and nobody should approve what they cannot
+    /// see.
     TooLongToAsk,
     Denied,
 }
@@ -69,6 +74,8 @@ impl Caller {
         self.settle(Request::Run(words, kind), self.rights().decide_command(words, kind))
     }
 
+    /// Turns the policy's decision into success or an error. On the way it may ask the user, write
+    /// to the audit log, and explain a refusal on stderr.
     #[inline]
     fn settle(&self, request: Request, decision: Decision) -> Result<()> {
         if decision.effect == Effect::Allow && self.gate().audit.is_none() {
@@ -112,6 +119,7 @@ impl Caller {
         }
     }
 
+    /// `None` if someone has to be asked.
     fn outcome_without_asking(&self, request: Request, decision: Decision) -> Option<Outcome> {
         if decision.effect == Effect::Allow {
             return Some(Outcome::Allowed);

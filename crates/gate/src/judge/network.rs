@@ -1,4 +1,7 @@
 //! The questions that network calls put to the policy.
+//!
+//! A connection is judged by the name that the program meant, where that is known, and then by the
+//! address that will really be dialled. A server that the session itself started is always allowed.
 
 use std::net::SocketAddr;
 
@@ -40,7 +43,8 @@ impl Caller {
             let addresses = self.gate().resolver.look_up_recent(&name, self.task())?;
             found =
                 addresses.into_iter().map(|it| (Host::reached_by(it), to.port()).into()).collect();
-            // The program made its socket for the token, which is IPv4.
+            // A token is an IPv4 address, so the program's socket is IPv4 too. Prefer an address
+            // that it can reach.
             found.sort_by_key(SocketAddr::is_ipv6);
         }
         if found.is_empty() {
@@ -91,7 +95,8 @@ impl Caller {
     fn authorize_address(&self, to: SocketAddr, way: Way, answerer: WhoAnswers) -> Result<()> {
         let (policy, decision, port) = (self.rights(), self.decide_dial(to), to.port());
         let is_allowed = decision.effect == Effect::Allow;
-        // On an open network a program could look a name up by itself, and so get round its rule.
+        // On an open network, a program could get round a rule for a name by looking it up itself
+        // and dialling the address. So the restricted names are resolved here too, and compared.
         let is_merely_open = is_allowed && decision == policy.decide_address(Address::Anywhere);
         let names = policy.limited_hosts().filter_map(HostPattern::name).take(MOST_NAMES);
         let names: Vec<_> = names
@@ -147,7 +152,8 @@ impl Caller {
             candidates.push(mildest.ok_or(Errno::CONNREFUSED)?);
         }
         for &(to, decision) in &candidates {
-            // The name's own line in the audit log stands for its public addresses.
+            // The audit log has a line for the name already, and needs none for each of its public
+            // addresses.
             if decision.effect != Effect::Allow || *decision.rule.source() != Source::BuiltIn {
                 self.settle_address(to, way, decision)?;
             }
@@ -171,7 +177,8 @@ impl Caller {
         self.settle(Request::Reach(&to.ip().to_string(), Some(to.port()), way), decision)
     }
 
-    /// Under `locked`, allowing the command is enough.
+    /// Judges pinging a host. Under `locked`, allowing the command is enough, unless a rule names
+    /// the host.
     pub fn authorize_ping(&self, host: &[u8]) -> Result<()> {
         let name = &String::from_utf8_lossy(host);
         let decision = self.decide_name(name, 0);
@@ -181,7 +188,8 @@ impl Caller {
         self.settle(Request::Reach(name, None, Way::Named), decision)
     }
 
-    /// Judges making a socket whose traffic cannot be judged by address. There is nothing to ask.
+    /// Judges making a socket whose traffic belay cannot judge by address. It needs an open
+    /// network, and never asks, since no answer could be limited to one host.
     pub fn authorize_socket(&self, kind: &'static str) -> Result<()> {
         let decision = self.rights().decide_address(Address::Anywhere);
         let effect = if decision.effect == Effect::Allow { Effect::Allow } else { Effect::Deny };
@@ -195,8 +203,11 @@ impl Caller {
         self.settle(request, self.rights().decide_address(address))
     }
 
-    /// Sockets in the workspace and in scratch need no rule. Says which key agent it is, if that is
-    /// what was allowed, and not the socket itself.
+    /// Judges connecting to the Unix socket at `real`. One in the workspace or in scratch needs no
+    /// rule.
+    ///
+    /// It gives a key agent if only signing with that was allowed. The program must then get the
+    /// relay, and not the socket itself.
     pub(crate) fn authorize_socket_file(&self, real: &[u8]) -> Result<Option<KeyAgent>> {
         let gate = self.gate();
         let decision = self.rights().decide_address(Address::Unix(real));

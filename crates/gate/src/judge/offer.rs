@@ -1,8 +1,9 @@
-//! What a yes would cover: the unit that a person means, so that one cause needs one answer.
+//! Chooses what a yes to an ask would cover, so that one cause needs one answer. For a file in
+//! another repository, say, it offers that repository.
 //!
-//! An offer always answers the request that it was made for. It is wider than that request only
-//! outside the workspace, where no rule names the path, and the ask then says so. It is never all
-//! of `/`, of the home folder or of a folder that many tools or users share.
+//! An offer always covers the request that it was made for. It is wider than that only outside the
+//! workspace, where no rule names the path, and the ask then says so. It is never all of `/`, of
+//! the home folder, or of a folder that many tools or users share.
 
 use std::collections::{HashMap, HashSet};
 
@@ -25,7 +26,8 @@ pub(super) struct Offer {
     pub unit: Option<String>,
 }
 
-/// For each folder, the first two files in it that a command or a script asked to read, or to write.
+/// For each folder, the first two files in it that were asked about, for reading or for writing.
+/// Repeated asks in one folder make the offer cover the folder.
 #[derive(Default)]
 pub(crate) struct AskedFolders(Mutex<HashMap<AccessToFolder, Vec<Vec<u8>>>>);
 
@@ -54,7 +56,8 @@ impl AskedFolders {
     }
 }
 
-/// The entries that were made by leave to make temporary files. That leave opens no others.
+/// The entries that were made under an approval of temporary files. That approval covers only
+/// these, and no file that was there before.
 #[derive(Default)]
 pub(crate) struct TemporaryEntries(Mutex<HashSet<Vec<u8>>>);
 
@@ -68,7 +71,8 @@ impl Caller {
         found.unwrap_or_else(|| self.plain_offer(request, |folder| self.holds_home(folder)))
     }
 
-    /// For what a program may only have looked at in passing, as many do at each folder above them.
+    /// The narrowest offer, for a path that a program may only have looked at in passing. It never
+    /// covers the content of a folder above the workspace.
     pub(super) fn least_offer(&self, request: Request) -> Offer {
         self.plain_offer(request, |folder| {
             self.holds_home(folder) || path::beneath(folder, &self.gate().workspace).is_some()
@@ -125,6 +129,8 @@ impl Caller {
         }
     }
 
+    /// Whether an approval of temporary files covers `entry`. A new one with a random name is
+    /// covered from now on.
     fn claim_temporary(&self, entry: &[u8]) -> bool {
         let mut own = self.gate().temporary_entries.0.lock();
         if own.len() >= MOST_REMEMBERED {
@@ -146,7 +152,7 @@ impl Caller {
             folders.extend(self.named_unit(if is_folder && !is_temporary { real } else { parent }));
             let is_repeat = self.run.guards.asked_folders.count_before(access, real) > 1
                 || self.command.iter().any(|it| it.asked_folders.count_before(access, real) > 0);
-            // `/var` and its like hold a whole machine's things.
+            // A folder directly under `/`, such as `/var`, is too much to offer.
             let is_deep = path::components(parent).count() > 1;
             let is_meant = (is_temporary || is_repeat) && is_deep && self.may_offer(parent);
             folders.extend(is_meant.then_some(("folder", parent)));
@@ -162,8 +168,9 @@ impl Caller {
         folders.into_iter().map(whole).chain(temporary).collect()
     }
 
-    /// Whether a file in an approved folder is one that runs by itself outside belay: a program on
-    /// `PATH`, or what would be guarded if that folder, or the one above it, were the workspace.
+    /// Whether a file in an approved folder could run code outside belay, so that the folder's
+    /// approval must not cover writing it. That is a program on `PATH`, or a file that the preset
+    /// would guard if the folder, or its parent, were the workspace.
     fn runs_by_itself(&self, approved: &[u8], real: &[u8]) -> bool {
         let workspace = &self.gate().workspace;
         let is_guarded_from = |top: &[u8]| {
@@ -179,7 +186,9 @@ impl Caller {
                 || path::parent(real).is_some_and(is_on_path))
     }
 
-    /// A rule that names a path was written to ask about just that. A store of keys has one for reading.
+    /// Whether more than the path itself may be offered. Not if a rule names it, since that rule
+    /// was written to ask about just that. A rule for reading counts for writes too, which keeps
+    /// folders such as `~/.ssh` out.
     fn may_widen(&self, access: Access, real: &[u8]) -> bool {
         let read = self.rights().decide_path(Access::Read, real, None);
         path::beneath(&self.gate().workspace, real).is_none()

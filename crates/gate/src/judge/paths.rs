@@ -1,4 +1,4 @@
-//! The questions that file calls put to the policy.
+//! The questions that file calls put to the policy, about places that have been resolved already.
 
 use belay_host::{Errno, FileKind};
 use belay_policy::{Access, Actor, Decision, Effect, Grant, is_secret_in_procfs, programs};
@@ -33,7 +33,8 @@ impl Located {
 }
 
 impl Caller {
-    /// Leave to read is for the file as it is, so it asks if the file holds secrets.
+    /// Judges reading or writing a file. A read is of the real content, so it asks if the file
+    /// holds secrets.
     pub(crate) fn authorize(&self, access: Access, located: &Located) -> Result<()> {
         let is_read = access == Access::Read && located.place.metadata.is_some();
         let Some((file, view)) = is_read.then(|| self.listed(located)).flatten() else {
@@ -57,10 +58,11 @@ impl Caller {
         if access == Access::Read {
             if is_secret_in_procfs(&place.name) && place.folder.is_procfs() {
                 if self.process.is_some() && place.name == b"environ" {
-                    // `ps` tries each one, and does without.
+                    // Fail in silence: `ps` tries this for every process, and does without.
                     return Err(Errno::ACCESS.into());
                 }
-                // Judged under its usual name, wherever this procfs is mounted.
+                // The built-in rule knows these files under `/proc`, but procfs can be mounted
+                // anywhere.
                 let usual = [b"/proc/self/", &place.name[..]].concat();
                 return self.settle(located.request(access), self.decide_path(access, &usual));
             }
@@ -116,7 +118,7 @@ impl Caller {
         self.authorize_planting_as(&Grant::path(Access::Write, real, false), real, cause)
     }
 
-    /// The same, where a yes is to cover only `grant`.
+    /// Like [`Caller::authorize_planting`], but a yes covers only `grant`.
     pub(crate) fn authorize_planting_as(
         &self,
         grant: &Grant,
@@ -126,7 +128,7 @@ impl Caller {
         self.settle(Request::Guarded { real, grant, cause }, self.rights().decide_planting())
     }
 
-    /// One answer does for the whole `package`.
+    /// Judges changing a file of a cached package. A yes covers the whole `package`.
     pub(crate) fn authorize_package_change(&self, real: &[u8], package: &[u8]) -> Result<()> {
         let cause = "other projects use this package";
         let grant = &Grant::path(Access::Write, package, package != real);
@@ -135,16 +137,21 @@ impl Caller {
     }
 
     /// Judges an entry that goes from `old` to `new` because a folder above it is renamed.
+    ///
+    /// A rename must not bring a file out from under a rule. So if it is easier to read at `new`,
+    /// the move counts as reading it.
     pub(crate) fn authorize_carried(&self, old: &[u8], new: &[u8], entry: NewEntry) -> Result<()> {
         let is_folder = entry == NewEntry::Folder;
         let settle = |access, real, decision: Decision| match decision.effect {
             Effect::Allow => Ok(()),
             _ => self.settle(Request::Path { access, real, typed: None, is_folder }, decision),
         };
-        // An imported rule may hold at the new place for this caller, and yet not for programs.
+        // Check for programs too: an imported rule may bind this caller at the new place, and spare
+        // them.
         for rights in [self.rights(), self.run.rights.for_actor(Actor::Program)] {
             let [before, after] = [old, new].map(|at| rights.decide_path(Access::Read, at, None));
-            // A `default` is no cover: an approval of the new folder, or shared scratch, lifts it.
+            // Going from a named rule to the `default` is a loosening even if both ask, because an
+            // approval of the new folder, or shared scratch, would lift the `default`.
             if after.effect < before.effect
                 || (after.rule.is_default() && !before.rule.is_default())
             {
@@ -157,7 +164,8 @@ impl Caller {
         if entry == NewEntry::Link {
             after = stricter(after, self.rights().decide_new_link(new));
         }
-        // A guard that goes along with its file, as a git hook's does, has nothing to ask.
+        // If the same guard holds at both places, as for a hook in a repository that is moved, the
+        // move changes nothing that it guards.
         if before.effect == Effect::Ask && before == after && !before.rule.is_default() {
             return Ok(());
         }
@@ -169,7 +177,8 @@ impl Caller {
         self.rights().may_differ_below(folder)
     }
 
-    /// Whether a path may be read with nothing to ask, record or treat specially, if it is real.
+    /// Whether a real path may be read with nothing to ask, log, mask or hide, so that a faster way
+    /// of opening it is safe.
     pub(crate) fn plainly_reads(&self, path: &[u8]) -> bool {
         let is_special = path.starts_with(b"/proc")
             || path.starts_with(b"/dev")

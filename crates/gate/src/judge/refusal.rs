@@ -1,4 +1,7 @@
 //! The one line that explains a refusal, and the run's list of them.
+//!
+//! The line is read by a model that must decide what to do next. So it names the rule and the
+//! remedy, and escapes any text that came from the script.
 
 use std::fmt;
 
@@ -53,13 +56,13 @@ impl Refusal {
         self.approval_id.as_deref()
     }
 
-    /// Whether it says nothing new after `earlier`, since the same approval mends both.
+    /// Whether it adds nothing to `earlier`, because one approval would allow both.
     fn repeats(&self, earlier: &Refusal) -> bool {
         let offers = self.offer.as_ref().zip(earlier.offer.as_ref());
         self == earlier || offers.is_some_and(|(own, other)| own.grant == other.grant)
     }
 
-    /// Whether a later ask has been widened so far that it takes this one in.
+    /// Whether approving `later`, whose offer was widened to a folder, would allow this one too.
     fn is_mended_by(&self, later: &Refusal) -> bool {
         let offers = self.offer.as_ref().zip(later.offer.as_ref());
         later.rule == self.rule
@@ -96,7 +99,7 @@ struct Log {
 }
 
 impl Refusals {
-    /// The asks for one cause are folded into one.
+    /// Empties the list. Refusals that one approval would mend are given as one.
     pub(crate) fn take(&self) -> Vec<Refusal> {
         let mut folded: Vec<Refusal> = Vec::new();
         for refusal in std::mem::take(&mut *self.0.lock()).listed {
@@ -194,8 +197,8 @@ impl Caller {
         }
     }
 
-    /// Prints a line that is no refusal. An agent's own tools have no stderr, and their model hears
-    /// only what is listed.
+    /// Prints a line that is no refusal. For an agent's own tools it is listed like one, since they
+    /// have no stderr, and the list is all that reaches the model.
     pub(crate) fn mention(
         &self,
         action: Action,

@@ -1,4 +1,5 @@
-//! What is being asked for.
+//! The kinds of request that the gate judges, with how each is shown and how a yes to it is
+//! remembered.
 
 use std::fmt;
 use std::net::IpAddr;
@@ -8,7 +9,7 @@ use belay_policy::{Access, CommandKind, Grant, Policy};
 use crate::command_line;
 use crate::text::abridged;
 
-/// What Linux usually lets a program be given.
+/// The usual limit of Linux on a command's arguments. Nothing longer is put to the user.
 const HUGE: usize = 2 << 20;
 
 /// What a refusal or an ask is about.
@@ -52,6 +53,7 @@ impl fmt::Display for Action {
     }
 }
 
+/// One thing that a script or a program wants to do.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Request<'a> {
     Path {
@@ -74,7 +76,8 @@ pub(super) enum Request<'a> {
     /// Giving scripts the real values of these secrets.
     Reveal(&'a [String]),
     Remove(&'a [u8]),
-    /// A change that the journal cannot save, for a cause that may be this file's own.
+    /// A change that the journal cannot save. `is_own` says that the cause lies with this file,
+    /// such as its size, so that a yes covers it alone.
     Unsaved {
         real: &'a [u8],
         is_own: bool,

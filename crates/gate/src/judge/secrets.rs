@@ -10,7 +10,8 @@ use crate::{Caller, Result, Verdict};
 impl Caller {
     /// Judges reading a secret file masked. `view` is the policy's answer to that.
     pub(crate) fn authorize_view(&self, located: &Located, view: Decision) -> Result<()> {
-        // Some agents load `.env` into their own process as they start, where it could name code to run.
+        // Some agents load `.env` into their own process as they start, where a variable could name
+        // code to run. So outside a tool call they do not get even the masked view.
         if self.rights_of_helpers().is_some()
             && !self.command.as_ref().is_some_and(|command| command.is_named_tool_call())
             && self.decide(Access::Read, located).effect != Effect::Allow

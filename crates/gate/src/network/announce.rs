@@ -17,21 +17,24 @@ const ANNOUNCED: &[&str] = &[
     "YARN_HTTPS_PROXY",
 ];
 
-/// Through a proxy, a server that is not up yet would give a reply in place of a refusal.
+/// The hosts that bypass the proxy. A script that polls for its own server must get "connection
+/// refused" until that is up, and the proxy would answer 502.
 const DIALLED_DIRECTLY: &str = "localhost,127.0.0.1,::1,0.0.0.0";
 
-/// With or without a tool's prefix, these would send a program elsewhere.
+/// The variables that would send a program to another proxy, alone or after one of
+/// [`TOOL_PREFIXES`].
 const RIVALS: &[&str] =
     &["proxy", "http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy", "noproxy"];
 const TOOL_PREFIXES: &[&str] = &["npm_config_", "yarn_", "pip_", "cargo_"];
 
-/// Work that needs no network must not raise an ask because a tool looks for a newer self.
+/// These stop tools from checking for updates, which would cause an ask in work that needs no
+/// network.
 const NO_UPDATE_CHECKS: [(&str, &str); 2] =
     [("npm_config_update_notifier", "false"), ("PIP_DISABLE_PIP_VERSION_CHECK", "1")];
 
 impl Gate {
-    /// Gives tmux a folder for servers of the workspace's own, unless a rule allows the user's. That
-    /// one runs commands outside belay, and its folder is closed to scripts.
+    /// Gives tmux a folder for the workspace's own servers, unless a rule allows the user's server.
+    /// That one would run commands outside belay.
     pub(crate) fn announce_own_tmux(
         &self,
         variables: &mut Vec<(Vec<u8>, Vec<u8>)>,
@@ -46,9 +49,11 @@ impl Gate {
         }
     }
 
-    /// Puts belay's proxy in the place of the user's, whose password no variable keeps.
+    /// Points programs at belay's proxy in place of the user's, and removes every variable that
+    /// holds the login for the user's.
     pub(crate) fn announce_proxy(&self, variables: &mut Vec<(Vec<u8>, Vec<u8>)>, rights: &Policy) {
-        // A bare user name is also how an e-mail address starts.
+        // A login with no password is looked for as `//user@`, so that an e-mail address does not
+        // match.
         let in_url =
             |login: &str| format!("{}{login}@", if login.contains(':') { "" } else { "//" });
         let logins: Vec<_> = self.upstreams.logins().map(in_url).collect();

@@ -1,4 +1,8 @@
-//! What the proxy needs of the gate: where a host is, and the way there that the rules leave.
+//! The gate's side of the network: routes for the proxy, answers to DNS queries, and the relay to
+//! key agents.
+//!
+//! A name is never looked up before it has been allowed, since a lookup alone can carry data out. A
+//! secret never goes to a server that a script could have started.
 
 mod announce;
 mod dns;
@@ -33,11 +37,14 @@ pub const PROXY: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHO
 pub enum Answerer {
     /// It is a loopback port that nothing listens on.
     Nobody,
+    /// A server that the session started.
     OwnServer,
+    /// Anything else, on this machine or beyond it.
     Stranger,
 }
 
-/// It costs system calls, so it is asked only when the rules do not allow an address anyway.
+/// Finds out who would answer at an address. That costs system calls, so it is called only when the
+/// answer matters.
 pub(crate) type WhoAnswers<'a> = &'a dyn Fn(SocketAddr) -> Answerer;
 
 impl Gate {
@@ -54,7 +61,8 @@ impl Gate {
                     || self.upstreams.logins().next().is_some()
                     || self.has_credentials(policy)
             }
-            // Its environment stays empty until there is a rule to apply.
+            // Under `locked`, scripts start with no variables. The proxy's are added only if some
+            // rule names a host.
             Effect::Deny if policy.preset() == Preset::Locked => {
                 has_limits() || policy.granted_hosts().next().is_some()
             }
@@ -78,7 +86,8 @@ impl Caller {
             origins.into_iter().any(|to| self.decide_send(secret, to).is_some())
         };
         if self.known_secrets().iter().any(may_go) {
-            // A script could read the value at a server of its own, or start one on a free port.
+            // A secret goes only to a server that is there already and is not the session's. A
+            // script could read the value at its own, or start one on a free port.
             let is_foreign = |to: &SocketAddr| answerer(*to) == Answerer::Stranger;
             let foreign: Vec<_> = route.addresses.iter().copied().filter(is_foreign).collect();
             if !foreign.is_empty() {

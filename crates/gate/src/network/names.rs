@@ -22,8 +22,9 @@ const TOKEN_BITS: u32 = 0x07ff_ffff;
 const MOST_ADDRESSES: usize = 1 << 16;
 const MOST_NAMES_EACH: usize = 16;
 
-/// With a search list, a program would ask for names that nobody wrote. The gate's own lookup applies
-/// the machine's list. The server's address does not matter, since every query comes to the gate.
+/// What programs read as `/etc/resolv.conf`. It has no search list, or they would ask about names
+/// with suffixes that no rule mentions. The gate's own lookup applies the machine's list. The
+/// server's address does not matter, since every query comes to the gate.
 const RESOLVER_SETTINGS: &[u8] =
     b"# belay answers this program's queries.\nnameserver 127.0.0.1\nsearch .\n";
 
@@ -52,7 +53,8 @@ impl GivenAddresses {
         names.insert(0, name.into());
     }
 
-    /// It follows from the name, so that one kept from another session does not lead to another host.
+    /// The token for a name. It is a hash of the name, so that a token which a program has cached
+    /// from another session never stands for a different host.
     fn token_for(&self, name: &str) -> IpAddr {
         let mut hasher = DefaultHasher::new();
         loop {
@@ -117,7 +119,7 @@ impl Caller {
         }
     }
 
-    /// Over all ports. Port 0 stands for those that no rule names.
+    /// The mildest effect for `name` on any port. Port 0 stands for all that no rule names.
     fn mildest_effect_for(&self, name: &str) -> Effect {
         let policy = self.rights();
         let ports =

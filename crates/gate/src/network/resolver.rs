@@ -1,4 +1,5 @@
-//! Looking names up.
+//! Looks host names up, in a way that can be stopped. It judges nothing, so callers must first have
+//! checked that the name may be looked up.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, ToSocketAddrs};
@@ -54,12 +55,13 @@ impl Resolver {
         })
     }
 
-    /// As [`Resolver::look_up`], for a program's queries, which come in pairs.
+    /// As [`Resolver::look_up`], but it reuses a recent answer. A program asks twice for each name,
+    /// for IPv4 and for IPv6.
     pub(crate) fn look_up_recent(&self, name: &str, task: &Task) -> Result<Vec<IpAddr>> {
         let found = self.recent_lookup(name, task)?.answer.wait(task).unwrap_or_default();
         task.check()?;
         if found.is_empty() {
-            // The failure may pass.
+            // A failure may be temporary, so it is not remembered.
             self.recent.lock().remove(name);
         }
         Ok(found)

@@ -19,7 +19,7 @@ use crate::judge::label_of;
 use crate::text::as_path;
 use crate::{Caller, Errno, Gate, Result, printable};
 
-/// It holds the authority alone, and exists only for a program's `open`.
+/// A path that gives the authority's certificate when a program opens it. There is no such file.
 const AUTHORITY_FILE: &str = "/dev/belay-authority.pem";
 
 /// These add to what a tool trusts.
@@ -27,8 +27,9 @@ const FOR_AUTHORITY: [&str; 2] = ["NODE_EXTRA_CA_CERTS", "DENO_CERT"];
 /// These replace it, so they name a whole bundle.
 const FOR_BUNDLE: [&str; 3] = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE"];
 
-/// A tool reads these after it has started, when it is too late to give it a variable. They are named
-/// from the home folder or the workspace, each with a mark of a login.
+/// Files that may hold a login, each with a text that shows if it does. They are searched before a
+/// program starts, since once it reads them it is too late to give it variables. The first two are
+/// looked for in the workspace as well as in the home folder.
 const SETTINGS_WITH_LOGINS: &[(&str, &str)] = &[
     (".npmrc", ":_"),
     (".yarnrc.yml", "npmAuth"),
@@ -40,9 +41,11 @@ const SETTINGS_WITH_LOGINS: &[(&str, &str)] = &[
 
 /// The starts of the names of programs that read the system's bundle with no variable to say so.
 const READERS_OF_BUNDLES: &[&str] = &["curl", "wget", "git", "gh", "go", "cargo"];
-/// Those of programs that read no bundle at all.
+/// The starts of the names of programs that have their own store of certificates, and read no
+/// bundle.
 const WITH_OWN_STORES: &[&str] = &["java", "chrom", "headless_shell", "firefox"];
-/// To these a bundle is a file like any other, so they get it as it is.
+/// Programs that only show, copy or compare files. They get a bundle unchanged, so that a copy or a
+/// checksum of it is right.
 const FILE_TOOLS: &str = "base64 cat cmp cp diff git grep gzip head install md5sum mv rsync sed \
                           sha1sum sha256sum sha512sum tail tar wc zip";
 
@@ -138,7 +141,8 @@ impl Caller {
         let length = file.read_at(&mut text, 0)?;
         text.truncate(length);
         text.push(b'\n');
-        // Our variables outrank a tool's own settings, so what those name must be in here too.
+        // The variables that belay sets override a tool's own settings. So the bundles that those
+        // settings name are added here, or the tool would stop trusting them.
         if system_bundle().and_then(id_of) == Some(found.id) {
             let named = gate.roots_of_trust().bundles();
             let others = named.iter().filter(|other| id_of(other) != Some(found.id));

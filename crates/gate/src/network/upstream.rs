@@ -1,4 +1,5 @@
-//! The user's own proxy, as the usual variables name it.
+//! The user's own proxy, as the usual variables name it. Allowed requests are sent through it, and
+//! its login is never shown to a program.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use belay_policy::{Host, HostPattern};
@@ -52,7 +53,8 @@ impl Upstreams {
         Self { plain, tunnels, exceptions: patterns.flatten().collect() }
     }
 
-    /// One that cannot be used is an error: going round it is not what the user asked for.
+    /// The user's proxy for this host, if one applies. A setting that cannot be used is an error,
+    /// since connecting directly would go against the user's wish.
     pub(super) fn serving(
         &self,
         host: &Host,

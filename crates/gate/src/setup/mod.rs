@@ -1,4 +1,7 @@
 //! Making a gate: finding the workspace and the policy files, and stacking them.
+//!
+//! This is also where the files that no script may change are named: the user's policy, those that
+//! were given, the audit log and the state folder.
 
 mod files;
 mod links;
@@ -154,7 +157,8 @@ impl Gate {
             config.proc_path.as_deref().map_or(b"/proc".into(), |path| host.absolute(path));
         let services = Services::new(&config.services, &mut notices);
         let host_prefix = host.prefix.clone();
-        // Rules have absolute paths, so any folder will do, and this one costs no further descriptor.
+        // Rules are resolved from absolute paths, so any folder will do to start from. This one is
+        // open already.
         let links = HostLinks { current: start.clone(), ..host };
         let policy = Policy::new(stack, untrusted, &anchors, Arc::new(links));
         Ok(Arc::new(Self {
@@ -191,8 +195,8 @@ impl Gate {
     }
 }
 
-/// The real path. One that is gone will do if it has a history and scripts start elsewhere, so that
-/// its removal can be undone.
+/// The real path of a workspace that was given by name. It may have been deleted, if it has a
+/// history and scripts start elsewhere, so that the deletion can be undone.
 fn named_workspace(
     path: &Path,
     config: &Config,

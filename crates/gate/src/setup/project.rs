@@ -1,4 +1,7 @@
 //! The project's `belay.toml`, which can only tighten the policy until it is trusted.
+//!
+//! Scripts can write that file, so the rules that count in full come from the copy that `belay
+//! trust` stored.
 
 use std::path::PathBuf;
 

@@ -12,7 +12,8 @@ use belay_host::path;
 use crate::state::base_folder;
 use crate::text::{as_bytes, as_path};
 
-/// The top of the repository that holds `start`. A repository of dotfiles is not a project.
+/// The top of the repository that holds `start`. The search stops below the home folder, since a
+/// repository there holds dotfiles and is no project.
 pub(super) fn top_level(start: &[u8], home: Option<&[u8]>) -> Option<Vec<u8>> {
     let mut folders =
         path::ancestors(start).take_while(|&folder| folder != b"/" && Some(folder) != home);

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Result, State, key_of, load, lock, store};
 
-/// A conversation that is resumed later begins with a prompt, which makes its record anew.
+/// How long an idle conversation's record is kept. Losing it is harmless: one that is resumed
+/// starts with a prompt, which makes a new record.
 const LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,7 +27,8 @@ struct Announcement {
 }
 
 impl State {
-    /// A record that cannot be read only costs the steps their turn.
+    /// The record of a session. If it cannot be read it is empty, which only means that steps are
+    /// not grouped into their turn.
     pub fn conversation(&self, workspace: &[u8], session: &str) -> Conversation {
         let file = self.conversation_file(workspace, "session", session);
         file.and_then(|file| load(&file)).ok().flatten().unwrap_or_default()
@@ -45,7 +47,8 @@ impl State {
         store(&file, conversation).map(|()| result)
     }
 
-    /// Says which session is about to run a script, where the call itself does not.
+    /// Records which session is about to run a script, for agents whose shell calls do not carry
+    /// that.
     pub fn announce_script(&self, workspace: &[u8], script: &str, session: &str) -> Result<()> {
         let announcement = Announcement { session: session.into() };
         store(&self.conversation_file(workspace, "script", script)?, announcement)

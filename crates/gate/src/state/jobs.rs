@@ -17,7 +17,8 @@ use crate::{Gate, SetupError};
 const MAX_ENDED: usize = 20;
 /// Stands in a message for [`Order::End`].
 const END: u8 = u8::MAX;
-/// No job has the id 0.
+/// The message that tells a mailbox's reader to stop. It cannot be an order, since no job has the
+/// id 0.
 const CLOSED: [u8; 5] = [0; 5];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -89,8 +90,9 @@ impl KeptJobs {
         self.get(id).ok()?.filter(|job| self.is_running(job))
     }
 
-    /// What is still running of the job with this id, and of all that it started. Starters come
-    /// first, since one that saw its child end would go on with its script.
+    /// The running jobs among the one with this id and those that it started. A job comes before
+    /// those that it started: ended the other way round, it would see its child end and go on with
+    /// its script.
     pub fn family(&self, id: u32) -> Result<Vec<KeptJob>> {
         let mut jobs = self.all()?;
         jobs.retain(|job| (job.id == id || job.started_by.contains(&id)) && self.is_running(job));
@@ -130,7 +132,8 @@ impl KeptJobs {
     /// Makes this process a host, and clears away what earlier ones left.
     pub fn open_mailbox(&self) -> Result<Mailbox> {
         let name = format!("{}-{:x}", system::process_id(), system::ticks());
-        // Under its real name it would look abandoned until it is open.
+        // The pipe gets its real name only once it is open. Until then another host's `tidy` would
+        // take it for abandoned.
         let (file, draft) = (self.mailbox(&name), self.folder.join(format!("{name}.draft")));
         let pipe = make_parent(&file).and_then(|()| mailbox::create(&draft));
         let pipe = pipe.and_then(|pipe| fs::rename(&draft, &file).map(|()| pipe));

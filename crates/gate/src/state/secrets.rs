@@ -18,7 +18,8 @@ const MOST_PUBLIC: usize = 16384;
 pub(crate) struct StoredSecrets {
     pub key: [u8; 32],
     pub secrets: Vec<StoredSecret>,
-    /// Keyed hashes of what stands in secret files, but is known to scripts anyway.
+    /// Keyed hashes of values that are in secret files but that scripts know anyway, and so need no
+    /// mask.
     pub public: Vec<String>,
 }
 

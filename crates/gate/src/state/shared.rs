@@ -40,7 +40,8 @@ impl State {
     }
 }
 
-/// An IPC object's `name` is no path. Its `fingerprint` tells it from a later one of the same name.
+/// The IPC objects that the workspace's programs made. A `name` here is not a path. The
+/// `fingerprint` tells an object from a later one of the same name.
 impl Gate {
     /// If this cannot be stored, a later session is refused the object.
     pub fn note_own_object(&self, name: &str, fingerprint: &str) {

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{Result, base_folder, key_of, load, store};
 use crate::SetupError;
 
-/// In the user's configuration, which no script may change, and which is not cleared as state may be.
+/// Shims live in the user's configuration folder. No script may change that, and users do not clear
+/// it as they may the state folder.
 const SHIMS: &str = "belay/shims";
 const RECORD: &str = "shim.json";
 

@@ -48,7 +48,8 @@ impl State {
         let path = folder.join("lock");
         let lock = make_parent(&path).and_then(|()| File::create(&path));
         let lock = lock.map_err(|error| SetupError::at(&path, error))?;
-        // An asker holds it for an instant, to see whether anybody is there.
+        // An asker takes the lock for an instant to see whether anyone is watching, so try a few
+        // times.
         let is_ours =
             (0..10).any(|_| lock.try_lock().inspect_err(|_| std::thread::sleep(PATIENCE)).is_ok());
         Ok(is_ours.then_some(Watch { folder, _lock: lock }))
@@ -87,7 +88,8 @@ impl State {
 
 fn wait_for_answer(folder: &Path, files: &Files, task: &Task) -> crate::Result<Option<Answer>> {
     loop {
-        // Read first, since the watcher may answer and then leave.
+        // Check the lock before the answer. The other way round, a watcher could answer and leave
+        // in between, and the answer would be missed.
         let is_watched = is_held(&folder.join("lock"));
         match load::<Answered>(&files.answer) {
             Ok(None) if is_watched => task.sleep(PATIENCE)?,
@@ -113,7 +115,8 @@ impl Watch {
         if !is_waiting {
             files.remove();
         }
-        // The asker removes the question before the answer, so they are looked at the other way round.
+        // The asker removes the question and then the answer. Looking in the opposite order means
+        // that an answered question is never seen as open.
         is_waiting && !files.answer.exists() && files.question.exists()
     }
 

@@ -6,9 +6,10 @@ use std::sync::{Mutex, PoisonError};
 
 use super::Installed;
 
-/// A call of the C library cannot be stopped, so what follows this many bytes counts as bytes.
+/// How many bytes are compared in the locale's order. The rest are compared as bytes, because a
+/// call into the C library cannot be stopped and must stay short.
 const LONGEST: usize = 16 << 10;
-/// A text shorter than this gets its final NUL on the stack.
+/// A text shorter than this is copied to the stack to add its final NUL, which saves an allocation.
 const SHORT: usize = 256;
 
 /// The Latin letters past ASCII lie in these blocks.
@@ -80,7 +81,8 @@ impl Collation {
         letters
     }
 
-    /// Ranges follow a sequence of their own, which only matching reveals.
+    /// The Latin letters that a range matches. The C library orders ranges differently from
+    /// `strcoll`, and the only way to learn that order is to try each letter.
     fn matched_by(self, pattern: &[u8; 6]) -> Vec<char> {
         let is_matched = |letter: &char| {
             let mut text = [0; 5];

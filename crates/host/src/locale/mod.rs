@@ -12,7 +12,8 @@ use std::sync::OnceLock;
 
 pub use collation::Collation;
 
-/// The C library remembers every name that it was ever asked for. Further ones count as missing.
+/// How many different names are ever looked up. The C library keeps each for good, so later ones
+/// count as not installed.
 const MOST_NAMES: usize = 256;
 const LONGEST_NAME: usize = 64;
 

@@ -15,6 +15,7 @@ pub(super) struct Side {
     pub node: NodeId,
 }
 
+/// The net change to one file over several steps.
 pub(super) struct Net {
     pub change: FileChange,
     pub old: Option<Side>,
@@ -51,7 +52,8 @@ impl Net {
     /// Adds what a later step did to the same file.
     fn then(mut self, later: Self) -> Self {
         let source = self.source().clone();
-        // A step that only moved a file saved none of it, so the content is in the other.
+        // A step that only moved a file saved none of its content, so take each side from the step
+        // that rewrote it.
         let old = if self.is_rewritten { self.old } else { later.old };
         let new = if later.is_rewritten || later.new.is_none() {
             later.new

@@ -1,4 +1,7 @@
 //! The old and new content of what some steps changed.
+//!
+//! The store holds the real content of secret and denied files, so nothing is given out unless the
+//! caller's `may_read` agrees.
 
 mod combine;
 mod versions;
@@ -107,7 +110,8 @@ impl History<'_> {
     /// Oldest first.
     fn to_show(&self, options: &DiffOptions, paths: &Paths) -> Outcome<Vec<(Listed, Career)>> {
         if options.scope == Scope::Latest {
-            // Showing is harmless, so anything is better than nothing.
+            // Showing a step does no harm. So if the session has none, try anyone's, and then one
+            // that changed only caches.
             let widest =
                 if let Whose::Only(_) = options.whose { &options.whose } else { &Whose::Anyone };
             for (whose, takes_caches) in [(&options.whose, false), (widest, false), (widest, true)]

@@ -31,7 +31,7 @@ pub(super) struct Versions<'a> {
     history: &'a History<'a>,
     entry: Entry,
     pub tree: Tree,
-    /// Nothing if the whole step is undone.
+    /// The nodes that have been undone. `None` if the whole step has.
     restored: Option<BTreeSet<NodeId>>,
     later: OnceCell<LaterCopies>,
 }
@@ -57,6 +57,7 @@ impl<'a> Versions<'a> {
         self.restored.as_ref().is_none_or(|restored| restored.contains(&node))
     }
 
+    /// A file's content before the step.
     pub(super) fn found(&self, node: NodeId) -> Result<Option<Vec<u8>>> {
         let Some(number) = self.tree.nodes[node].original else { return Ok(None) };
         let original = &self.tree.originals[number];
@@ -70,6 +71,7 @@ impl<'a> Versions<'a> {
         }
     }
 
+    /// A file's content after the step.
     pub(super) fn left(&self, node: NodeId) -> Result<Option<Vec<u8>>> {
         let Some(after) = &self.tree.nodes[node].after else { return Ok(None) };
         let kept = after.kept.as_ref().map(|blob| self.entry.shelf().load_blob(**blob, after.size));
@@ -79,7 +81,9 @@ impl<'a> Versions<'a> {
         }
     }
 
-    /// Content of this length and digest, which some version of the file starts with.
+    /// Looks for content of this length and digest, in the file as it is now and in the copies that
+    /// later steps saved. It may be only the start of one, since the file may have been appended
+    /// to.
     fn find(&self, node: NodeId, length: u64, digest: u64) -> Result<Option<Vec<u8>>> {
         let (Some(real), Some(after)) = (self.tree.path_now(node), &self.tree.nodes[node].after)
         else {
@@ -88,7 +92,8 @@ impl<'a> Versions<'a> {
         let present = unless_short(Reach::default().look(&real))?.flatten();
         let file = present.map(|present| unless_short(present.read())).transpose()?.flatten();
         let in_place = || start_of(content::read(file.as_ref()?, 0, length).ok()?, length, digest);
-        // A digest misses the middle of a large file, so the same size and time are preferred.
+        // A digest misses the middle of a large file. So the file on disk is tried first only if
+        // its time is as the step left it, and otherwise last.
         let is_as_left =
             file.as_ref().is_some_and(|it| after.modified == it.at_open().modified.into());
         if is_as_left && let Some(bytes) = in_place() {

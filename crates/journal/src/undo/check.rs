@@ -1,4 +1,7 @@
-//! Comparing a plan with the disk, before anything is changed.
+//! Compares a plan with the disk, before anything is changed.
+//!
+//! Whatever has changed since the step must be found here, since restoring over it would lose it.
+//! It is merged, or else reported as a conflict.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -14,6 +17,7 @@ use crate::history::History;
 use crate::store::record::{Content, Kind, State};
 use crate::tree::{NodeId, ROOT, Spot};
 
+/// Why a node cannot simply be put back.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Trouble {
     Changed,
@@ -22,7 +26,9 @@ pub(super) enum Trouble {
     Deleted,
     /// The part that was there before the step appended to it is not what it was.
     StartChanged,
+    /// Something else is at the place that it is to go back to.
     Blocked,
+    /// The folder that it is to go back to has gone.
     Homeless,
     RepositoryInUse,
     CheckedOut,
@@ -94,7 +100,8 @@ impl<'a> Checker<'a> {
         conflicts
     }
 
-    /// Tells whether there were any. Leaving them out may put them in the way of others.
+    /// Drops the nodes that conflict from the plan, and tells whether there were any. The check
+    /// must then be repeated, since one that stays may be in the way of another.
     pub(super) fn leave_conflicts_out(self) -> bool {
         self.plan.chosen.retain(|node| !self.troubles.contains_key(node));
         !self.troubles.is_empty()
@@ -148,7 +155,7 @@ impl<'a> Checker<'a> {
             let is_edit =
                 tree.former_of(node).is_some_and(|old| tree.replacement(old) == Some(node));
             if is_new && !(is_chosen && is_edit) {
-                // Someone has done this part already.
+                // Someone has already removed what the step made.
                 self.plan.tree.remove(node);
             } else if is_chosen {
                 self.troubles.insert(node, Trouble::Deleted);
@@ -196,7 +203,8 @@ impl<'a> Checker<'a> {
             }
             _ => true,
         };
-        // Writing into some other file could change it under its other names too.
+        // If another file has taken the name, it must be replaced and not written into, which would
+        // change it under its other hard links too.
         let is_saved = tree.original(node).is_some_and(|it| it.content.is_saved());
         let is_another = state.kind != after.kind || (state.inode != after.inode && is_saved);
         Ok(match () {
@@ -239,7 +247,8 @@ impl<'a> Checker<'a> {
             && storage::boot_time().is_some_and(|boot| ended < boot)
     }
 
-    /// A cache that has appeared in a new folder since goes with it.
+    /// Decides whether a folder that the step made must stay, because it holds newer files. Caches
+    /// such as `__pycache__` do not count, and are removed with it.
     fn note_if_staying(&mut self, node: NodeId, real: &[u8]) -> Result<()> {
         let is_cache =
             |name: &[u8]| Fold::by_name(name) == Some(Fold::Cache) && !self.plan.is_rollback;

@@ -25,7 +25,9 @@ impl Plan {
         original.is_some_and(|it| it.is_product || it.zone == Zone::Build)
     }
 
-    /// Python trusts a compiled module while its source has the same size and the same whole second.
+    /// Waits for the next second, if a Python source that is to be restored was written in this
+    /// one. Python takes its bytecode as current while the source has the same size and time, in
+    /// whole seconds.
     pub(super) fn outwait_python(&self, began: Time) {
         let now = system::now();
         if self.python_times.iter().any(|&time| time < began && time.0 == now.seconds) {
@@ -58,7 +60,7 @@ impl Restorer<'_> {
 
     fn as_new_source(&mut self, present: &Present, before: &State) -> Result<State> {
         let start = present.open_plainly().and_then(|file| content::read(&file, 0, 8).ok());
-        // git compares the times of its own files with each other.
+        // git's own files keep their times, since git compares those with each other.
         let is_source = present.metadata.is_file()
             && !is_in_git(present.folder.path())
             && !start.is_some_and(|start| content::is_compiled(&start));
@@ -70,7 +72,8 @@ impl Restorer<'_> {
         Ok(State { modified, ..before.clone() })
     }
 
-    /// For a folder that has moved back to where another was, whose files may have had the same names.
+    /// Gives new times to the sources in a folder that has been moved back. Another folder stood
+    /// there meanwhile, and may have been built from files of the same names.
     pub(super) fn freshen_beneath(&mut self, top: &[u8]) -> Result<()> {
         let mut pending = if self.plan.is_rollback { Vec::new() } else { vec![top.to_vec()] };
         while let Some(real) = pending.pop() {

@@ -1,7 +1,7 @@
-//! Never leaving a git repository broken.
+//! Keeps an undo from leaving a git repository broken.
 //!
-//! Its files depend on each other in ways that no conflict shows. A later commit needs the objects
-//! that a fetch brought, though it changed none of them.
+//! A repository's files depend on each other in ways that no conflict shows. For example, a later
+//! commit needs the objects that a fetch brought, though it changed none of them.
 
 use belay_host::path;
 
@@ -45,7 +45,8 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// git touches an object whenever it is used again, to keep it from being pruned.
+    /// Ignores the times of git's objects. git renews one whenever it uses the object again, to
+    /// keep it from being pruned, and that is no change to undo or to conflict with.
     fn disregard_times_of_objects(&mut self, folder: NodeId) {
         let tree = &self.plan.tree;
         let objects = tree.nodes[folder].children.get(&b"objects"[..]);
@@ -62,7 +63,8 @@ impl Checker<'_> {
         }
     }
 
-    /// An object that nothing needs does no harm, and git removes it in time.
+    /// Leaves the objects that the step added, if anything written since may refer to them. One
+    /// that turns out unneeded does no harm, and git removes it in time.
     fn keep_objects_in_use(&mut self, folder: NodeId, real: &[u8]) -> Result<()> {
         let tree = &self.plan.tree;
         let Some(&objects) = tree.nodes[folder].children.get(&b"objects"[..]) else {
@@ -129,7 +131,8 @@ impl Checker<'_> {
     }
 }
 
-/// At the top, a plain word other than these is a setting, or a note that some other tool keeps there.
+/// Whether a file of a repository may refer to objects. Those at its top with a plain lower-case
+/// name, such as `config` or `description`, do not, except for these two.
 fn may_name_objects(name: &[u8]) -> bool {
     matches!(name, b"index" | b"shallow") || !name.iter().all(u8::is_ascii_lowercase)
 }

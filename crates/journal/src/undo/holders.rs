@@ -1,7 +1,8 @@
-//! Never rewriting or removing a file that another process has open for writing.
+//! Keeps an undo from rewriting or removing a file that another process has open for writing.
 //!
-//! It would go on from its own idea of the content, and so corrupt a database or write to a file
-//! that has no name. Force does not lift this. A descriptor of this process's own shell is exempt.
+//! That process would go on as if the content were unchanged, and so corrupt a database, or write
+//! to a file that no longer has a name. Force does not lift this. Descriptors of belay's own shell
+//! are exempt.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -14,14 +15,15 @@ use crate::reach::Reach;
 use crate::tree::{NodeId, Tree};
 use crate::{ChangeKind, Holder, UndoError};
 
-/// The programs of a run that has just been killed need a moment to go.
+/// The pauses between looks, in milliseconds. The programs of a run that has just been killed need
+/// a moment to go.
 const WAITS: [u64; 5] = [0, 5, 20, 75, 200];
 
 struct Held {
     node: NodeId,
     /// Nothing if it is open through a mapping alone, or by a process that cannot be seen.
     process: Option<u32>,
-    /// It is only being written, and the step merely found it open.
+    /// It looks like a job's log: it is open only for writing, and was so before the step began.
     is_log: bool,
 }
 
@@ -78,7 +80,8 @@ impl Plan {
 
     fn held_files(&self) -> Vec<Held> {
         let (tree, mut reach) = (&self.tree, Reach::default());
-        // The kernel says cheaply whether there is a writer. Finding it is slow.
+        // First ask the kernel whether each file has a writer, which is cheap. Searching procfs for
+        // the writer is slow.
         let mut suspects = HashMap::<FileId, (NodeId, bool)>::new();
         for &node in
             self.chosen.iter().filter(|&&node| tree.is_new(node) || self.needs_content(node))

@@ -12,7 +12,7 @@ use crate::reach::Reach;
 use crate::store::record::{State, Time};
 use crate::tree::Known;
 
-/// What the undos after an entry have done to the identity of files.
+/// The new inodes and times that later undos have given to files, without changing their content.
 #[derive(Default)]
 pub(super) struct Traces {
     /// Old and new inode, oldest first.
@@ -45,7 +45,9 @@ impl Plan {
         Ok(earlier.take(retimed.len() + 1).any(|time| time == expected))
     }
 
-    /// Nothing leads from an inode to its names, so the workspace is searched. That is rarely needed.
+    /// Finds the hard links that still lead to files which the entry removed, so that those come
+    /// back as links and not as copies. An inode cannot be asked for its names, so the whole
+    /// workspace is searched, which is rarely needed.
     pub(super) fn find_other_names(&mut self, history: &History) -> Result<()> {
         let tree = &self.tree;
         let old_names =
@@ -74,7 +76,7 @@ impl Plan {
         }
         let (mut reach, mut pending) = (Reach::default(), vec![self.workspace.clone()]);
         while let Some(real) = pending.pop() {
-            // What cannot be searched only costs the link: the content comes back from its copy.
+            // If a folder cannot be searched, the file comes back as a copy, and nothing is lost.
             let Some(Some(present)) = unless_short(reach.look(&real))? else { continue };
             let names = unless_short(present.names())?.unwrap_or_default();
             pending.extend(names.iter().map(|name| belay_host::path::join(&real, name)));
@@ -85,7 +87,8 @@ impl Plan {
         Ok(())
     }
 
-    /// Takes a file for another name of an original, if it is as the entry last saw that.
+    /// Accepts the file at `real` as another name of an original, if it is as the entry last saw
+    /// that.
     fn adopt(
         &mut self,
         history: &History,

@@ -1,4 +1,5 @@
-//! Keeping later edits that do not overlap what a step did.
+//! Keeps later edits to a text file when a step is undone, by a three-way merge. If they overlap
+//! what the step did, nothing is merged and the file is a conflict.
 
 use super::plan::Plan;
 use super::view::Seen;

@@ -41,7 +41,8 @@ struct Transaction<'a> {
     history: &'a History<'a>,
     options: &'a UndoOptions,
     paths: Paths,
-    /// No entry that it makes has a lower id.
+    /// The id that its first entry will get. Each of its undos records this, so that a redo can
+    /// take them back together.
     batch: u64,
     began: Time,
     has_begun: bool,
@@ -193,7 +194,8 @@ impl Transaction<'_> {
         })
     }
 
-    /// The user may well mean the step that is running, and must not get an older one instead.
+    /// Waits for a step that is still running to end. The user may well mean that step, so an older
+    /// one must not be undone in its place. `None` means that it is passed over.
     fn when_ended(&self, run: Listed) -> Outcome<Option<Listed>> {
         if !run.is_running {
             return Ok(Some(run));
@@ -227,7 +229,8 @@ impl Transaction<'_> {
     fn undo_step(&mut self, run: &Listed, career: &Career) -> Outcome<bool> {
         let (history, paths) = (self.history, &self.paths);
         let mut plan = match &career.forced_redo {
-            // This is how the versions that the redo went over come back.
+            // A forced redo replaced newer files, and saved them. Reverting that redo brings them
+            // back.
             Some(redo) if paths.is_all() => Plan::whole(history, redo)?,
             _ => Plan::new(
                 history,
@@ -239,7 +242,8 @@ impl Transaction<'_> {
         if plan.is_empty() && !paths.is_all() {
             return Ok(false);
         }
-        // A job's log grows in every step, and must not stand between the user and a mistake.
+        // Pass over a step that holds only the growth of a running job's log. Otherwise a plain
+        // undo would never reach the mistake before it.
         let may_pass = !matches!(self.options.scope, Scope::Step(_)) && paths.is_all();
         if may_pass && plan.is_only_of_running_jobs(run.is_of_jobs()) {
             return Ok(false);
@@ -273,7 +277,8 @@ impl Transaction<'_> {
             }
             plan.outwait_python(self.began);
             let mut live = self.history.begin(purpose(!conflicts.is_empty()), step)?;
-            // What force goes over exists nowhere else.
+            // A forced undo replaces content that is saved nowhere else, so it must not go without
+            // saving that, even to make room.
             live.may_lose_for_room = conflicts.is_empty();
             Restorer::new(&mut plan, &mut live, self.options.progress.as_deref()).run()?;
             live.seal()?.ok_or(Error::Overtaken)?;

@@ -13,7 +13,8 @@ use crate::store::shelf::Shelf;
 use crate::tree::{NodeId, Tree, Unlisted};
 use crate::{ChangeKind, Skipped};
 
-/// The tree starts as the entry left it, and is kept in step with the disk as the plan is carried out.
+/// What an undo of one entry is to do. Its tree starts as the entry left it, and is kept in step
+/// with the disk as the plan is carried out.
 pub(super) struct Plan {
     pub workspace: Vec<u8>,
     pub entry: u64,
@@ -21,15 +22,17 @@ pub(super) struct Plan {
     pub ended: Option<i64>,
     pub tree: Tree,
     pub shelf: Shelf,
+    /// The nodes to put back.
     pub chosen: BTreeSet<NodeId>,
     /// The originals whose old content cannot be had.
     pub lost: HashSet<usize>,
     /// For an original, a name that still leads to it, or does again.
     pub survivors: HashMap<usize, NodeId>,
-    /// The folders that get their old time back, because nobody else has moved it.
+    /// The folders that get their old time back, because nobody else has changed them since.
     pub quiet_folders: Vec<NodeId>,
-    /// New folders that hold something which is to stay, and those that go whatever they hold.
+    /// Folders that the entry made, but that must stay because they hold newer files.
     pub staying: HashSet<NodeId>,
+    /// Folders that the entry made, and that are removed whatever they now hold.
     pub doomed: HashSet<NodeId>,
     /// For an original, its old content with later edits merged in.
     pub merged: HashMap<usize, Vec<u8>>,
@@ -40,7 +43,7 @@ pub(super) struct Plan {
     pub python_times: Vec<Time>,
     /// A later step has built something, perhaps in the absence of a file that now comes back.
     pub is_built_upon: bool,
-    /// Everything is to be exactly as it was.
+    /// It takes back an unfinished undo, so nothing is merged and no file gets a new time.
     pub is_rollback: bool,
     pub skipped: Vec<Skipped>,
     pub traces: OnceCell<Traces>,
@@ -158,7 +161,8 @@ impl Plan {
         Ok(())
     }
 
-    /// What has replaced the file stays, and so does a file that was overwritten.
+    /// Leaves a file as it is now, because its old content is lost. If another file has replaced
+    /// it, that one stays.
     pub(super) fn give_up_content(&mut self, node: NodeId) {
         self.lost.extend(self.tree.nodes[node].original);
         if self.tree.change(node) != Some(ChangeKind::Renamed) {
@@ -179,7 +183,8 @@ impl Plan {
         above.find(|&it| tree.own_fold(it).is_some()).unwrap_or(node)
     }
 
-    /// Part of a deleted build would only make a tool believe that it is there.
+    /// Leaves out a folder of build output whose saved files were dropped. If the step deleted it,
+    /// none of it comes back, since a part would make a build tool believe that all is there.
     fn leave_out_build_output(&mut self, top: NodeId) {
         self.skip(top, "its old build output was dropped to keep within the budget");
         let tree = &self.tree;
@@ -192,7 +197,7 @@ impl Plan {
         if !is_emptied {
             return;
         }
-        // Children come first, so that a folder knows whether work has to go back into it.
+        // Children come first, so that a folder is left out only if nothing goes back into it.
         for node in tree.by_origin_from(top).into_iter().rev().filter(|&node| is_gone_build(node)) {
             if !tree.nodes[node].former.values().any(|child| self.chosen.contains(child)) {
                 self.chosen.remove(&node);

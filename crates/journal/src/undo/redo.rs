@@ -81,7 +81,8 @@ impl Transaction<'_> {
         })
     }
 
-    /// An undo is taken back only as a whole, so the step is redone, and the rest of it undone again.
+    /// Redoes only some paths of a step. An undo can only be taken back as a whole, so the whole
+    /// step is redone, and then its other paths are undone again.
     fn redo_paths(&mut self, career: &Career) -> Outcome<()> {
         let Some(run) = &career.run else { return Ok(()) };
         let tree = run.tree()?;

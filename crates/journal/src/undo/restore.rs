@@ -49,7 +49,8 @@ impl<'a> Restorer<'a> {
         }
     }
 
-    /// For a rollback, which one stubborn file must not hold up for ever.
+    /// For a rollback. It goes on past a file that cannot be restored, which would otherwise block
+    /// every later command.
     pub(super) fn run_past_errors(self) -> Result<()> {
         Self { goes_past_errors: true, ..self }.run()
     }
@@ -89,10 +90,12 @@ impl<'a> Restorer<'a> {
         work: fn(&mut Self, NodeId) -> Result<()>,
     ) -> Result<()> {
         for &node in nodes {
-            // A redo must know what is a product as well.
+            // The undo's own entry records which files are build products, since a redo needs that
+            // too.
             self.live.is_building = self.plan.is_product(node);
             match work(self, node) {
-                // With room or descriptors to spare, the next command can do the whole of it.
+                // A full disk or a shortage may pass. Stop, so that the next command can try all of
+                // it again.
                 Err(error @ Error::File(_, Errno::NOSPC | Errno::DQUOT)) => return Err(error),
                 Err(error @ Error::File(..))
                     if self.goes_past_errors && error.shortage().is_none() => {}
@@ -147,7 +150,8 @@ impl<'a> Restorer<'a> {
         })
     }
 
-    /// The folder's mode is recorded first, so that it comes back even after a kill.
+    /// Makes a folder writable for its owner. Its mode is recorded first, so that it is put back
+    /// even if belay is killed.
     fn unlock(&mut self, folder: &Folder) -> Result<Unlocked> {
         self.live.note_folder(folder.path())?;
         Ok(Unlocked::new(folder))
@@ -199,8 +203,8 @@ impl<'a> Restorer<'a> {
         })
     }
 
-    /// Frees a name. What has yet to be dealt with steps aside, and anything else is removed.
-    /// Tells whether it was taken.
+    /// Frees a name, and tells whether it was taken. A node that the plan has yet to deal with is
+    /// renamed out of the way. Anything else is saved and removed.
     fn clear(&mut self, spot: &Spot, at: Name) -> Result<bool> {
         let occupant = self.plan.tree.occupant(spot);
         let present = Present::in_folder(at.folder, at.name)?;
@@ -222,7 +226,7 @@ impl<'a> Restorer<'a> {
 
     fn rename(&mut self, from: &Present, to: Name) -> Result<()> {
         let _unlocked = (self.unlock(&from.folder)?, self.unlock(to.folder)?);
-        // A folder's own `..` is rewritten when it moves.
+        // Moving a folder rewrites its `..`, so it must be writable too.
         let _moved = from.metadata.is_folder().then(|| self.unlock(&from.enter()?)).transpose()?;
         self.reach.forget();
         let change = Change::Move { from: from.into(), to };
@@ -334,7 +338,8 @@ impl<'a> Restorer<'a> {
                 self.fill(number, &file, present.into())?;
             }
         }
-        // Writing clears the set-id bits. An old time on new content would hide that it is new.
+        // Writing clears the set-id bits, so the mode is set again. A file whose content stays
+        // keeps its time, since an old one would hide that it is new.
         let sets_access = rewrites || !after.has_access_of(&before);
         let keeps_time = is_lost || self.plan.edited.contains(&node);
         let is_changed = rewrites || self.displaced.contains(&node);
@@ -350,7 +355,8 @@ impl<'a> Restorer<'a> {
     }
 }
 
-/// A reader, such as a running program or script, must keep the content that it started with.
+/// Whether another process has the file open only to read. It is then replaced and not rewritten,
+/// since a running program or script must keep the content that it started with.
 fn is_being_read(present: &Present) -> bool {
     let file = present.open_plainly().filter(|_| present.metadata.links == 1);
     file.is_some_and(|file| {

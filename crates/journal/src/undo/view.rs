@@ -1,4 +1,7 @@
-//! The files as a check sees them: the disk, under what the earlier plans of a dry run would do to it.
+//! The files as an undo's check sees them.
+//!
+//! Usually that is just the disk. In a dry run of several steps, each must be checked as if the
+//! later ones had been undone, so their plans are laid over the disk as layers.
 
 use std::collections::{BTreeSet, HashMap};
 

@@ -22,7 +22,8 @@ pub(super) fn read_towards(
     task: &Task,
 ) -> Result<usize> {
     let mut buffer = [0; 512];
-    // Only a file can take back what was read too far.
+    // Nothing past the delimiter may be consumed. A file can seek back, but a pipe or a terminal
+    // must be read a byte at a time.
     let step = if file.can_block() { 1 } else { limit.min(buffer.len()) };
     let count = read(file, &mut buffer[..step], task)?;
     let wanted = memchr::memchr(delimiter, &buffer[..count]).map_or(count, |at| at + 1);

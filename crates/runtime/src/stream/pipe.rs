@@ -10,23 +10,25 @@ use belay_policy::Limit;
 
 use crate::{Lease, Monitor, Result, Stop, Task};
 
-/// The kernel's, so that a writer meets a closed pipe when it would in bash.
+/// The same as a kernel pipe's, so that a writer blocks, or meets a closed pipe, when it would in
+/// bash.
 const CAPACITY: usize = 1 << 16;
 /// Writes up to this size are not interleaved with others.
 const ATOMIC_WRITE: usize = 4096;
 
 struct Pipe {
     bytes: VecDeque<u8>,
-    /// For a heredoc or a capture, which no capacity bounds.
+    /// Counts the memory of a heredoc or a capture, which [`CAPACITY`] does not bound.
     lease: Lease,
     has_reader: bool,
     has_writer: bool,
-    /// The ends that are still open, once it has moved. `bytes` is then empty.
+    /// Once the pipe has moved into the kernel, those of its ends that are still open. `bytes` is
+    /// then empty.
     kernel_reader: Option<Arc<File>>,
     kernel_writer: Option<Arc<File>>,
 }
 
-/// How an attempt on a pipe went.
+/// The result of a read or a write in memory, or the kernel's pipe to use in its place.
 enum Attempt<T> {
     Made(T),
     Moved(Arc<File>),

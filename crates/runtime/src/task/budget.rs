@@ -11,7 +11,8 @@ use belay_policy::{Limit, Limits};
 use super::Task;
 use crate::Stop;
 
-/// Less memory than this is not counted, unless there can be any number of its holders.
+/// [`Lease::cover`] does not count less memory than this, which keeps small values cheap. Things
+/// that can pile up without limit use [`Lease::cover_exactly`].
 const SMALL: usize = 4 << 10;
 /// A thread's stack, pipe and output buffer.
 const THREAD_SIZE: usize = 96 << 10;
@@ -51,7 +52,8 @@ impl Lease {
     /// As [`Lease::cover`], for things that count however small they are.
     #[inline]
     pub fn cover_exactly(&mut self, bytes: usize, task: &Task) -> Result<(), Stop> {
-        // With some slack, most changes of size need not touch what other threads share.
+        // A little more is taken than is needed, so that most changes of size need not update the
+        // counter that all threads share.
         let slack = (bytes / 8).min(1 << 20);
         if self.amount.checked_sub(bytes).is_some_and(|spare| spare <= 2 * slack) {
             return Ok(());

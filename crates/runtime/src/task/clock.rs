@@ -40,7 +40,8 @@ impl Clock {
     #[inline]
     pub(super) fn has_passed(&self, deadline: &Deadline, coarse_now: u64) -> bool {
         let deadline = deadline.0.load(Relaxed);
-        // This clock is never ahead of the real one, so the cheap reading can rule it out.
+        // The paused clock is never ahead of real time. So the cheap reading rules out most cases
+        // without taking the lock.
         coarse_now >= deadline && self.now() >= deadline
     }
 

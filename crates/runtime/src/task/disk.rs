@@ -30,6 +30,7 @@ pub(super) struct Disks {
 /// What one run has done to one file system.
 struct Usage {
     device: u64,
+    /// The most free space that the run has seen. It is not blamed for more than has gone since.
     most_free: u64,
     charged: u64,
 }
@@ -41,8 +42,8 @@ impl Task {
         (floor * u128::from(space.size.min(FULL_SIZE)) / u128::from(FULL_SIZE)) as u64
     }
 
-    /// Counts `bytes` that the run has written, and that have left `space`. It stops the run if
-    /// that is too little.
+    /// Counts `bytes` that the run has written, after which the file system has `space`. It stops
+    /// the run if that is under the floor, and the run has used up its allowance.
     pub fn charge_disk(&self, device: u64, space: DiskSpace, bytes: u64) -> Result<(), Stop> {
         let mut all = self.scope.run.disks.used.lock();
         let index = all.iter().position(|usage| usage.device == device).unwrap_or_else(|| {

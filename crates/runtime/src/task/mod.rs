@@ -36,6 +36,7 @@ pub struct Task {
     held_back: Option<Arc<HeldBack>>,
 }
 
+/// One node in a run's tree of tasks. It stops when any scope above it does.
 struct Scope {
     parent: Option<Arc<Scope>>,
     run: Arc<Run>,
@@ -44,7 +45,7 @@ struct Scope {
     at_deadline: Stop,
 }
 
-/// A chain of scopes is as long as jobs have nested, so it is taken apart in a loop.
+/// A chain of scopes grows with the nesting of jobs, so a recursive drop could overflow the stack.
 impl Drop for Scope {
     fn drop(&mut self) {
         while let Some(mut parent) = self.parent.take().and_then(Arc::into_inner) {

@@ -1,4 +1,5 @@
-//! A backstop for what no lease counts: the size of the whole process, looked at now and then.
+//! Checks the size of the whole process now and then, in order to catch memory that no lease
+//! counts.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -11,7 +12,8 @@ use crate::Stop;
 
 /// In nanoseconds. Most runs are over before the first look.
 const INTERVAL: u64 = 10_000_000;
-/// A process may have been large already. Only a run under which it grows this much is to blame.
+/// The process may have been large before the run began. So a run is stopped only if it has grown
+/// by this much since.
 const GROWTH: usize = 32 << 20;
 
 pub(super) struct ProcessWatch {

@@ -22,6 +22,8 @@ const TURN: u64 = 1_000_000;
 /// One of several things to run side by side. It must use the task that it is given.
 pub type Stage<'a, T> = Box<dyn FnOnce(Task) -> T + Send + 'a>;
 
+/// Work that is started only once the current thread blocks, or runs past `due`. If it is in a
+/// pipeline within a pipeline, `outer` is released with it.
 pub(super) struct HeldBack {
     start: Box<dyn Fn() + Send + Sync>,
     released: AtomicBool,
@@ -80,12 +82,14 @@ impl Task {
         Self { scope: Arc::clone(&self.scope), held_back: held_back.map(Arc::new) }
     }
 
-    /// The same task, which calls `relief` before it first blocks.
+    /// The same task, which calls `relief` before it first blocks, so that another thread can take
+    /// over what this one was doing.
     pub fn with_relief(&self, relief: impl Fn() + Send + Sync + 'static) -> Self {
         self.holding_back(Box::new(relief), u64::MAX)
     }
 
-    /// The same task, which calls `start` before it first blocks, or once it has had its turn.
+    /// The same task, which calls `start` before it first blocks, or once it has run for two
+    /// milliseconds.
     pub fn once_slow(&self, start: impl Fn() + Send + Sync + 'static) -> Self {
         self.holding_back(Box::new(start), ticks() + 2 * TURN)
     }

@@ -1,4 +1,5 @@
-//! Waits that end when the task is stopped.
+//! Waits that end when the task is stopped. Every blocking call in belay's own code must be one of
+//! these, or a deadline could not reach it.
 
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
@@ -79,7 +80,8 @@ impl Task {
     ) -> Result<T, Stop> {
         self.before_blocking();
         let (run, me) = (&self.scope.run, thread::current().id());
-        // Listed first and checked second, so that a stop in between is not missed.
+        // The thread is listed before the task is checked. A stop that comes in between then still
+        // finds it and wakes it.
         run.sleepers.0.lock().push((me, alarm));
         let result = self.check().map(|()| {
             let deadlines = self.scopes().filter_map(|scope| run.clock.time_left(&scope.deadline));

@@ -1,4 +1,5 @@
-//! Changes to a program that is held before its first instruction.
+//! Edits a program that the keeper holds before its first instruction: takes the agent's key out of
+//! its variables, or makes it exit at once.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -30,8 +31,8 @@ pub fn replace_with_success(target: Target) -> Result<(), Errno> {
     memory_of(target)?.write_all_at(EXIT_WITH_SUCCESS, next).map_err(|error| errno_of(&error))
 }
 
-/// Takes out the variables that `withholds` picks. Those that were passed to `execve` cannot be
-/// edited instead: after a `vfork` they are the agent's own.
+/// Removes the variables that `withholds` picks from the new program's stack. The array that was
+/// passed to `execve` cannot be edited instead, since after a `vfork` that memory is the agent's.
 ///
 /// A new stack holds the count of arguments, pointers to them and a null, pointers to the variables
 /// and a null, and the auxiliary vector. The strings lie above all those.

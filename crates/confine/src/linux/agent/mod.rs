@@ -29,7 +29,7 @@ pub struct AgentProcesses {
 struct OwnProcess {
     id: i32,
     is_first: bool,
-    /// Says when the id may have gone to another process.
+    /// A pidfd. It becomes readable when the process ends, after which the id may be another's.
     handle: OwnedFd,
 }
 
@@ -50,7 +50,8 @@ impl AgentProcesses {
         Self { agent, own: RwLock::default() }
     }
 
-    /// The process must be known to be alive, as one that waits in a call is.
+    /// Gives a process the agent's rights. It must be known to be alive, as one that waits in a
+    /// call is, or the id could be another's by now.
     pub fn admit(&self, id: i32) -> Result<(), Errno> {
         let process = Pid::from_raw(id).ok_or(Errno::SRCH)?;
         let handle = rustix::process::pidfd_open(process, PidfdFlags::empty())?;
@@ -80,11 +81,11 @@ impl AgentProcesses {
     }
 }
 
-/// Whether `child` still runs the very program that `parent` does, having executed nothing.
+/// Whether `child` is a fork of `parent` that has executed nothing since.
 ///
-/// Who the parent is does not settle that: a process can give its child to its own parent, and
-/// orphans are adopted. But at each exec the kernel puts 16 random bytes on the stack, which a fork
-/// has too and which no other process can read.
+/// Being its child does not show that: `CLONE_PARENT` and adopted orphans give the agent children
+/// that it never made. But at each exec the kernel puts 16 random bytes on the stack. A fork has
+/// the same ones, and no other process can read them.
 pub fn is_unchanged_fork(child: Target, parent: Target) -> bool {
     let vector = std::fs::read(parent.own("auxv")).unwrap_or_default();
     let words: Vec<_> = vector.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect();

@@ -1,8 +1,9 @@
-//! Receiving the answer to a DNS query.
+//! Receives the answer to a DNS query on a program's behalf.
 //!
-//! It comes from a port of belay's, and not from the server that the program addressed. Some resolvers
-//! check that, so the supervisor receives it for them, and names the sender that they expect. Nothing
-//! rests on this: whatever is handed back reads only the program's own socket.
+//! The answer comes from a port of belay's, and not from the server that the program asked. Some
+//! resolvers drop such an answer, so the supervisor takes it from the socket and reports the sender
+//! that they expect. Safety does not depend on this: a call that is handed back reads only the
+//! program's own socket.
 
 use std::mem::offset_of;
 use std::net::SocketAddr;
@@ -56,7 +57,8 @@ impl Call<'_> {
         Ok(Some((answer[..length].into(), server)))
     }
 
-    /// The two places are the address's, and that of the room which there is for it.
+    /// Writes `server` into the program's memory as the sender. `address` points at its buffer, and
+    /// `length` at that buffer's size.
     fn give_sender(&self, server: &Address, [address, length]: [u64; 2]) -> Result<()> {
         if address == 0 {
             return Ok(());

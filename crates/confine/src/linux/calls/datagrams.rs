@@ -85,7 +85,8 @@ impl Call<'_> {
     fn if_mute(&self, number: i32, flags: i32, send: impl FnOnce(Ends) -> Result<usize>) -> Result {
         match self.ends_for_sending(number)? {
             None => Ok(Reply::Through),
-            // Each call makes one datagram, so the parts of one cannot be collected.
+            // `MSG_MORE` builds one datagram from several calls, but here each call is sent by
+            // itself.
             Some(_) if flags & libc::MSG_MORE != 0 => Err(Errno::OPNOTSUPP.into()),
             Some(ends) => Ok(Reply::Number(send(ends)? as i64)),
         }
@@ -116,13 +117,15 @@ impl Call<'_> {
     fn carry_described(&self, ends: Ends, at: u64) -> Result<usize> {
         let Header { address, parts, control } = self.header(at)?;
         if self.asks_for_segments(control)? {
-            // As from a device that cannot cut a datagram up. Senders then do that themselves.
+            // This is how a device with no segmentation offload fails. Senders then split the data
+            // themselves.
             return Err(Errno::IO.into());
         }
         self.carry(ends, &self.parts(parts)?, address)
     }
 
-    /// All other control messages choose a route or a priority, which mean nothing on loopback.
+    /// Whether a control message asks the kernel to split the datagram (`UDP_SEGMENT`). The other
+    /// kinds choose a route or a priority, which mean nothing on loopback, and are ignored.
     fn asks_for_segments(&self, (start, length): Span) -> Result<bool> {
         const HEADER: u64 = size_of::<libc::cmsghdr>() as u64;
         let mut offset = 0;
@@ -166,8 +169,9 @@ impl Call<'_> {
     fn answer_query(&self, ends: Ends, query: &[u8]) -> Result<()> {
         let (caller, ports, to) =
             (self.changer()?, &self.tree.session.servers.udp, ends.reached_at());
-        // An answer repeats the query's bytes. A socket that has only IPv6 shares its port number with
-        // whoever has that for IPv4, who must not get them.
+        // An answer repeats the query, so it could carry data to whoever receives it. It is sent
+        // over IPv4, where a stranger may hold the same port as an IPv6-only socket, so check
+        // first.
         if let Some(answer) = caller.answer_query(query)?
             && ports.inform(caller.gate(), |answerer| answerer(to))? == Answerer::OwnServer
         {

@@ -42,7 +42,8 @@ impl Call<'_> {
             _ => is_link(link),
         };
         let Some(id) = number(id).filter(|_| is_link) else { return Ok(None) };
-        // Opened before it is judged: if the id passes to another process, this folder goes empty.
+        // Open the folder before judging the id. If the id then goes to another process, the open
+        // folder shows nothing of that one.
         let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
         let folder = rustix::fs::open(format!("/proc/{id}"), flags, Mode::empty())?;
         let is_agents = self.tree.session.shields(id, libc::SIGKILL);

@@ -120,7 +120,8 @@ impl Call<'_> {
         };
         match command {
             _ if command == IPC_INFO || command == totals => Ok(Reply::Through),
-            // What is given is then no id, but a place in the kernel's list of all objects.
+            // These take an index into the kernel's list of all objects, and not an id that could
+            // be checked.
             _ if by_position.contains(&command) => Err(Errno::ACCESS.into()),
             IPC_RMID => self.use_object(kind, id).inspect(|_| {
                 // A segment lives on while it is attached, so this session may still use the id.
@@ -180,7 +181,8 @@ impl Call<'_> {
     }
 }
 
-/// Ids start again after a boot and in each container, so a record holds only while this is the same.
+/// Identifies this boot and this IPC namespace. Ids start again with each, so the record of an
+/// object holds only while this is the same.
 fn epoch() -> Result<String> {
     let boot = processes::read("/proc/sys/kernel/random/boot_id")?.unwrap_or_default();
     let namespace = rustix::fs::stat("/proc/self/ns/ipc").map_or(0, |stat| stat.st_ino);

@@ -1,8 +1,10 @@
-//! Getting hold of a program's socket.
+//! Gets hold of a program's socket, so that the supervisor can connect or bind it.
 //!
-//! Most kernels lend it. Where a container bars that, the supervisor makes each internet or netlink socket
-//! itself and keeps a copy until its first use, or else puts a new socket in its place. Either way, the
-//! socket that the supervisor acts on is the one that the program then has.
+//! There are three ways, as [`Origin`] lists them. Usually the socket is *borrowed* with
+//! `pidfd_getfd`. Where a container forbids that, the supervisor makes each internet or netlink
+//! socket for the program, and keeps a *copy* until its first use. With no copy left, it makes a
+//! *substitute* and puts that in the place of the program's. In each case the socket that the
+//! supervisor acts on is the one that the program then has.
 
 use std::collections::VecDeque;
 use std::num::NonZero;
@@ -21,10 +23,11 @@ use super::{Call, Reply, Result, descriptor_reply};
 const MOST_UNUSED: usize = 32;
 const MOST_DIALLED: usize = 1024;
 
-/// The latest sockets that could not be borrowed, by inode.
+/// What is remembered of the latest sockets, by inode, where they cannot be borrowed.
 #[derive(Default)]
 pub struct MadeSockets {
-    /// A copy kept any longer would hold a port or a connection open.
+    /// Copies of those that have not been used yet. One that was kept beyond its first use would
+    /// hold a port or a connection open after the program had closed it.
     unused: Mutex<VecDeque<(u64, OwnedFd)>>,
     dialled: Mutex<VecDeque<u64>>,
 }
@@ -79,7 +82,8 @@ impl Call<'_> {
         let open = |id| {
             rustix::process::pidfd_open(Pid::from_raw(id).ok_or(Errno::SRCH)?, PidfdFlags::empty())
         };
-        // Learning a thread's process is slow, and a main thread has the same id.
+        // `pidfd_open` wants a process id. Looking that up is slow, so first try the thread's id,
+        // which is the same for a main thread.
         let borrowed = open(self.target.thread).or_else(|_| open(self.target.process()?)).and_then(
             |process| rustix::process::pidfd_getfd(process, number, PidfdGetfdFlags::empty()),
         );
@@ -107,7 +111,7 @@ impl Call<'_> {
             b"UDP" => (AddressFamily::INET, SocketType::DGRAM),
             b"UDPv6" => (AddressFamily::INET6, SocketType::DGRAM),
             b"UNIX-STREAM" => (AddressFamily::UNIX, SocketType::STREAM),
-            // Datagram and packet sockets go by one name.
+            // The kernel calls both datagram and seqpacket sockets `UNIX`, so look the type up.
             b"UNIX" => {
                 let listed = super::listeners::unix_sockets()?.remove(&inode);
                 (AddressFamily::UNIX, listed.unwrap_or(SocketType::SEQPACKET))
@@ -125,12 +129,14 @@ impl Call<'_> {
         let socket = Socket { fd, origin: Origin::StandIn { number, closes_on_exec } };
         match self.is_mute(&socket)? {
             true => socket.make_mute()?,
-            // The option that servers miss most, and that does no harm.
+            // The options that the program had set are lost. Servers need this one most, and it is
+            // harmless.
             false => sockopt::set_socket_reuseaddr(&socket.fd, true)?,
         }
         Ok(socket)
     }
 
+    /// If the socket is a substitute, puts it in the place of the program's.
     pub fn give_back(&self, socket: &Socket) -> Result<()> {
         let Origin::StandIn { number, closes_on_exec } = socket.origin else { return Ok(()) };
         Ok(self.tree.listener.replace(self.notice.id, &socket.fd, number, closes_on_exec)?)
@@ -143,7 +149,8 @@ impl Call<'_> {
         self.give_back(socket)
     }
 
-    /// Some programs connect again to learn the outcome, which must not start a second connection.
+    /// Whether the program's socket has been connected already. Some programs call `connect` again
+    /// to learn the outcome, which must not connect a substitute a second time.
     pub fn has_dialled(&self, socket: &Socket) -> Result<bool> {
         let Origin::StandIn { number, .. } = socket.origin else { return Ok(false) };
         let inode = self.target.descriptor(number)?.inode;

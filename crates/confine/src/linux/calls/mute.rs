@@ -26,8 +26,9 @@ use super::servers::Ports;
 use super::socket::{Address, Destination, Origin, Socket};
 use super::{Call, Reply, Result, descriptor_reply};
 
-/// Each is a power of two long, and starts at a multiple of that. The first suits `select` and the
-/// usual limit of 1024 open files. The second is for a program that has outgrown it.
+/// The descriptor numbers that mute sockets get. Each range is a power of two long and starts at a
+/// multiple of that, so that the filter can test it with a mask. The first suits `select` and the
+/// usual limit of 1024 open files. The second is for a program that has more open.
 pub const UDP_NUMBERS: [Range<i32>; 2] = [896..960, 15360..16384];
 
 /// The levels and names of the socket options that join a multicast or anycast group.
@@ -101,13 +102,15 @@ impl Ends {
         if self.local.is_ipv6() { AddressFamily::INET6 } else { AddressFamily::INET }
     }
 
-    /// The twin loses every incoming datagram to the mute socket, which the kernel prefers because
-    /// it is connected or tied to a device.
+    /// Sends a datagram from a twin: a socket of the supervisor's that is bound to the same
+    /// address. The twin never takes an incoming datagram, since the kernel prefers the mute
+    /// socket, which is connected or tied to a device.
     pub fn send_from_twin(self, bytes: &[u8], to: SocketAddr, ports: &Ports) -> Result<()> {
         let family = self.family();
         let twin = rustix::net::socket_with(family, SocketType::DGRAM, SocketFlags::CLOEXEC, None)?;
         sockopt::set_socket_reuseaddr(&twin, true)?;
-        // A datagram that is judged meanwhile must not seem to be for a stranger.
+        // Record the twin as the session's, or a datagram to this port would meanwhile seem to go
+        // to a stranger.
         ports.add(Metadata::from(rustix::fs::fstat(&twin)?).id.inode, false);
         rustix::net::bind(&twin, &self.local)?;
         Ok(rustix::net::sendto(&twin, bytes, SendFlags::DONTWAIT, &to).map(drop)?)
@@ -137,8 +140,9 @@ impl Call<'_> {
                 == Some(Errno::NOENT)
         };
         let _turn = self.tree.session.mute_sockets.numbering.lock();
-        // The kernel hands out the lowest free number. While that is below a range, no other thread
-        // can be given the one that is chosen here.
+        // Placing the socket replaces whatever has that number, so no other thread may get it
+        // first. The kernel hands out the lowest free number, so a range is safe while some below
+        // it are free.
         let is_out_of_reach =
             |range: &Range<i32>| (range.start - 8..range.start).all(|it| is_free(&it));
         let mut numbers = UDP_NUMBERS.into_iter().filter(is_out_of_reach).flatten();
@@ -166,7 +170,8 @@ impl Call<'_> {
         let Destination::Inet(at) = address.as_written()? else {
             return Err(Errno::AFNOSUPPORT.into());
         };
-        // With `SO_REUSEADDR` on both sides, the kernel would let it take a stranger's datagrams.
+        // The twin needs `SO_REUSEADDR`, with which the kernel would also let this socket share a
+        // stranger's port and take its datagrams.
         if at.port() == 0 {
             sockopt::set_socket_reuseaddr(&socket.fd, false)?;
         } else if self.tree.session.servers.udp.would_displace_stranger(self.caller().gate(), at)? {
@@ -178,10 +183,10 @@ impl Call<'_> {
 
     /// Nothing is judged, since nothing is sent. Programs do this just to learn their own address.
     pub(super) fn connect_mute(&self, socket: &Socket, address: Address, number: i32) -> Result {
-        // One that was inherited from outside belay could send until now.
+        // A socket that was inherited from outside belay is not mute yet.
         socket.shut_for_writing()?;
         if self.recorded_ends(number)?.is_none() {
-            // It is about to be given a port, which must be a free one.
+            // Connecting gives it a port. Without this option, that is one which nobody else has.
             sockopt::set_socket_reuseaddr(&socket.fd, false)?;
         }
         self.take_over_port(socket, number)?;
@@ -197,7 +202,7 @@ impl Call<'_> {
         self.take_on(socket, number, peer).map(|_| Reply::Done)
     }
 
-    /// A stand-in must have the port of the socket whose place it takes.
+    /// A substitute must have the port of the socket whose place it takes.
     fn take_over_port(&self, socket: &Socket, number: i32) -> Result<()> {
         if let Origin::StandIn { .. } = socket.origin
             && let Some(ends) = self.recorded_ends(number)?
@@ -208,7 +213,8 @@ impl Call<'_> {
         Ok(())
     }
 
-    /// Readies a socket for its twin, and records it as the session's, if it has a port.
+    /// If the socket has a port, lets a twin share it and records it as the session's. Then the
+    /// program gets the socket back.
     fn take_on(
         &self,
         socket: &Socket,
@@ -236,7 +242,8 @@ impl Call<'_> {
             .map(|ends| Ends { number, ..ends }))
     }
 
-    /// Those of the descriptor, if it is a mute socket. As natively, the first send gives it a port.
+    /// The addresses of descriptor `number`, if it is a mute socket. If it has no port yet it is
+    /// given one, as the kernel would do at the first send.
     pub(super) fn ends_for_sending(&self, number: i32) -> Result<Option<Ends>> {
         if let Some(ends) = self.recorded_ends(number)? {
             return Ok(Some(ends));
@@ -250,7 +257,7 @@ impl Call<'_> {
         }
         sockopt::set_socket_reuseaddr(&socket.fd, false)?;
         match socket.bind(&Address::unspecified(socket.family()?)) {
-            // Another thread came first.
+            // `EINVAL` means that another thread has just bound it.
             Ok(()) | Err(Errno::INVAL) => self.take_on(&socket, number, None),
             Err(errno) => Err(errno.into()),
         }
@@ -259,7 +266,9 @@ impl Call<'_> {
     /// Remembers whom a query was meant for, so that its answer can seem to come from there.
     pub(super) fn note_query(&self, mut ends: Ends, server: SocketAddr) -> Result<Ends> {
         let sockets = &self.tree.session.mute_sockets;
-        // A connected socket may be registered with epoll by now, which a stand-in would not be.
+        // Where sockets cannot be borrowed, keep this one in order to receive the answer for it.
+        // That is not done for a connected one: it may be registered with epoll by now, and a
+        // substitute would not be.
         if ends.asked.is_none() && ends.peer.is_none() && !self.can_borrow()? {
             let socket = self.take_socket(ends.number)?;
             self.take_over_port(&socket, ends.number)?;
@@ -289,7 +298,8 @@ impl Call<'_> {
         Ok(socket.zip(server.map(|server| Address::unspecified(ends.family()).aimed_at(server))))
     }
 
-    /// Both numbers are in registers, so they cannot change once judged.
+    /// `setsockopt`, which may not join a multicast group. Both numbers are in registers, so they
+    /// cannot change once they have been checked.
     pub fn set_option(&self, level: i32, option: i32) -> Result {
         match JOINING_OPTIONS.contains(&(level, option)) {
             // As on a machine with no route for multicast.

@@ -17,9 +17,11 @@ use super::servers::{UnixName, UnixServer};
 use super::socket::{Address, Destination, Socket};
 use super::{Call, Reply, Result, descriptor_reply};
 
-/// Stands in for a Unix datagram socket, whose sends an older Landlock cannot judge. The C library
-/// makes one only to ask about interfaces, as in `if_nametoindex`. A packet socket serves for that,
-/// and sends nothing before a `connect`, which is judged.
+/// Makes a seqpacket socket where a Unix datagram socket was asked for, since an older Landlock
+/// cannot judge where datagrams are sent.
+///
+/// The C library wants one only for ioctls about interfaces, as in `if_nametoindex`. This serves
+/// for those, and can send nothing before a `connect`, which is judged.
 fn packet_socket(kind: i32) -> Result {
     let whole = SocketType::from_raw((SOCK_SEQPACKET | kind & SOCK_NONBLOCK) as _);
     let fd = rustix::net::socket_with(AddressFamily::UNIX, whole, SocketFlags::CLOEXEC, None)?;
@@ -34,7 +36,8 @@ impl Call<'_> {
             }
             // Go tries this for every server, and falls back on TCP.
             (AF_INET | AF_INET6, _, IPPROTO_MPTCP) => return Err(Errno::PROTONOSUPPORT.into()),
-            // A stand-in could not know its protocol.
+            // The supervisor may have to make this one, since a substitute made later could not
+            // know its protocol.
             (AF_NETLINK, _, NETLINK_SOCK_DIAG) => return self.new_socket(family, kind, protocol),
             (AF_UNIX, SOCK_STREAM | SOCK_SEQPACKET, _) | (AF_NETLINK, _, NETLINK_ROUTE) => {
                 return Ok(Reply::Through);
@@ -99,7 +102,8 @@ impl Call<'_> {
                 if real.is_ipv6() && !address.is_ipv6() {
                     return Err(Errno::NETUNREACH.into());
                 }
-                // The kernel would take the unspecified address for whichever the socket is bound to.
+                // Connect to exactly what was judged. Given `0.0.0.0`, the kernel would choose the
+                // address that the socket is bound to.
                 address = address.aimed_at(real);
             }
             Destination::Abstract(name) => {
@@ -112,13 +116,16 @@ impl Call<'_> {
                 let (place, key_agent) =
                     caller.reach_socket(&self.target.absolute(AT_FDCWD, path)?)?;
                 let file = _pinned.insert(place.folder.pin(&place.name)?);
-                // Its file may have been renamed or linked.
+                // The agent's socket is recognised by its inode too, in case it was renamed or
+                // linked.
                 self.keep_off_agents_server(|| {
                     let id = Metadata::from(rustix::fs::fstat(&*file)?).id;
                     let is_named = servers.is_agents(&UnixName::Path(place.path.clone()));
                     Ok(is_named || servers.is_agents_file(id)?)
                 })?;
-                // A link swapped in since would be pinned itself, and is no socket.
+                // Connect through the open file, so that the name cannot be swapped after it was
+                // judged. If a link was put there before, that is what is open, and the connection
+                // fails.
                 address = Address::unix(&format!("/proc/self/fd/{}", file.as_raw_fd()));
                 if let Some(kind) = key_agent {
                     return self.connect_to_key_agent(kind, &address, number);
@@ -142,7 +149,8 @@ impl Call<'_> {
     pub fn bind(&self, number: i32, address: u64, length: u32) -> Result {
         let address = self.address(address, length)?;
         if let Destination::Path(path) = address.destination()? {
-            // Only the program can bind under the name as it wrote it. Landlock bounds where.
+            // This is handed back, because the socket must report the name as the program wrote it.
+            // The kernel reads the path again, but Landlock allows only writable folders.
             let real =
                 self.caller().authorize_new_socket(&self.target.absolute(AT_FDCWD, path)?)?;
             self.note_unix_server(
@@ -168,7 +176,7 @@ impl Call<'_> {
                 number,
             );
         } else if is_inet(socket.family()?) && !socket.is_borrowed() {
-            // It will be out of reach by the time that it listens.
+            // This socket cannot be borrowed again when it listens, so it is prepared now.
             self.prepare_to_serve(socket)?;
         }
         self.give_back(socket)
@@ -190,7 +198,8 @@ impl Call<'_> {
             file.inspect(|&stat| servers.add_agents_file(Metadata::from(stat).id, inode));
         }
         if !socket.is_borrowed() {
-            // Listening with no address would take one on every interface.
+            // `listen` on an unbound socket binds it to every interface. Bind it here first, which
+            // keeps it to loopback.
             if is_inet(family) && !servers.tcp.has(inode) {
                 self.bind_socket(&socket, &Address::unspecified(family), number)?;
             }
@@ -210,8 +219,8 @@ impl Call<'_> {
         Ok(())
     }
 
-    /// A server in the agent's own process would act for its clients with the agent's rights. So no
-    /// rule or approval opens it.
+    /// Refuses a connection to a server in the agent's own process. That would act for its clients
+    /// with the agent's rights, so no rule or approval opens it.
     pub(super) fn keep_off_agents_server(
         &self,
         is_it: impl FnOnce() -> belay_host::Result<bool>,

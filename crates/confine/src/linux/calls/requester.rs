@@ -39,7 +39,9 @@ impl Process for Requester {
         match self.tree.while_asking(self.call, task, ask) {
             Some(current) if current.id == self.call.id => Ok(()),
             repeated => {
-                // Its paths are read and judged afresh, and the answer that was just given holds.
+                // A signal made the thread leave the call. If it has repeated it, that is served
+                // anew: its paths are read and judged again, and the answer that was just given
+                // still counts.
                 self.tree.repeated_calls.lock().extend(repeated);
                 Err(Errno::INTR.into())
             }

@@ -38,7 +38,8 @@ impl Router for Routes {
                 return Err(NoRoute::Refused("only the agent may reach its own server".into()));
             }
         }
-        // What an agent sends its model is full of placeholders, which must stay so.
+        // The agent's own traffic is never opened. What it sends its model is full of placeholders,
+        // which must not be turned into real values.
         Ok(Route { opener: route.opener.filter(|_| !self.is_own), ..route })
     }
 

@@ -18,7 +18,7 @@ use super::listeners::{Listening, Transport, listening_on, unix_sockets};
 
 /// Past this many of a kind, those that have gone are forgotten.
 const MAX_REMEMBERED: usize = 4096;
-/// On a busy machine.
+/// The longest that the twin of a mute socket may exist, on a busy machine.
 const TWINS_LIFE: Duration = Duration::from_secs(1);
 
 /// The session's sockets of one transport that have a port.
@@ -98,8 +98,10 @@ impl Ports {
         Ok(self.has(inode))
     }
 
-    /// Lets `judge` ask who would answer at an address. If that cannot be found out, it is told
-    /// that nobody would, which raises no ask, and its result gives way to the cause.
+    /// Runs `judge` with a function that tells who would answer at an address.
+    ///
+    /// If that cannot be found out, the function says "nobody", which causes no ask, and the error
+    /// is returned in place of `judge`'s result.
     pub fn inform<T>(
         &self,
         gate: &Gate,
@@ -122,7 +124,8 @@ impl Ports {
                 return Ok(Answerer::Stranger);
             };
             let found = answerer_among(&listening, self.transport, to, owns)?;
-            // The twin of another belay's socket is not known here, but has its port only for a moment.
+            // When a kept job sends, its belay binds a twin to the same port, and that looks like a
+            // stranger here. A twin is gone in a moment, so wait and look again.
             let may_be_twin = found == Answerer::Stranger
                 && self.transport == Transport::Udp
                 && start.elapsed() < TWINS_LIFE
@@ -180,7 +183,8 @@ impl Servers {
         self.agents_files.lock().insert(file, socket);
     }
 
-    /// Once that socket has gone, its file's id may be another's.
+    /// Whether the agent serves on this socket file. Once its socket is closed, the inode may be
+    /// reused by another's.
     pub(super) fn is_agents_file(&self, file: FileId) -> Result<bool, Errno> {
         let socket = self.agents_files.lock().get(&file).copied();
         socket.map_or(Ok(false), |socket| Ok(unix_sockets()?.contains_key(&socket)))
@@ -200,7 +204,8 @@ impl Servers {
     }
 }
 
-/// It is the session's own server only if no other could take the connection.
+/// Who among `listening` would answer at `to`. It is the session's own server only if every socket
+/// that could take the connection is the session's.
 fn answerer_among(
     listening: &[Listening],
     transport: Transport,
@@ -209,7 +214,7 @@ fn answerer_among(
 ) -> Result<Answerer, Errno> {
     let hearing = |is_last_resort: bool| {
         listening.iter().filter(move |each| match each.address.ip().to_canonical() {
-            // One for every IPv6 address may take IPv4 too, if nothing else does.
+            // A listener on `[::]` may take IPv4 too, but only if no IPv4 listener does.
             any if any.is_unspecified() && any.is_ipv6() && to.is_ipv4() => is_last_resort,
             any if any.is_unspecified() => any.is_ipv4() == to.is_ipv4(),
             address => address == to.ip(),
@@ -218,7 +223,8 @@ fn answerer_among(
     let Some(tier) = [false, true].into_iter().find(|&tier| hearing(tier).next().is_some()) else {
         return Ok(Answerer::Nobody);
     };
-    // A UDP socket that is connected elsewhere is passed over, so the last resort may always get it.
+    // The kernel skips a UDP socket that is connected elsewhere, so one on `[::]` could always get
+    // the datagram.
     let passed_on = hearing(true).filter(|_| transport == Transport::Udp);
     let are_own =
         hearing(tier).chain(passed_on).try_fold(true, |all, each| Ok(all && owns(each.inode)?));

@@ -5,13 +5,14 @@ use belay_gate::Errno;
 use super::super::{kept, processes};
 use super::{Call, Reply, Result};
 
-/// Linux gives out no higher one. The shell names the jobs that are no process above it.
+/// The highest process id that Linux gives out. Jobs that are no real process have ids above it.
 const HIGHEST_REAL_ID: u32 = 1 << 22;
 
 impl Call<'_> {
     pub fn fork(&self) -> Result {
         match self.tree.is_agents {
-            // One of its commands may be to blame, so the agent is refused and not stopped.
+            // The count is for the whole session, so one of the agent's commands may be to blame.
+            // The fork fails, and the agent's run is not stopped.
             true => {
                 let bystander = self.caller().run().task(None);
                 self.tree.session.census.admit_process(&bystander).map_err(|_| Errno::AGAIN)?;
@@ -21,7 +22,9 @@ impl Call<'_> {
         Ok(Reply::Through)
     }
 
-    /// Zero means the caller itself. A whole group or user would take in processes outside.
+    /// Hands a call back if it acts on one process of the session. `process` 0 means the caller
+    /// itself. A call for a whole group or user is refused, since that would include processes
+    /// outside.
     pub fn on_one_process(&self, is_one_process: bool, process: i32) -> Result {
         // A runtime signals its own threads all the time, so that case costs no look at procfs.
         let is_itself = process == 0
@@ -52,7 +55,9 @@ impl Call<'_> {
             if signal == libc::SIGINT
                 && session.keeper_of(process)? == Some(self.tree.tracer.keeper)
             {
-                // A handler for this signal alone does not get a process traced: see the table.
+                // Installing a handler for SIGINT does not get a process traced, as
+                // `table/processes.rs` explains. So trace it now, before the signal can break off a
+                // call.
                 self.tree.tracer.trace(process);
             }
             return match session.keeper_of(process)? {
@@ -61,7 +66,8 @@ impl Call<'_> {
                 None if !kept::owns_process(self.tree.caller.read().gate(), process)? => {
                     refuse(process)
                 }
-                // Landlock would stop the program itself from reaching another tree.
+                // It is in another of the session's trees, or a kept job's. Landlock would block
+                // the program's own signal, so the supervisor sends it.
                 _ => Ok(processes::signal(process, signal).map(|()| Reply::Done)?),
             };
         }
@@ -96,7 +102,8 @@ impl Call<'_> {
     }
 }
 
-/// Programs test whether a process lives by signalling it, so the two cases must stay apart.
+/// The error for a process that is out of reach. Programs use `kill` to test whether one is alive,
+/// so it is `ESRCH` only if it has really gone.
 fn refuse(process: i32) -> Result {
     let is_gone = process > 0 && processes::status(process)?.is_none();
     Err(if is_gone { Errno::SRCH } else { Errno::PERM }.into())

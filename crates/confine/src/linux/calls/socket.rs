@@ -22,7 +22,7 @@ pub enum Destination {
     Path(Vec<u8>),
     /// A Unix socket with no file. An empty name asks the kernel to choose one.
     Abstract(Vec<u8>),
-    /// Netlink, or the dissolving of a connection.
+    /// A netlink address, or `AF_UNSPEC`, which undoes a connection.
     Other,
 }
 
@@ -100,12 +100,14 @@ pub struct Socket {
     pub origin: Origin,
 }
 
+/// How the supervisor came by a program's socket.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
+    /// It was taken with `pidfd_getfd`, which can be done again at any time.
     Borrowed,
-    /// The supervisor made it for the program, and can have it this once.
+    /// The supervisor made it for the program and kept a copy, which serves only this once.
     Copy,
-    /// It must take the place of the program's own.
+    /// It is a new socket, which must be put in the place of the program's descriptor `number`.
     StandIn {
         number: i32,
         closes_on_exec: bool,
@@ -119,7 +121,8 @@ impl Socket {
         checked(unsafe { libc::connect(fd, start.cast(), length as u32) }).map(drop)
     }
 
-    /// For a socket that does not block. On this machine the outcome is known straight away.
+    /// Connects a socket that does not block. If the outcome is known straight away, as on
+    /// loopback, it is given now, since a socket that was not borrowed cannot be asked again.
     pub fn connect_at_once(&self, address: &Address) -> Result<()> {
         Ok(match self.connect(address) {
             Err(Errno::INPROGRESS) if !self.is_borrowed() && self.is_ready() => {
@@ -178,7 +181,8 @@ impl Socket {
         // SAFETY: each name goes with its length.
         unsafe {
             checked(libc::getsockopt(fd, level, option, device.as_mut_ptr().cast(), &mut length))?;
-            // Only root may set it a second time, so a socket with another device cannot listen.
+            // Only root may change the device once it is set. So this fails for a socket that is
+            // tied to another device, which then cannot listen.
             if !device.starts_with(&LOOPBACK) {
                 checked(libc::setsockopt(fd, level, option, LOOPBACK.as_ptr().cast(), 3))?;
             }
@@ -205,7 +209,7 @@ impl Socket {
 
     pub fn shut_for_writing(&self) -> std::result::Result<(), Errno> {
         match rustix::net::shutdown(&self.fd, Shutdown::Write) {
-            // With no peer the call reports this, and has its effect all the same.
+            // On an unconnected socket the kernel returns this error, but shuts it all the same.
             Err(Errno::NOTCONN) => Ok(()),
             outcome => outcome,
         }

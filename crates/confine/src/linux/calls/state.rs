@@ -56,8 +56,9 @@ impl SessionState {
         Ok(self.keeper_of(process)?.is_some())
     }
 
-    /// Whether a signal from any other process must not reach this one, because it is the agent's.
-    /// So `pkill node` spares it, and nobody can have it open a debugger. An editor may still suspend it.
+    /// Whether `process` is the agent's own, and so must not get this signal from any other. Thus
+    /// `pkill node` spares it, and SIGUSR1 cannot make it open a debugger. An editor may still
+    /// suspend it.
     pub fn shields(&self, process: i32, signal: i32) -> bool {
         !matches!(signal, 0 | libc::SIGTSTP | libc::SIGCONT | libc::SIGWINCH)
             && self.agent.get().is_some_and(|agent| agent.is_own(process))
@@ -69,13 +70,16 @@ pub struct TreeState {
     pub listener: Listener,
     /// In whose name, and with whose rights, the calls are judged.
     pub caller: RwLock<Caller>,
-    /// The agent is its first process, and says who its processes act as, in place of `caller`.
+    /// This is the agent's tree. The agent then says who each process acts as, and `caller` does
+    /// not.
     pub is_agents: bool,
-    /// The agent's, if it has one. Its shell calls must not read there what the user types.
+    /// The agent's terminal, if it has one. Its shell calls must not open that, and read what the
+    /// user types.
     pub given_terminal: Terminals,
     pub signal_job: Option<JobSignaller>,
     pub asks: Asks,
-    /// Calls that were held back for an answer which has now come. They are yet to be served.
+    /// Calls that were repeated after a signal while they waited for an answer. That has come, and
+    /// they are yet to be served.
     pub repeated_calls: Mutex<Vec<seccomp_notif>>,
     pub(super) explained: Mutex<HashSet<String>>,
     pub(super) views: super::views::Views,
@@ -83,10 +87,11 @@ pub struct TreeState {
     pub(super) tracer: Tracer,
     pub(super) watch: Arc<Watch>,
     pub(super) landlock_abi: i64,
-    /// The first exec is belay's own, and has been judged.
+    /// The first exec has been seen. That one is belay's own, and was judged before the start.
     pub(super) has_started: AtomicBool,
     pub(super) umasks: Umasks,
-    /// Until `rm` has run, no folder is opened in order to be emptied, and that check is skipped.
+    /// `rm` has been run in this tree. Until then, the check for a folder that is opened in order
+    /// to be emptied is skipped.
     pub(super) has_run_rm: AtomicBool,
     pub(super) made_sockets: MadeSockets,
     pub(super) proxy: Entrance,

@@ -24,8 +24,8 @@ impl Call<'_> {
         Ok(Reply::Through)
     }
 
-    /// `PTRACE_TRACEME`. The keeper can let go only once the thread has left this call, which it then
-    /// repeats.
+    /// `PTRACE_TRACEME`. A process can have only one tracer, so the keeper must let go first. It
+    /// can do that only outside a system call, so the thread is made to repeat this one.
     pub fn be_traced(&self) -> Result {
         match self.tree.tracer.release(self.target.thread) {
             true => Err(Errno::from_raw_os_error(RESTART_ALWAYS).into()),

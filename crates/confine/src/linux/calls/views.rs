@@ -40,7 +40,8 @@ pub enum Status {
 }
 
 impl Call<'_> {
-    /// Gives `file` its number, if it is a view and the program is one that compares.
+    /// Gives a masked view to the program as [`VIEW_DESCRIPTOR`], if it is one that compares
+    /// inodes. `None` means that the file is to be handed over in the usual way.
     pub(super) fn place_view(&self, path: &[u8], file: &File, flags: i32) -> Option<Reply> {
         let is_view = file.at_open().is_file() && file.at_open().links == 0;
         if is_view && self.tree.is_agents {
@@ -110,7 +111,8 @@ impl Call<'_> {
             let link = (has_views && room > 0).then(|| self.target.path(link).ok())??;
             let number =
                 str::from_utf8(link.strip_prefix(b"/proc/self/fd/")?).ok()?.parse().ok()?;
-            // A file on a disk may have the same inode number as a view, but it has a name.
+            // A file on a disk may have the same inode number as a view. Unlike a view, it has a
+            // name.
             self.target.named(number).ok()?.is_none().then_some(())?;
             let inode = self.target.descriptor(number).ok()?.inode;
             self.tree.views.latest.lock().iter().find(|it| it.0 == inode).map(|it| it.1.clone())

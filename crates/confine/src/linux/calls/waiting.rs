@@ -22,7 +22,7 @@ use super::{Call, Result, TreeState};
 /// The time between looks for a signal.
 pub const GLANCE: Duration = Duration::from_millis(10);
 
-/// The calls of one tree that wait for an answer.
+/// The calls of one tree that wait for the user's answer.
 #[derive(Default)]
 pub struct Asks(Mutex<Vec<Arc<Asking>>>);
 

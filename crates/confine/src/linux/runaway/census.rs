@@ -26,7 +26,7 @@ pub struct Census {
     latest: Mutex<Option<Finding>>,
 }
 
-/// One look serves all the trees of the session.
+/// The result of one walk of procfs, which all the trees of the session share for a while.
 #[derive(Clone, Copy)]
 struct Finding {
     holds_until: Instant,
@@ -51,7 +51,7 @@ impl Census {
         let (mut latest, start) = (self.latest.try_lock()?, Instant::now());
         if latest.is_none_or(|finding| finding.holds_until <= start) {
             let excess = self.find_excess(task);
-            // Looking takes a tenth of the time at most.
+            // Keep the result for ten times as long as it took to find, which bounds the cost.
             let holds_until = start + (INTERVAL / 2).max(start.elapsed() * 10);
             *latest = Some(Finding { holds_until, excess });
         }
@@ -105,8 +105,8 @@ impl MachineMemory {
         Some(Self { size, free, used: (size + sum(&text, &["SwapTotal:"])?).saturating_sub(free) })
     }
 
-    /// The most that programs may hold now, and the limit that says so. Beneath the floor, they are
-    /// to blame only if they hold half of the machine's memory.
+    /// The most memory that programs may hold now, and the limit that sets it. When free memory is
+    /// under the floor, they are blamed only if they hold half of the machine's.
     fn bound(self, most: u64, floor: u64) -> (Limit, u64) {
         let floor =
             u128::from(floor) * u128::from(self.size.min(FULL_SIZE)) / u128::from(FULL_SIZE);

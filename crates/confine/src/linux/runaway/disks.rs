@@ -23,7 +23,8 @@ struct Watched {
     disks: Vec<Disk>,
     /// What the tree had written when that was last counted.
     written: u64,
-    /// It is a whole agent, whose commands fill the disk all day with none of its doing.
+    /// The tree is a whole agent's. Its commands, which are other trees, use up space all day, and
+    /// that must not be charged to it.
     is_long_lived: bool,
     was_near_floor: bool,
 }
@@ -75,7 +76,8 @@ impl Disks {
                 charge = fall.min(lately.saturating_mul(OVERHEAD));
             }
             is_any_near |= is_near_floor && (fall > 0 || *was_near_floor);
-            // The first count near the floor holds all that it wrote before.
+            // The first count near the floor includes all that was written since the start, so it
+            // is skipped.
             if *is_long_lived && !(is_near_floor && *was_near_floor) {
                 charge = 0;
             }
@@ -86,6 +88,7 @@ impl Disks {
     }
 }
 
+/// Charges the run with `bytes` that a program is about to allocate in one call.
 pub fn reserve(file: BorrowedFd, bytes: u64, task: &Task) -> Result<(), Stop> {
     let (Some(space), Ok(stat)) = (DiskSpace::of(file), rustix::fs::fstat(file)) else {
         return Ok(());

@@ -11,8 +11,11 @@ use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 
 use super::super::raw::{Outcome, system_call};
 
-/// The child sends the listener after it has installed the filter, when no supervisor could yet serve
-/// a `sendmsg`. So it puts this in a register that the call ignores, and the filter lets it pass.
+/// Marks the one `sendmsg` that the filter must let pass.
+///
+/// The child sends the listener to belay after it has installed the filter. If that call were
+/// supervised it would wait for ever, since the supervisor has no listener yet. So the child passes
+/// this as a fourth argument, which `sendmsg` ignores and the filter tests.
 pub const HANDOVER: u32 = 0x6265_6c61;
 
 /// What travels on the channel: one of these, then two numbers.
@@ -80,7 +83,8 @@ pub fn receive(channel: &OwnedFd) -> Message {
     let received = rustix::io::retry_on_intr(|| {
         let parts = &mut [IoSliceMut::new(&mut bytes)];
         match rustix::net::recvmsg(channel, parts, &mut attached, RecvFlags::CMSG_CLOEXEC) {
-            // The keeper ended with a request unread. What it sent before is still to come.
+            // The kernel reports this once if the keeper ended with a request unread. The messages
+            // that it sent before can still be read.
             Err(Errno::CONNRESET) => Err(Errno::INTR),
             received => received,
         }

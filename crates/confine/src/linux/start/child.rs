@@ -43,7 +43,8 @@ fn become_program(
     let listener = install_filter(plan).map_err(because(Tag::CannotSupervise))?;
     send(*channel, Tag::Confined, [process as i32, 0], listener)
         .map_err(because(Tag::CannotStart))?;
-    // With this copy open, the exec below would wait for ever if belay died now.
+    // Close the child's copy of the listener. If belay died now, that copy would keep the listener
+    // alive, and the exec below would wait for ever.
     listener.into_iter().for_each(raw::close);
     // Last, since the steps above need descriptors that a low limit would deny them.
     for (resource, limits) in &plan.resource_limits {
@@ -59,7 +60,8 @@ fn become_program(
     Err((Tag::CannotExecute, failure.err().unwrap_or(EINVAL)))
 }
 
-/// Returns the child's process id.
+/// Takes on the folder, the umask and the terminal, and arranges to die with the keeper. Returns
+/// the child's process id.
 fn settle_in(plan: &Plan) -> Outcome {
     // SAFETY: these calls take only numbers, but for the pointer to the group's.
     unsafe {
@@ -123,7 +125,8 @@ fn install_filter(plan: &Plan) -> Result<Option<RawFd>, i32> {
         // SAFETY: the program points at the plan's instructions, and gives their number.
         unsafe { system_call!(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &raw const program) }
     };
-    // Without the killable wait, a signal would make a call that has been performed run again.
+    // With `WAIT_KILLABLE_RECV`, a call that the supervisor has received is not broken off by a
+    // signal. Otherwise it could be restarted after it was performed, and so be done twice.
     let listening = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
     let listener = match install(if plan.wants_listener { listening } else { 0 }) {
         // That flag came with Linux 5.19.

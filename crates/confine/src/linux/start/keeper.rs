@@ -18,7 +18,8 @@ pub extern "C" fn main(argument: *mut c_void) -> c_int {
     let plan = unsafe { &*argument.cast::<Plan>() };
     raw::close(plan.other_end);
     raw::reset_signal(SIGCHLD, false);
-    // Nothing is to be done until the exec, unless the child must be traced before it.
+    // The keeper can sleep until the child's exec, unless it must start tracing the child before
+    // that.
     let flags = CLONE_VM | SIGCHLD | if plan.relay.is_some() { 0 } else { CLONE_VFORK };
     // SAFETY: the name is a C string. The child has its own stack and only reads the plan. If the
     // clone fails it sets the errno of the thread that started the keeper, which is waiting for us.
@@ -119,7 +120,8 @@ fn reap(program: pid_t, plan: &Plan, relay: Option<Relay>) -> bool {
     any_left
 }
 
-/// By all that the keeper has reaped. belay cannot read this itself once the keeper has gone.
+/// The bytes written by all the processes that the keeper has reaped. belay could not read this
+/// once the keeper had gone.
 fn bytes_written() -> Option<u64> {
     let mut text = [0u8; 256];
     // SAFETY: the path is a C string, and the buffer goes with its length.

@@ -48,8 +48,9 @@ struct Plan {
     arguments: Vec<*const c_char>,
     environment: Vec<*const c_char>,
     folder: RawFd,
-    /// The keeper then does as a shell would: it leads a session on this terminal, in which the
-    /// program is the foreground job. The kernel would not let a session's leader be suspended.
+    /// The terminal that was made for an agent. As a shell would, the keeper leads a session on it,
+    /// and runs the program as the foreground job. If the program led the session itself, the
+    /// kernel would ignore its Ctrl-Z.
     terminal: Option<RawFd>,
     umask: Option<u32>,
     ignored_signals: u64,
@@ -74,7 +75,8 @@ struct Plan {
 
 /// How the child gets its descriptors. Each pair is a number, and the descriptor to put there.
 struct Arrangement {
-    /// These go first, out of the way of the numbers that the program gets.
+    /// Descriptors that sit on a number which the program is to get. They are first copied to a
+    /// free one, so that placing the others does not overwrite them.
     parked: Vec<(RawFd, RawFd)>,
     given: Vec<(RawFd, RawFd)>,
     /// Where the channel is once they have been parked.
@@ -84,7 +86,8 @@ struct Arrangement {
 impl Arrangement {
     fn new(mut given: Vec<(RawFd, RawFd)>, mut channel: RawFd) -> Self {
         let (wanted, sources): (Vec<_>, Vec<_>) = given.iter().copied().unzip();
-        // The child needs no other descriptor, so any other number will do, however full the table.
+        // Any number that is not listed will do, even one in use: the child needs no other
+        // descriptor.
         let taken = [&wanted[..], &sources, &[channel]].concat();
         let spots = (0..).filter(|spot| !taken.contains(spot));
         let needed = given.iter_mut().map(|(_, source)| source).chain([&mut channel]);

@@ -31,10 +31,11 @@ pub fn add(table: &mut Table, setup: Setup) {
 
 fn add_opening(table: &mut Table, setup: Setup) {
     let mut open = |calls: &[u32], flags, handler: Handler| {
-        // Such a descriptor cannot be injected, and gives nothing that `stat` would not.
+        // An `O_PATH` descriptor cannot be injected into a process. It passes, since it gives
+        // nothing that `stat` would not.
         let mut cases = vec![(argument(flags).has_any(O_PATH), Action::Pass)];
         if setup.supervision != Supervision::Full && setup.landlock_abi < ABI_WITH_TRUNCATION {
-            // This Landlock would let a file be emptied by an open that does not ask to write.
+            // Before ABI 3, Landlock lets `O_TRUNC` empty a file that is not opened for writing.
             let mode = argument(flags).masked(O_ACCMODE | O_TRUNC);
             let tests = [mode.is(O_TRUNC), mode.is(O_ACCMODE | O_TRUNC)];
             cases.extend(tests.map(|test| (test, Action::Fail(EACCES))));
@@ -114,8 +115,9 @@ fn add_attributes(table: &mut Table, setup: Setup) {
     });
 }
 
-/// The content of a file that is opened only to append is not saved. These are all the ways in
-/// which its descriptor could still change that content.
+/// When a file is opened only to append, the journal notes its length and does not save its
+/// content. These are all the calls by which that descriptor could still change the content, so
+/// each has it saved first.
 fn add_overwriting(table: &mut Table, setup: Setup) {
     let overwrite = setup.serve(|call, [a, ..]| call.overwrite_open_file(a as i32));
     table.always(calls!(__NR_ftruncate), overwrite);
@@ -130,7 +132,8 @@ fn add_overwriting(table: &mut Table, setup: Setup) {
     let command = argument(1);
     let mut cases = Vec::new();
     if !setup.leaves_signals_to_landlock() {
-        // These aim `SIGIO` at a process, and the second names it in memory.
+        // These choose the process that gets `SIGIO`. The second names it in memory, where it could
+        // be changed after a check, so it is refused.
         let set_owner = setup.serve(|call, [_, _, c, ..]| call.on_one_process(true, c as i32));
         cases.push((command.is(F_SETOWN), set_owner));
         cases.push((command.is(number::F_SETOWN_EX), setup.if_full(Action::Fail(EPERM))));

@@ -1,9 +1,9 @@
-//! `ioctl`, which is allowed by list.
+//! `ioctl`, of which only listed requests are allowed.
 //!
-//! Each file system has requests of its own, and many change files through a descriptor that only
-//! reads, with no word to Landlock: btrfs makes and deletes whole subvolumes so. A filter cannot tell
-//! what a descriptor is open to, so it goes by the request's number alone. The second byte of that
-//! names a family of drivers: see the kernel's `userspace-api/ioctl/ioctl-number.rst`.
+//! Each file system has requests of its own, and many change files through a read-only descriptor
+//! without Landlock noticing. That is how btrfs makes and deletes whole subvolumes. A filter cannot
+//! tell what a descriptor is open to, so it goes by the request's number alone. The second byte of
+//! that names a family of drivers: see the kernel's `userspace-api/ioctl/ioctl-number.rst`.
 
 use libc::{EOPNOTSUPP, EPERM};
 use linux_raw_sys::general::__NR_ioctl;
@@ -12,7 +12,8 @@ use linux_raw_sys::ioctl::*;
 use super::super::filter::argument;
 use super::{Action, Table};
 
-/// The exceptions within the families below, and what `chattr` needs.
+/// Requests that fail with `EPERM`: the dangerous ones within [`FAMILIES`], and the two by which
+/// `chattr` sets a file's flags.
 const FORBIDDEN: [u32; 7] = [
     // Typing into the terminal, and taking over the console.
     TIOCSTI,

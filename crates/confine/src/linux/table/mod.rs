@@ -1,8 +1,8 @@
 //! The table of system calls: which pass, which fail, and which the supervisor serves, and how.
 //!
 //! Both the seccomp filter and the supervisor's dispatch come from it. Every call of Linux 6.17 has
-//! exactly one rule. A call that has none, as a newer kernel's will not, fails with `ENOSYS`, which
-//! programs take as a sign to use an older one.
+//! exactly one rule. A newer call has none and fails with `ENOSYS`, which programs take as a sign
+//! to use an older one.
 //!
 //! Ask of each new rule: can the call read or change a file, reach the network or touch another
 //! process in a way that neither the gate nor Landlock sees?
@@ -100,10 +100,11 @@ pub fn build(setup: Setup) -> Table {
     table
 }
 
-/// Whether a signal can only have broken this call off while it waited for the supervisor.
+/// Whether this call never fails with `EINTR` natively. If a signal broke it off, it was then only
+/// waiting for the supervisor, and must be restarted.
 pub fn must_restart(table: &Table, call: u32, arguments: &[u64; 6]) -> bool {
-    // These are handed back, and may then wait in the kernel, where `EINTR` is their due.
-    // On x86-64 the keeper can tell a wait for a message queue from a wait for the supervisor.
+    // These may be handed back and then block in the kernel, where `EINTR` is right. For message
+    // queues on x86-64, the keeper can tell that wait from one for the supervisor.
     let transfers: &[u32] = calls! {
         __NR_write __NR_writev __NR_sendto __NR_sendmsg __NR_sendmmsg __NR_recvfrom __NR_recvmsg
     };

@@ -38,7 +38,7 @@ fn sends_for_programs(setup: Setup) -> bool {
 }
 
 fn add_transfers(table: &mut Table, setup: Setup) {
-    // A fast open connects without `connect`, and unseen by Landlock.
+    // TCP Fast Open connects without a call of `connect`, and Landlock does not see it either.
     let fast_open = |flags| (argument(flags).has_any(MSG_FASTOPEN), Action::Fail(EOPNOTSUPP));
     let judged =
         |handler: Handler| if setup.judges_datagrams { setup.serve(handler) } else { Action::Pass };
@@ -107,7 +107,8 @@ fn add_sockets_that_landlock_holds(table: &mut Table, setup: Setup) {
     let cases = [
         (family.is(AF_UNIX), Action::Pass),
         (family.is(AF_NETLINK), Action::Pass),
-        // The two internet families differ in one bit.
+        // Refuses all but `AF_INET` and `AF_INET6`. They differ in one bit, so one masked test
+        // covers both.
         (family.masked(!(AF_INET ^ AF_INET6)).is_not(AF_INET), Action::Fail(EACCES)),
         (kind.masked(!(SOCK_NONBLOCK | SOCK_CLOEXEC)).is_not(SOCK_STREAM), Action::Fail(EACCES)),
         (protocol.is(0), Action::Pass),

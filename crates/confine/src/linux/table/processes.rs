@@ -18,8 +18,8 @@ pub fn add(table: &mut Table, setup: Setup) {
     table.choose(number::__NR_clone, &[new_namespace, new_thread], fork);
     table.always(calls!(; __NR_fork __NR_vfork), fork);
     add_tracing(table, setup);
-    // These need the right to trace the other process, which Landlock keeps within one program's
-    // tree. In an agent's tree that is not enough.
+    // These need the right to trace the other process, which Landlock keeps within one tree. In an
+    // agent's tree that would let a helper read the agent's memory, so there they fail.
     table.always(
         calls! {
             __NR_process_vm_readv __NR_process_vm_writev __NR_process_madvise __NR_pidfd_getfd
@@ -54,7 +54,8 @@ pub fn add(table: &mut Table, setup: Setup) {
             Action::Pass,
             setup.serve(|call, [a, b, ..]| call.kill_by_descriptor(a as i32, b as i32)),
         ),
-        // A descriptor could be swapped for another after it was checked.
+        // `pidfd_send_signal` fails here, since its descriptor could be swapped after a check.
+        // Programs fall back on `kill`.
         false => (on_one_process, setup.if_full(Action::Fail(ENOSYS))),
     };
     table.always(calls!(__NR_tkill __NR_tgkill __NR_rt_sigqueueinfo __NR_rt_tgsigqueueinfo), by_id);
@@ -71,8 +72,9 @@ fn add_tracing(table: &mut Table, setup: Setup) {
     if !setup.can_trace || setup.supervision == Supervision::Unavailable {
         return table.always(calls!(__NR_rt_sigaction __NR_ptrace), Action::Pass);
     }
-    // A thread brings all but the first of these on itself, so they never break off a call. Every
-    // Python program handles the first, to raise an exception that takes the place of the call's error.
+    // A handler for these signals is no reason to trace. All but SIGINT are caused by the thread
+    // itself, and so never break off a call. Every Python program handles SIGINT, and raises an
+    // exception that replaces the call's error anyway.
     let harmless =
         [SIGINT, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGSYS, SIGPIPE, SIGXFSZ];
     let only_looks = argument(1).is(0);

@@ -10,7 +10,8 @@ use super::{Action, Table};
 pub const PROBE: u32 = 0x6265_6c61;
 pub const PROBE_ANSWER: c_int = EOWNERDEAD;
 
-/// In these, paths, process ids, addresses and IPC ids would mean other things than to belay.
+/// The namespaces that no program may make. In them, paths, process ids, addresses and IPC ids
+/// would not mean what they mean to belay.
 pub const NEW_NAMESPACES: c_int =
     CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC;
 
@@ -71,7 +72,8 @@ pub fn add(table: &mut Table) {
 
     let new_namespace = (argument(0).has_any(NEW_NAMESPACES), Action::Fail(EPERM));
     table.choose(__NR_unshare, &[new_namespace], Action::Pass);
-    // The newest filter's listener would get the calls that are meant for the supervisor.
+    // The kernel gives a call to the newest filter's listener, so a program with its own could
+    // answer in the supervisor's place.
     let new_listener = argument(1).has_any(SECCOMP_FILTER_FLAG_NEW_LISTENER as u32);
     table.choose(__NR_seccomp, &[(new_listener, Action::Fail(EBUSY))], Action::Pass);
     let options = [

@@ -1,6 +1,8 @@
-//! Holding a process that has executed a program, before that program's first instruction.
+//! Stops a process right after an exec, before the new program's first instruction, so that the
+//! supervisor can edit it. That is how the agent's key is kept from its helpers.
 //!
-//! The keeper traces it through the one call, and leaves it stopped until the supervisor has done.
+//! The keeper traces the process through that one call. If it cannot be edited it is killed, so it
+//! never runs unedited.
 
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::SeqCst};
 use std::time::Instant;
@@ -23,13 +25,14 @@ const MISSED: u32 = 3;
 #[derive(Default)]
 pub struct Hold {
     thread: AtomicI32,
-    /// A thread that executes takes over its process's id.
+    /// After an exec, the thread has the id of its process, so that is the one to wait for.
     process: AtomicI32,
     state: AtomicU32,
 }
 
 impl Hold {
-    /// For each thread that has stopped or ended. Says whether it must be left as it is.
+    /// To be called for each thread that has stopped or ended. True if it is the awaited one and is
+    /// now held, so that it must not be resumed.
     ///
     /// This runs in the keeper: no allocation, no locks, no `errno`, no panics.
     pub fn settle(&self, thread: i32, has_executed: bool) -> bool {

@@ -31,7 +31,8 @@ impl Registers {
 #[cfg(target_arch = "x86_64")]
 use super::super::listener::{RESTART_ALWAYS, RESTART_IF_ASKED, RESTART_IF_UNHANDLED};
 
-/// Here the call's result is still one of the kernel's restart codes, which can be exchanged.
+/// On x86-64 the call's result is still one of the kernel's restart codes at this point, so the
+/// tracer can swap it for another.
 #[cfg(target_arch = "x86_64")]
 impl Registers {
     pub fn call(&self) -> (u32, [u64; 6]) {
@@ -58,9 +59,10 @@ impl Registers {
     #[allow(non_upper_case_globals, reason = "the names are the C library's")]
     pub fn undo_needless_failure(self) {
         match self.call_that_failed_with(EINTR) {
-            // The descriptor is closed all the same.
+            // `close` must not be repeated: the descriptor is closed even when it fails.
             None | Some(SYS_close) => {}
-            // A restart would begin the timeout anew, while an event loop knows how much is left.
+            // A restart would begin the timeout anew. Event loops expect `EINTR` here, and know how
+            // much time is left.
             Some(SYS_epoll_wait | SYS_epoll_pwait) if self.values.r10 as i32 >= 0 => {}
             Some(SYS_epoll_pwait2) if self.values.r10 != 0 => {}
             Some(_) => self.fail_with(RESTART_IF_UNHANDLED),
@@ -79,8 +81,8 @@ impl Registers {
     }
 }
 
-/// Here the kernel has already set the thread back to repeat the call. It takes that back for a
-/// handler without `SA_RESTART`, unless the tracer has changed the program counter.
+/// On aarch64 the kernel has already moved the program counter back, to repeat the call. For a
+/// handler without `SA_RESTART` it then undoes that, unless the tracer has changed the counter.
 #[cfg(target_arch = "aarch64")]
 impl Registers {
     pub fn call(&self) -> (u32, [u64; 6]) {
@@ -119,7 +121,8 @@ impl Registers {
         (code as u32 == SYSTEM_CALL_INSTRUCTION).then(|| self.call())
     }
 
-    /// The processor ignores the top byte of an address, so this is a change only to the kernel.
+    /// Flips a bit in the counter's top byte. The processor ignores that byte, but the kernel sees
+    /// a change, and so leaves the restart in place.
     pub fn restart(mut self) {
         self.values.pc ^= 1 << 56;
         self.transfer(PTRACE_SETREGSET as _);

@@ -32,7 +32,8 @@ impl Board {
                 self.released.put(thread);
                 true
             }
-            // The first fails if it is traced already. The second makes it stop even if its call fails.
+            // Seizing fails harmlessly if it is traced already. The interrupt makes it stop even if
+            // its exec fails, so that the supervisor is not left waiting.
             HOLD => {
                 trace(PTRACE_SEIZE as _, thread, OPTIONS);
                 trace(PTRACE_INTERRUPT as _, thread, 0)
@@ -71,6 +72,8 @@ impl Board {
             && (request == PTRACE_LISTEN || !is_traced)
     }
 
+    /// For a thread that is about to take a signal: makes its call restart, if only belay's
+    /// supervision or tracing made that fail.
     fn mend_call(&self, thread: pid_t) {
         if self.interrupted.take(thread) {
             return;

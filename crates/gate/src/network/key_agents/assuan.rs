@@ -15,7 +15,8 @@ const ALLOWED: &[&str] = &[
     "BYE",
     "NOP",
     "RESET",
-    // keyboxd has one that gives its environment.
+    // `GETINFO` is allowed only for these subjects, since keyboxd has one that shows its
+    // environment.
     "GETINFO version",
     "GETINFO cmd_has_option",
     "GETINFO s2k_count",
@@ -49,7 +50,8 @@ pub(super) fn relay(mut program: Side, mut agent: Side, explain: impl Fn(&[u8]))
             send(&mut agent, &command)?;
             pass_reply(&mut program, &mut agent)?;
         } else if starts_with_any(&command, &["OPTION"]) {
-            // These choose the terminal and the variables of a pinentry, which runs outside belay.
+            // Options choose the terminal and the variables of pinentry, which runs outside belay.
+            // So they are acknowledged and dropped.
             send(&mut program, b"OK\n")?;
         } else {
             if !starts_with_any(&command, OPTIONAL) {
