@@ -17,7 +17,7 @@ use crate::judge::{Approvals, Approver, Audit, TemporaryEntries};
 use crate::network::{GivenAddresses, Resolver, Trust, Upstreams};
 use crate::scratch::Scratch;
 use crate::secrets::Secrets;
-use crate::state::State;
+use crate::state::{KeptJobs, State};
 use crate::text::as_path;
 use crate::tool_folders::ToolFolders;
 
@@ -48,15 +48,24 @@ pub struct Gate {
     pub(crate) approvals: Approvals,
     /// The files that only an approval let a command or a tool use. An agent that reads one again
     /// by itself is refused in silence, so that the user is not asked twice.
-    pub(crate) lent: Mutex<HashSet<Vec<u8>>>,
+    pub(crate) used_by_approval: Mutex<HashSet<Vec<u8>>>,
     pub(crate) temporary_entries: TemporaryEntries,
     /// The names of the host's variables that scripts do not get.
     pub(crate) removed_variables: Mutex<HashSet<Vec<u8>>>,
     pub(crate) audit: Option<Audit>,
     pub(crate) passed_variables: Vec<(Vec<u8>, Vec<u8>)>,
     pub(crate) notices: Vec<String>,
-    pub(crate) unapplied: Vec<crate::Unapplied>,
+    pub(crate) unapplied: Vec<Unapplied>,
     pub(crate) is_terminal_withheld: AtomicBool,
+}
+
+/// Something in an imported file that belay does not apply.
+#[derive(Clone, Debug)]
+pub struct Unapplied {
+    /// Its place, and the reason.
+    pub text: String,
+    /// belay allows something that the file's own tool would not.
+    pub is_looser: bool,
 }
 
 impl Gate {
@@ -70,6 +79,10 @@ impl Gate {
 
     pub fn state(&self) -> &State {
         &self.state
+    }
+
+    pub fn kept_jobs(&self) -> Result<KeptJobs, SetupError> {
+        self.state.kept_jobs(&self.workspace)
     }
 
     /// Makes it seem to scripts and programs that there is no terminal. Asks are answered there by
@@ -93,7 +106,7 @@ impl Gate {
     }
 
     /// What the imported files hold that is not applied.
-    pub fn unapplied(&self) -> &[crate::Unapplied] {
+    pub fn unapplied(&self) -> &[Unapplied] {
         &self.unapplied
     }
 

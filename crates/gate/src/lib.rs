@@ -14,8 +14,10 @@
 
 #![forbid(unsafe_code)]
 
+mod answer;
 mod caller;
 pub mod diagnostics;
+mod error;
 mod files;
 mod gate;
 mod guards;
@@ -31,6 +33,7 @@ mod text;
 mod tool_folders;
 pub mod user_files;
 
+pub use answer::Answer;
 pub use belay_host::{Collation, Entry, Locale, Readiness, Whence, path, resources, system};
 pub use belay_host::{Errno, FileId, FileKind, Metadata, Permission, TimeChange, Timestamp};
 pub use belay_journal::TurnLabel;
@@ -39,13 +42,14 @@ pub use belay_runtime::signals::ignored_at_start as signals_ignored_at_start;
 pub use belay_runtime::{Capture, Error, JobLog, Result, Stop, Stream, stack};
 pub use belay_runtime::{Handle, Lease, Monitor, Stage, Task};
 pub use caller::Caller;
+pub use error::SetupError;
 pub use files::{At, Create, Directory, Open, Process};
-pub use gate::Gate;
+pub use gate::{Gate, Unapplied};
 pub use guards::KEEPER_NAME;
 pub use journal::RunRecord;
-pub use judge::{Action, AgentRights, Answer, Approver, Ask, Refusal, Verdict};
+pub use judge::{Action, AgentRights, Approver, Ask, Refusal, Verdict};
 pub use network::{Answerer, PROXY};
 pub use run::Run;
 pub use secrets::{Scrubber, SecretInUse};
-pub use setup::{Commands, Config, PolicySource, SetupError, Unapplied, parse_file, trust};
+pub use setup::{Commands, Config, PolicySource, parse_file, trust};
 pub use text::{command_line, printable};

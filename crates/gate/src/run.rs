@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 
 use crate::guards::Guards;
 use crate::journal::Journalling;
-use crate::judge::{Part, Refusals, SavedApprovals};
+use crate::judge::{AgentSide, Refusals, SavedApprovals};
 use crate::{Caller, Gate, JobLog, Open, Refusal, Result, RunRecord, Stream, Task};
 
 /// How much of a script an ask and the log show.
@@ -28,7 +28,7 @@ pub struct Run {
     pub(crate) gate: Arc<Gate>,
     /// What its requests are judged by.
     pub(crate) rights: Arc<Policy>,
-    pub(crate) part: Option<Part>,
+    pub(crate) agent_side: Option<AgentSide>,
     budget: Arc<Budget>,
     pub(crate) journal: Arc<Journalling>,
     pub(crate) guards: Arc<Guards>,
@@ -49,7 +49,7 @@ impl Run {
         let run = Arc::new(Self {
             budget: Budget::new(rights.limits().clone(), gate.watches_process),
             rights,
-            part: None,
+            agent_side: None,
             journal: Journalling::new(&gate.state, &gate.workspace, &gate.policy).into(),
             guards: Arc::default(),
             refusals: Arc::default(),

@@ -76,6 +76,23 @@ impl Gate {
     }
 }
 
+/// The IPC objects that the workspace's programs made. A `name` here is not a path. The
+/// `fingerprint` tells an object from a later one of the same name.
+impl Gate {
+    /// If this cannot be stored, a later session is refused the object.
+    pub fn note_own_object(&self, name: &str, fingerprint: &str) {
+        let _ = self.state.record_shared_entry(&self.workspace, name.as_bytes(), fingerprint);
+    }
+
+    pub fn is_own_object(&self, name: &str, fingerprint: &str) -> bool {
+        self.state.shared_entry(&self.workspace, name.as_bytes()).as_deref() == Some(fingerprint)
+    }
+
+    pub fn forget_own_object(&self, name: &str) {
+        self.state.forget_shared_entry(&self.workspace, name.as_bytes());
+    }
+}
+
 impl Run {
     /// Whether a path that no rule names is open because it lies in a folder like `/tmp`.
     pub(crate) fn shared_scratch_allows(&self, access: Access, real: &[u8]) -> bool {

@@ -35,6 +35,12 @@ pub fn locate(name: &OsStr) -> Result<PathBuf, Box<dyn std::error::Error>> {
     )?)
 }
 
+/// The entries of belay's own `PATH`.
+pub(crate) fn path_folders() -> Vec<Vec<u8>> {
+    let variable = std::env::var_os("PATH").unwrap_or_default();
+    variable.as_encoded_bytes().split(|&byte| byte == b':').map(Vec::from).collect()
+}
+
 /// `name` in each folder of `PATH`, whether or not it is there.
 pub fn along_path(name: &OsStr) -> Vec<PathBuf> {
     let search_path = std::env::var_os("PATH").unwrap_or_default();
@@ -43,6 +49,12 @@ pub fn along_path(name: &OsStr) -> Vec<PathBuf> {
 
 pub fn is_executable(file: &Path) -> bool {
     file.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+}
+
+/// Whether a folder is like `/tmp`, where every user, and so a script, may add entries.
+pub(crate) fn is_open_to_all(folder: &Path) -> bool {
+    const STICKY: u32 = 0o1000;
+    folder.metadata().is_ok_and(|metadata| metadata.permissions().mode() & STICKY != 0)
 }
 
 /// A path or an argument for a message, with nothing in it that could act on a terminal.

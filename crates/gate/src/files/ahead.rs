@@ -35,7 +35,7 @@ impl Caller {
         let real = self.resolver(path).real_path(&self.folder, path, &mut Trail::default());
         self.authorize_named(Access::Write, &real, &path::tidy(self.folder.path(), path))?;
         // A confined agent's write is judged again as it is made, and then by its content.
-        if self.run.part.is_none() {
+        if self.run.agent_side.is_none() {
             self.review_unseen(&real)?;
             self.guard_package_ahead(&real)?;
         }

@@ -11,20 +11,11 @@ use belay_policy::planted::{self, Format, GitFile, Setting};
 use belay_policy::{Access, Effect, Grant};
 use parking_lot::Mutex;
 
+use super::Reviewed;
 use super::repositories::real_path;
 use crate::state::key_of;
 use crate::text::{as_path, shortened};
 use crate::{Caller, Result, printable};
-
-/// Why a file is judged by its content.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reviewed {
-    Settings(Format),
-    /// It names the folder from which git takes its settings and hooks.
-    GitPointer,
-    /// git runs it, so any change counts.
-    Hook,
-}
 
 /// What reviewed files held when this script removed them, by path. git and husky remove a file
 /// and then write it anew, and what they put back as it was is nothing new.

@@ -10,13 +10,23 @@ mod packages;
 mod processes;
 mod repositories;
 
-pub(crate) use content::Reviewed;
+use belay_policy::planted::Format;
 pub use processes::KEEPER_NAME;
 pub(crate) use processes::OwnProcesses;
 
 use crate::files::Drafts;
 use crate::judge::{AskedFolders, Told};
 use crate::secrets::Disclosure;
+
+/// Why a file is judged by its content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reviewed {
+    Settings(Format),
+    /// It names the folder from which git takes its settings and hooks.
+    GitPointer,
+    /// git runs it, so any change counts.
+    Hook,
+}
 
 /// What the guards remember for one [`Run`](crate::Run).
 #[derive(Default)]

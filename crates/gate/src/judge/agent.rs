@@ -28,7 +28,7 @@ pub struct AgentRights {
 
 /// The side of an agent that a run serves: its own process, or its helpers.
 #[derive(Clone)]
-pub(crate) struct Part {
+pub(crate) struct AgentSide {
     rights: Arc<AgentRights>,
     is_own: bool,
 }
@@ -38,18 +38,19 @@ impl Caller {
     pub(super) fn failure_of_probe(&self, request: Request) -> Option<Error> {
         // A helper's request with no process comes from a hook that judges a tool call. The model
         // asked for that on purpose, so it is no probe.
-        let part = self.run.part.as_ref().filter(|part| part.is_own || self.process.is_some())?;
-        let probes = part.rights.probes.as_ref()?;
+        let side =
+            self.run.agent_side.as_ref().filter(|side| side.is_own || self.process.is_some())?;
+        let probes = side.rights.probes.as_ref()?;
         let (decision, failure) = match request {
             // Runtimes list each folder above the project or a plugin, looking for settings.
             Request::Path { access: Access::Read, real, is_folder: true, .. }
-                if part.is_own || path::beneath(real, &self.gate().workspace).is_some() =>
+                if side.is_own || path::beneath(real, &self.gate().workspace).is_some() =>
             {
                 return Some(Errno::ACCESS.into());
             }
             // Claude Code reads a file again after a tool or `cat` has, to notice changes.
             Request::Path { access: Access::Read, real, .. }
-                if part.is_own && self.gate().lent.lock().contains(real) =>
+                if side.is_own && self.gate().used_by_approval.lock().contains(real) =>
             {
                 return Some(Errno::ACCESS.into());
             }
@@ -58,7 +59,7 @@ impl Caller {
                 (probes.decide_path(Access::Read, real, None), errno.into())
             }
             // A helper, such as `npx` for an MCP server, may really need what the agent only probes.
-            Request::Reach(name, Some(port), _) if part.is_own => {
+            Request::Reach(name, Some(port), _) if side.is_own => {
                 (probes.decide_address(Address::Host { name, port }), Error::Refused)
             }
             _ => return None,
@@ -104,10 +105,10 @@ impl Caller {
 
     /// Notes a file that an approval let one of the agent's tools use.
     pub(crate) fn note_use(&self, real: &[u8]) {
-        if self.run.part.is_some()
+        if self.run.agent_side.is_some()
             && self.rights().decide_path(Access::Read, real, None).effect != Effect::Allow
         {
-            self.gate().lent.lock().insert(real.into());
+            self.gate().used_by_approval.lock().insert(real.into());
         }
     }
 
@@ -138,17 +139,6 @@ impl Caller {
         }
     }
 
-    /// Whether this is the agent's own process, and its path went through a link that a helper
-    /// could have made.
-    pub(crate) fn follows_planted_link(&self, trail: &Trail) -> bool {
-        self.rights_of_helpers().is_some_and(|plain| {
-            trail.links.iter().any(|link| {
-                plain.decide_path(Access::Write, link, None).effect == Effect::Allow
-                    || plain.shared_scratch(link).is_some()
-            })
-        })
-    }
-
     /// Whether only the agent's own rights allow this name. The user chose it as the model's host, so
     /// it may be a gateway with a private address.
     pub(super) fn is_agents_host(&self, name: &str, port: u16) -> bool {
@@ -160,12 +150,15 @@ impl Caller {
 
     /// Whether the agent's own tools run inside belay, and get this file masked.
     pub(crate) fn masks_for_agent(&self, real: &[u8], typed: Option<&[u8]>) -> bool {
-        self.run.part.as_ref().is_some_and(|it| it.rights.own.secret_file(real, typed).is_some())
+        self.run
+            .agent_side
+            .as_ref()
+            .is_some_and(|it| it.rights.own.secret_file(real, typed).is_some())
     }
 
     /// For an agent's own process alone: the lesser rights of what it starts.
     pub(crate) fn rights_of_helpers(&self) -> Option<&Policy> {
-        self.run.part.as_ref().filter(|part| part.is_own).map(|part| &*part.rights.plain)
+        self.run.agent_side.as_ref().filter(|side| side.is_own).map(|side| &*side.rights.plain)
     }
 }
 
@@ -173,15 +166,15 @@ impl Run {
     /// The run of an agent's own process.
     pub fn for_agent(gate: Arc<Gate>, rights: AgentRights) -> Arc<Self> {
         let mut run = Arc::unwrap_or_clone(Self::with_rights(gate, Arc::clone(&rights.own)));
-        run.part = Some(Part { rights: rights.into(), is_own: true });
+        run.agent_side = Some(AgentSide { rights: rights.into(), is_own: true });
         run.into()
     }
 
     /// The same line of work, under the rights of what the agent starts. They make one step together.
     pub fn for_helpers(&self) -> Arc<Self> {
         let mut run = self.clone();
-        if let Some(part) = &mut run.part {
-            (part.is_own, run.rights) = (false, Arc::clone(&part.rights.plain));
+        if let Some(side) = &mut run.agent_side {
+            (side.is_own, run.rights) = (false, Arc::clone(&side.rights.plain));
         }
         run.into()
     }

@@ -13,27 +13,11 @@ use belay_policy::{Decision, Grant};
 use parking_lot::Mutex;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-use super::misses::HiddenFile;
-use super::offer::{AskedFolders, Offer};
-use super::put_off::PutOff;
-use super::{Action, Outcome, Request};
+use super::offer::Offer;
+use super::{Action, Outcome, Request, StoredAsk};
 use crate::state::{Approval, Pending, Question};
-use crate::text::{abridged, as_path, shortened};
-use crate::{Caller, Gate, Lease, Monitor, Process, Result, command_line, printable};
-
-/// An approver's answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Answer {
-    /// Allow it for this command.
-    Once,
-    /// Allow it until the session ends.
-    Session,
-    /// Allow it in this workspace from now on.
-    Always,
-    /// Refuse it.
-    Reject,
-}
+use crate::text::{as_path, shortened};
+use crate::{Answer, Caller, Gate, Lease, Monitor, Result, command_line, printable};
 
 /// A request that the policy leaves to the user.
 ///
@@ -124,64 +108,6 @@ impl Serialize for Ask {
 /// Answers asks, or gives `None` when nobody can after all.
 pub type Approver = Arc<dyn Fn(&Ask) -> Option<Answer> + Send + Sync>;
 
-/// One running command, and the answers that last as long as it does.
-pub(crate) struct Command {
-    what: Doing,
-    outer: Option<Arc<Command>>,
-    answers: Mutex<Vec<(Grant, Outcome, Lease)>>,
-    /// The files that a hook has approved for this tool call to write.
-    pub(super) announced: Mutex<Vec<Vec<u8>>>,
-    pub(super) asked_folders: AskedFolders,
-    /// The latest file that was hidden from its programs.
-    pub(super) hidden: Mutex<Option<HiddenFile>>,
-    /// The user's folder of data in whose place a program last used a private one.
-    pub(super) unshared: Mutex<Option<Vec<u8>>>,
-    pub(super) put_off: PutOff,
-}
-
-enum Doing {
-    Words(Vec<Vec<u8>>),
-    /// What an agent does by itself, with the label of the tool call if it is in one.
-    ToolCall(Option<Vec<u8>>),
-}
-
-impl Command {
-    pub(crate) fn new(words: &[Vec<u8>], outer: Option<Arc<Command>>) -> Self {
-        Self::doing(Doing::Words(abridged(words)), outer)
-    }
-
-    pub(crate) fn tool_call(label: Option<&[u8]>, outer: Option<Arc<Command>>) -> Self {
-        Self::doing(Doing::ToolCall(label.map(Vec::from)), outer)
-    }
-
-    fn doing(what: Doing, outer: Option<Arc<Command>>) -> Self {
-        Self {
-            what,
-            outer,
-            answers: Mutex::default(),
-            announced: Mutex::default(),
-            asked_folders: AskedFolders::default(),
-            hidden: Mutex::default(),
-            unshared: Mutex::default(),
-            put_off: PutOff::default(),
-        }
-    }
-
-    pub(super) fn is_named_tool_call(&self) -> bool {
-        matches!(self.what, Doing::ToolCall(Some(_)))
-    }
-
-    fn describe(&self, process: Option<&dyn Process>) -> Vec<u8> {
-        match &self.what {
-            Doing::Words(words) => command_line(words),
-            Doing::ToolCall(Some(label)) => label.clone(),
-            Doing::ToolCall(None) => {
-                command_line(&abridged(&process.map(Process::arguments).unwrap_or_default()))
-            }
-        }
-    }
-}
-
 /// The answers that last as long as the gate, for all of its runs.
 #[derive(Default)]
 pub(crate) struct Approvals {
@@ -234,11 +160,6 @@ impl Caller {
         })
     }
 
-    /// The running command, and those that it runs within.
-    pub(super) fn commands(&self) -> impl Iterator<Item = &Command> {
-        std::iter::successors(self.command.as_deref(), |inner| inner.outer.as_deref())
-    }
-
     /// Whether a saved approval `covers` a request. One for "always" is preferred, so that one for
     /// a single retry is not used up for nothing.
     pub(super) fn use_saved(&self, covers: impl Fn(&Grant) -> bool) -> bool {
@@ -277,7 +198,7 @@ impl Caller {
             return Ok(outcome);
         }
         let offer = self.offer(request);
-        let (ask, grant) = (self.describe(request, decision, &offer), offer.grant);
+        let (ask, grant) = (self.describe(request, decision, &offer), offer.grant.clone());
         self.note_asked(request);
         let answer = match self.consult_approver(&ask)? {
             None => self.consult_watcher(&ask)?,
@@ -286,7 +207,9 @@ impl Caller {
         let outcome = match answer {
             Some(answer) => Outcome::Answered(answer),
             None if let Some(outcome) = self.put_off(request, decision) => return Ok(outcome),
-            None => Outcome::Unanswered(self.leave_pending(&ask, &grant)),
+            None => Outcome::Unanswered(
+                self.leave_pending(&ask, &grant).map(|id| StoredAsk { id, offer }),
+            ),
         };
         let mut lease = Lease::default();
         lease.cover_exactly(256 + 2 * ask.subject.len(), self.task())?;
@@ -386,8 +309,7 @@ impl Caller {
             }
             // This is not remembered for an agent's tool call. The agent lives on, and its next try
             // must see an approval that has come meanwhile.
-            (Outcome::Unanswered(_), Some(command))
-                if matches!(command.what, Doing::ToolCall(_)) => {}
+            (Outcome::Unanswered(_), Some(command)) if command.is_tool_call() => {}
             (_, Some(command)) => {
                 let later =
                     if outcome.permits() { Outcome::ApprovedEarlier } else { outcome.clone() };

@@ -10,6 +10,7 @@ use belay_policy::{Access, Preset, Rule};
 use bstr::ByteSlice;
 use parking_lot::Mutex;
 
+use super::setbacks::Setback;
 use super::{Action, Request};
 use crate::files::Located;
 use crate::text::as_path;
@@ -25,16 +26,10 @@ impl Told {
     }
 }
 
-/// A file or folder that exists, and was reported as missing.
-#[derive(Clone)]
-pub(super) struct HiddenFile {
-    real: Vec<u8>,
-    is_folder: bool,
-}
-
 impl Caller {
     pub(super) fn note_hidden(&self, located: &Located) {
-        // Any other rule was written to have this very file pass for missing, as an agent's wrapper needs.
+        // A rule that is not the preset's hides this very file on purpose, as an agent's wrapper
+        // does, so there is nothing to tell.
         let is_unforeseen =
             self.rights().optional_by(&located.place.path).is_none_or(Rule::is_from_preset);
         if let Some(metadata) = located.place.metadata.filter(|_| is_unforeseen) {
@@ -43,11 +38,10 @@ impl Caller {
     }
 
     pub(super) fn note_hidden_at(&self, real: &[u8], is_folder: bool) {
-        let file = HiddenFile { real: real.to_vec(), is_folder };
         match self.process {
             _ if self.is_quiet => {}
-            Some(_) => self.commands().for_each(|it| *it.hidden.lock() = Some(file.clone())),
-            None => self.tell_of_hidden(&file),
+            Some(_) => _ = self.note_setback(&Setback::Hidden { real: real.to_vec(), is_folder }),
+            None => self.tell_of_hidden(real, is_folder),
         }
     }
 
@@ -56,7 +50,7 @@ impl Caller {
         let users =
             self.process.as_ref().and_then(|_| self.gate().tool_folders.users_data_for(path));
         if let Some(users) = users {
-            self.commands().for_each(|it| *it.unshared.lock() = Some(users.clone()));
+            self.note_setback(&Setback::Unshared(users));
         }
     }
 
@@ -77,22 +71,23 @@ impl Caller {
         self.mention(Action::Read, name, None, line);
     }
 
-    /// To be called on the fork that was made for a program's command, once that has failed.
-    pub fn tell_of_misses(&self, words: &[Vec<u8>], environment: &[(Vec<u8>, Vec<u8>)]) {
-        if let Some(file) = self.command.as_ref().and_then(|it| it.hidden.lock().take()) {
-            self.tell_of_hidden(&file);
-        }
-        if let Some(folder) = self.command.as_ref().and_then(|it| it.unshared.lock().take())
-            && as_path(&folder).exists()
-            && self.is_news(&folder)
-        {
+    pub(super) fn tell_of_unshared(&self, folder: &[u8]) {
+        if as_path(folder).exists() && self.is_news(folder) {
             let line = format!(
                 "the program got a private folder in place of {}. If it needs the user's own, ask \
                  the user to add that to read.allow.",
-                printable(&folder)
+                printable(folder)
             );
-            self.mention(Action::Read, &folder, None, line);
+            self.mention(Action::Read, folder, None, line);
         }
+    }
+
+    /// Tells of the removed and the masked variables that a failed command, or its script, names.
+    pub(super) fn tell_of_missed_variables(
+        &self,
+        words: &[Vec<u8>],
+        environment: &[(Vec<u8>, Vec<u8>)],
+    ) {
         let removed = self.gate().removed_variables.lock().clone();
         let secrets = self.gate().secrets_in_memory();
         if removed.is_empty() && secrets.is_empty() {
@@ -125,12 +120,11 @@ impl Caller {
         bstr::join(" ", words.iter().cloned().chain(scripts))
     }
 
-    fn tell_of_hidden(&self, HiddenFile { real, is_folder }: &HiddenFile) {
+    pub(super) fn tell_of_hidden(&self, real: &[u8], is_folder: bool) {
         if !self.is_news(real) {
             return;
         }
-        let request =
-            Request::Path { access: Access::Read, real, typed: None, is_folder: *is_folder };
+        let request = Request::Path { access: Access::Read, real, typed: None, is_folder };
         let id = self.leave_for_later(request, self.rights().decide_path(Access::Read, real, None));
         let advice =
             id.iter().map(|id| format!(" If it is needed, the user can run: belay approve {id}"));

@@ -7,9 +7,11 @@
 mod agent;
 mod ask;
 mod audit;
+mod command;
 mod credentials;
 mod exceptions;
 mod foresee;
+mod links;
 mod misses;
 mod network;
 mod offer;
@@ -18,14 +20,16 @@ mod put_off;
 mod refusal;
 mod request;
 mod secrets;
+mod setbacks;
 
 pub use agent::AgentRights;
-pub(crate) use agent::Part;
-pub use ask::{Answer, Approver, Ask};
-pub(crate) use ask::{Approvals, Command, SavedApprovals};
+pub(crate) use agent::AgentSide;
+pub(crate) use ask::{Approvals, SavedApprovals};
+pub use ask::{Approver, Ask};
 pub(crate) use audit::Audit;
 pub(crate) use belay_policy::Access;
 use belay_policy::{CommandKind, Decision, Effect};
+pub(crate) use command::Command;
 pub(crate) use credentials::label_of;
 pub use foresee::Verdict;
 pub(crate) use misses::Told;
@@ -36,7 +40,7 @@ pub(crate) use refusal::Refusals;
 pub use request::Action;
 use request::{Request, Way};
 
-use crate::{Caller, Errno, Result};
+use crate::{Answer, Caller, Errno, Result};
 
 /// How a request ended.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,14 +51,22 @@ enum Outcome {
     /// An earlier answer covers it.
     ApprovedEarlier,
     Answered(Answer),
-    /// Nobody was there to ask. The id is for `belay approve`, if the ask could be stored.
-    Unanswered(Option<String>),
+    /// Nobody was there to ask. The ask waits for `belay approve`, unless it could not be stored.
+    Unanswered(Option<StoredAsk>),
     /// Nobody was there to ask, and the ask is left only if the command fails.
     PutOff,
     /// It would ask, but is too long to be shown whole, and nobody should approve what they cannot
     /// see.
     TooLongToAsk,
     Denied,
+}
+
+/// An ask that waits for `belay approve`.
+#[derive(Clone, Debug, PartialEq)]
+struct StoredAsk {
+    id: String,
+    /// What approving it would grant.
+    offer: offer::Offer,
 }
 
 impl Outcome {
@@ -102,7 +114,7 @@ impl Caller {
                 if let Request::Path { real, is_folder: false, .. } = request
                     && outcome.permits()
                 {
-                    self.gate().lent.lock().insert(real.into());
+                    self.gate().used_by_approval.lock().insert(real.into());
                 }
                 outcome
             }

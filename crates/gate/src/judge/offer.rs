@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 
 use super::Request;
 use crate::secrets::Listed;
-use crate::setup::{is_open_to_all, path_folders};
 use crate::text::as_path;
+use crate::user_files::{is_open_to_all, path_folders};
 use crate::{Caller, printable};
 
 const MOST_REMEMBERED: usize = 1 << 12;

@@ -1,24 +1,18 @@
-//! Asks that are put off until the command has failed.
+//! Which asks are put off until the command has failed.
 //!
-//! With nobody to answer, a call fails whether or not an ask is left. Most tools do without their own
-//! folder, or without a look under `/var`, so the ask is left only if the command then fails. That
-//! never holds for a file that may be settings, which a tool must not lose in silence, nor for what
-//! the command was told to use.
+//! With nobody to answer, the call fails either way, and the only question is whether to leave an ask
+//! for the user. Most tools do without their own folder, or without a look under `/var`, so those
+//! are left only if the command then fails. A file that may be settings is never put off, since a
+//! tool must not lose those in silence. Nor is a path that the command was told to use.
 
 use belay_host::path;
 use belay_policy::{Access, Decision, programs};
 use bstr::ByteSlice;
-use parking_lot::Mutex;
 
+use super::setbacks::Setback;
 use super::{Outcome, Request};
 use crate::Caller;
 use crate::text::as_path;
-
-/// A command's first refusals are enough to name each cause.
-const MOST: usize = 8;
-
-#[derive(Default)]
-pub(super) struct PutOff(Mutex<Vec<(Access, Vec<u8>, bool)>>);
 
 impl Caller {
     /// Keeps for later an ask that nobody has answered, if it can wait.
@@ -27,22 +21,15 @@ impl Caller {
         let place = self.tools_own_place(access, real, is_folder)?;
         let words = self.process.as_ref()?.arguments();
         // An agent's own process never ends as a command does.
-        if self.run.part.is_some()
+        if self.run.agent_side.is_some()
             || !decision.rule.is_default()
             || programs::does_as_told(&words)
             || words.iter().any(|word| word.contains_str(place))
         {
             return None;
         }
-        let one = (access, real.to_vec(), is_folder);
-        // The command that will learn of the failure is one that the program's own runs within.
-        for command in self.commands() {
-            let mut all = command.put_off.0.lock();
-            if !all.contains(&one) {
-                (all.len() < MOST).then(|| all.push(one.clone()))?;
-            }
-        }
-        Some(Outcome::PutOff)
+        let ask = Setback::PutOffAsk { access, real: real.to_vec(), is_folder };
+        self.note_setback(&ask).then_some(Outcome::PutOff)
     }
 
     /// The name of the place that holds `real`, if tools keep there what they can do without.
@@ -63,15 +50,5 @@ impl Caller {
         let is_state = path::components(in_home).any(programs::is_folder_of_state);
         let is_new_folder = access == Access::Write && is_folder && !as_path(real).exists();
         (is_state || is_new_folder || access == Access::Read && is_folder).then_some(first)
-    }
-
-    /// To be called on the fork that was made for a program's command, once that has failed.
-    pub fn leave_asks_that_were_put_off(&self) {
-        let all = self.command.as_ref().map(|it| std::mem::take(&mut *it.put_off.0.lock()));
-        for (access, real, is_folder) in all.unwrap_or_default() {
-            let request = Request::Path { access, real: &real, typed: None, is_folder };
-            // The refusal is explained as it would have been at the time.
-            let _ = self.settle(request, self.rights().decide_path(access, &real, None));
-        }
     }
 }

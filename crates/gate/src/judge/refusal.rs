@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::offer::Offer;
-use super::{Action, Outcome, Request, Way};
+use super::{Action, Outcome, Request, StoredAsk, Way};
 use crate::text::shortened;
 use crate::{Caller, Error, Stream, printable};
 
@@ -150,29 +150,28 @@ impl Caller {
         };
         let shown = shortened(printable(&whole), if action == Action::Run { 200 } else { 4096 });
         let reason = self.reason(request, decision, outcome);
-        let approval_id = match outcome {
-            Outcome::Unanswered(id) => id.clone(),
-            _ => None,
-        };
-        let offer = approval_id.as_ref().map(|_| self.offer(request));
-        let advice = match (outcome, &approval_id) {
-            (_, Some(id)) => {
-                let unit = offer.iter().flat_map(|offer| &offer.unit);
-                let unit: String = unit.map(|unit| format!("The ask is for {unit}. ")).collect();
+        let advice = match outcome {
+            Outcome::Unanswered(Some(StoredAsk { id, offer })) => {
+                let unit = offer.unit.iter().map(|unit| format!("The ask is for {unit}. "));
+                let unit: String = unit.collect();
                 format!("{unit}To allow it, the user can run: belay approve {id}")
             }
-            (Outcome::Unanswered(_), None) => {
+            Outcome::Unanswered(None) => {
                 "The ask could not be stored: the user can set XDG_STATE_HOME to a writable folder."
                     .into()
             }
-            (Outcome::TooLongToAsk, _) => "It is too long to ask about, so split it up.".into(),
-            (Outcome::Answered(_), _) => "The user said no, so do without it.".into(),
+            Outcome::TooLongToAsk => "It is too long to ask about, so split it up.".into(),
+            Outcome::Answered(_) => "The user said no, so do without it.".into(),
             _ if *decision.rule.source() == Source::BuiltIn => "Do without it.".into(),
             _ => "Do without it, or ask the user to change the policy.".into(),
         };
         let message = format!("may not {verb} {shown}: {reason} {advice}");
         let subject = whole[..whole.len().min(MAX_SUBJECT)].to_vec();
         let rule = decision.rule.to_string();
+        let (approval_id, offer) = match outcome {
+            Outcome::Unanswered(Some(ask)) => (Some(ask.id.clone()), Some(ask.offer.clone())),
+            _ => (None, None),
+        };
         let refusal = Refusal { action, subject, rule, approval_id, offer, message };
         let line = self.run.refusals.add(refusal, self.descriptor(2));
         match line.map(|line| self.write(2, line.as_bytes())) {

@@ -48,11 +48,7 @@ pub enum Answerer {
 pub(crate) type WhoAnswers<'a> = &'a dyn Fn(SocketAddr) -> Answerer;
 
 impl Gate {
-    /// Whether programs are led to the proxy.
-    pub fn has_proxy(&self) -> bool {
-        self.has_proxy_under(&self.policy)
-    }
-
+    /// Whether programs that run under `policy` are led to the proxy.
     pub fn has_proxy_under(&self, policy: &Policy) -> bool {
         let has_limits = || policy.limited_hosts().next().is_some();
         let is_needed = || match policy.decide_address(Address::Anywhere).effect {

@@ -9,20 +9,12 @@ use belay_policy::{Layer, Origin, Preset};
 
 use super::links::HostLinks;
 use super::{Config, PolicySource, Result, SetupError};
+use crate::Unapplied;
 use crate::printable;
 use crate::state::{base_folder, home_folder};
 use crate::text::as_bytes;
 
 const MAX_POLICY_SIZE: u64 = 4 << 20;
-
-/// Something in an imported file that belay does not apply.
-#[derive(Clone, Debug)]
-pub struct Unapplied {
-    /// Its place, and the reason.
-    pub text: String,
-    /// belay allows something that the file's own tool would not.
-    pub is_looser: bool,
-}
 
 #[derive(Default)]
 pub(super) struct Layers {

@@ -9,7 +9,6 @@ mod project;
 mod repository;
 mod roots;
 
-use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,10 +16,9 @@ use std::time::Duration;
 use belay_host::{Folder, path};
 use belay_policy::{Access, Anchors, Effect, Layer, Policy, Preset};
 use files::Layers;
-pub use files::{Unapplied, parse_file};
+pub use files::parse_file;
 use links::HostLinks;
 pub use project::trust;
-pub(crate) use repository::is_open_to_all;
 
 use crate::diagnostics::Services;
 use crate::judge::{Approver, Audit};
@@ -29,7 +27,8 @@ use crate::scratch::Scratch;
 use crate::state::{State, home_folder};
 use crate::text::{as_bytes, as_path};
 use crate::tool_folders::ToolFolders;
-use crate::{Gate, printable};
+use crate::user_files::path_folders;
+use crate::{Gate, SetupError};
 
 /// What the embedding code chose. Relative paths start at the host process's working folder.
 #[derive(Clone, Default)]
@@ -75,30 +74,6 @@ pub enum Commands {
     All,
     Only(Vec<String>),
 }
-
-/// Why a session could not be set up, or belay's stored state could not be used.
-#[derive(Clone, Debug)]
-pub struct SetupError(String);
-
-impl SetupError {
-    pub(crate) fn new(message: impl Display) -> Self {
-        Self(message.to_string())
-    }
-
-    pub(crate) fn at(path: &Path, problem: impl Display) -> Self {
-        let problem = problem.to_string();
-        let problem = problem.split(" (os error").next().unwrap_or_default();
-        Self(format!("{}: {problem}", printable(as_bytes(path))))
-    }
-}
-
-impl Display for SetupError {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for SetupError {}
 
 type Result<T> = std::result::Result<T, SetupError>;
 
@@ -162,7 +137,7 @@ impl Gate {
         let links = HostLinks { current: start.clone(), ..host };
         let policy = Policy::new(stack, untrusted, &anchors, Arc::new(links));
         Ok(Arc::new(Self {
-            lent: Default::default(),
+            used_by_approval: Default::default(),
             temporary_entries: Default::default(),
             removed_variables: Default::default(),
             watches_process: config.watches_process,
@@ -234,11 +209,6 @@ fn spelling(config: &Config, host: &HostLinks, workspace: &[u8]) -> Vec<u8> {
         _ => None,
     };
     spelled.unwrap_or(workspace).to_vec()
-}
-
-pub(crate) fn path_folders() -> Vec<Vec<u8>> {
-    let variable = std::env::var_os("PATH").unwrap_or_default();
-    variable.as_encoded_bytes().split(|&byte| byte == b':').map(Vec::from).collect()
 }
 
 fn flag_layer(config: &Config, host: &HostLinks, notices: &mut Vec<String>) -> Layer {

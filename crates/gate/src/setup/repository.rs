@@ -4,13 +4,13 @@
 //! place that the script could not write.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use belay_host::path;
 
 use crate::state::base_folder;
 use crate::text::{as_bytes, as_path};
+use crate::user_files::is_open_to_all;
 
 /// The top of the repository that holds `start`. The search stops below the home folder, since a
 /// repository there holds dotfiles and is no project.
@@ -59,10 +59,4 @@ fn pointer(file: &Path, label: &str) -> Option<PathBuf> {
     let mut lines = content.split(|&byte| byte == b'\n');
     let target = lines.find_map(|line| line.trim_ascii().strip_prefix(label.as_bytes()))?;
     file.parent()?.join(as_path(target.trim_ascii())).canonicalize().ok()
-}
-
-/// Like `/tmp`, where a script may add entries.
-pub(crate) fn is_open_to_all(folder: &Path) -> bool {
-    const STICKY: u32 = 0o1000;
-    folder.metadata().is_ok_and(|metadata| metadata.mode() & STICKY != 0)
 }

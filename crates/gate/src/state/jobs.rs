@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use belay_host::{mailbox, system};
 use serde::{Deserialize, Serialize};
 
-use super::{Result, load, make_parent, store};
+use super::{Result, State, load, make_parent, store};
+use crate::SetupError;
 use crate::text::as_path;
-use crate::{Gate, SetupError};
 
 /// How many ended jobs stay on record, with their logs.
 const MAX_ENDED: usize = 20;
@@ -66,9 +66,9 @@ pub struct Mailbox {
     pipe: File,
 }
 
-impl Gate {
-    pub fn kept_jobs(&self) -> Result<KeptJobs> {
-        Ok(KeptJobs { folder: self.state.workspace_folder(&self.workspace)?.join("jobs") })
+impl State {
+    pub(crate) fn kept_jobs(&self, workspace: &[u8]) -> Result<KeptJobs> {
+        Ok(KeptJobs { folder: self.workspace_folder(workspace)?.join("jobs") })
     }
 }
 

@@ -152,10 +152,7 @@ impl Shell {
             agent: None,
         })?;
         if !matches!(exit, Exit::Code(0)) {
-            caller.leave_asks_that_were_put_off();
-        }
-        if matches!(exit, Exit::Code(1..)) {
-            caller.tell_of_misses(words, &environment);
+            caller.explain_failure(words, &environment, matches!(exit, Exit::Signal(_)));
         }
         Ok(exit)
     }

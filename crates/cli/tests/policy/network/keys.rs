@@ -174,6 +174,25 @@ fn ssh_agent_only_lists_and_signs() {
 }
 
 #[test]
+fn only_the_users_own_link_makes_a_socket_the_ssh_agent() {
+    if lacks(&["ssh-agent"]) {
+        return;
+    }
+    let world = World::new("allow = ['@ssh-agent']");
+    let _agent = ssh_agent(&world);
+    let run_with = |link: &str, script: &str| {
+        world.run_in(world.belay().env("SSH_AUTH_SOCK", world.scratch.path(link)), script)
+    };
+    prepare(&world, "ln -s agent ../site/link");
+    assert_prints(&run_with("../site/link", "ssh-add -L | cmp - ~/.ssh/id_ed25519.pub"), "");
+
+    // A script could point this link at any socket, so it is judged as that socket.
+    let planted = run_with("link", "ln -s ../site/agent link && ssh-add -L");
+    assert_explains(&planted, &["unix:", "site/agent", "belay approve"]);
+    assert!(planted.status != 0 && !planted.stdout.contains("ssh-ed25519"), "{planted:?}");
+}
+
+#[test]
 fn keyboxd_gets_the_pipe_on_which_it_sends_public_keys() {
     if lacks(&["python3"]) {
         return;

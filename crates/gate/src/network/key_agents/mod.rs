@@ -12,7 +12,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
 use belay_host::{Resolver, Trail, handover, path};
-use belay_policy::{Access, Effect, KeyAgent};
+use belay_policy::KeyAgent;
 
 use crate::{Caller, Readiness, Task, printable};
 
@@ -29,16 +29,13 @@ impl Caller {
         }
     }
 
+    /// Whether `real` is the socket that belay's own `$SSH_AUTH_SOCK` leads to.
     pub(crate) fn is_users_ssh_agent(&self, real: &[u8]) -> bool {
         let Some(named) = std::env::var_os(SSH_SOCKET_VARIABLE) else { return false };
         let (start, mut trail) = (&self.gate().start, Trail::default());
         let socket = Resolver::default().real_path(start, named.as_encoded_bytes(), &mut trail);
         // Once the agent has gone, a script could make that name lead to any socket.
-        let is_planted = |link: &Vec<u8>| {
-            self.rights().decide_path(Access::Write, link, None).effect == Effect::Allow
-                || self.run.shared_scratch_allows(Access::Write, link)
-        };
-        socket == real && !trail.links.iter().any(is_planted)
+        socket == real && !self.could_have_planted(&trail)
     }
 }
 
