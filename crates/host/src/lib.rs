@@ -28,6 +28,7 @@ pub mod resources;
 mod space;
 pub mod storage;
 pub mod system;
+mod timestamp;
 mod wait;
 
 pub use descriptors::{OpenForWriting, files_open_for_writing};
@@ -36,10 +37,11 @@ pub use file::{File, Whence};
 pub use folder::{Folder, OpenFlags, Permission, TimeChange};
 pub use listing::Entry;
 pub use locale::{Collation, Locale};
-pub use metadata::{FileId, FileKind, Metadata, Timestamp, birth_stamp};
+pub use metadata::{FileId, FileKind, Metadata, birth_stamp};
 pub use resolve::{LastLink, Place, Resolved, Resolver, Trail, Unresolved, is_free_of_links};
 pub use rustix::io::Errno;
 pub use space::{DiskSpace, DiskUsage};
+pub use timestamp::Timestamp;
 pub use wait::{Bell, Readiness};
 
 pub type Result<T> = std::result::Result<T, Errno>;

@@ -4,6 +4,8 @@ use std::time::UNIX_EPOCH;
 
 use rustix::fs::{FileType, Stat};
 
+use crate::Timestamp;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
     File,
@@ -35,12 +37,6 @@ impl FileKind {
 pub struct FileId {
     pub device: u64,
     pub inode: u64,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Timestamp {
-    pub seconds: i64,
-    pub nanoseconds: u32,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,7 @@
 //! The reports as `belay --json`, the MCP server and the Python package give them. Bytes that are not
 //! UTF-8 become U+FFFD.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Serialize, Serializer};
 use serde_json::json;
@@ -57,8 +57,4 @@ impl Serialize for Skipped {
 
 fn problem<S: Serializer>(path: &Path, reason: &str, serializer: S) -> Result<S::Ok, S::Error> {
     json!({ "path": path.to_string_lossy(), "reason": reason }).serialize(serializer)
-}
-
-pub(crate) fn paths<S: Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(paths.iter().map(|path| path.to_string_lossy()))
 }

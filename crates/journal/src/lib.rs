@@ -16,6 +16,7 @@
 
 mod changes;
 mod content;
+mod describe;
 mod diff;
 mod error;
 mod fault;

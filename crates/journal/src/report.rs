@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::error::{Error, shown};
 
@@ -193,7 +193,7 @@ pub struct Restored {
     /// What it had to leave as it is.
     pub skipped: Vec<Skipped>,
     /// The files in which it kept later edits.
-    #[serde(serialize_with = "crate::json::paths")]
+    #[serde(serialize_with = "lossy_paths")]
     pub merged: Vec<PathBuf>,
     /// What else the user should hear.
     pub notes: Vec<String>,
@@ -302,4 +302,8 @@ impl From<Error> for UndoError {
     fn from(error: Error) -> Self {
         Self::Failed(error.to_string())
     }
+}
+
+fn lossy_paths<S: Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(paths.iter().map(|path| path.to_string_lossy()))
 }

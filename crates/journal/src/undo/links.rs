@@ -5,21 +5,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::plan::Plan;
+use super::plan::{Plan, Traces};
 use crate::error::{Result, unless_short};
 use crate::history::History;
 use crate::reach::Reach;
 use crate::store::record::{State, Time};
 use crate::tree::Known;
-
-/// The new inodes and times that later undos have given to files, without changing their content.
-#[derive(Default)]
-pub(super) struct Traces {
-    /// Old and new inode, oldest first.
-    remade: Vec<(u64, u64)>,
-    /// For a new time, the one that it stands for.
-    retimed: HashMap<Time, Time>,
-}
 
 impl Plan {
     fn traces(&self, history: &History) -> Result<&Traces> {

@@ -4,7 +4,6 @@ use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
-use super::links::Traces;
 use crate::changes::relative;
 use crate::error::{Error, Result, as_path};
 use crate::history::{History, Listed};
@@ -50,6 +49,15 @@ pub(super) struct Plan {
     /// What was asked for, if it is not all that is left of the entry.
     part: Option<Vec<NodeId>>,
     is_empty: bool,
+}
+
+/// The new inodes and times that later undos have given to files, without changing their content.
+#[derive(Default)]
+pub(super) struct Traces {
+    /// Old and new inode, oldest first.
+    pub remade: Vec<(u64, u64)>,
+    /// For a new time, the one that it stands for.
+    pub retimed: HashMap<Time, Time>,
 }
 
 impl Plan {

@@ -89,22 +89,22 @@ impl Call<'_> {
         );
         let socket = match unless_short(borrowed)? {
             Some(fd) => Socket { fd, origin: Origin::Borrowed },
-            None => self.copy_or_stand_in(number)?,
+            None => self.copy_or_substitute(number)?,
         };
         self.changer().map(|_| socket)
     }
 
-    fn copy_or_stand_in(&self, number: i32) -> Result<Socket> {
+    fn copy_or_substitute(&self, number: i32) -> Result<Socket> {
         let Descriptor { flags, inode, .. } = self.target.descriptor(number)?;
         let mut unused = self.tree.made_sockets.unused.lock();
         let position = unused.iter().position(|(made, _)| *made == inode);
         match position.and_then(|position| unused.remove(position)) {
             Some((_, fd)) => Ok(Socket { fd, origin: Origin::Copy }),
-            None => self.stand_in(number, flags, inode),
+            None => self.substitute(number, flags, inode),
         }
     }
 
-    fn stand_in(&self, number: i32, flags: i32, inode: u64) -> Result<Socket> {
+    fn substitute(&self, number: i32, flags: i32, inode: u64) -> Result<Socket> {
         let (family, kind) = match &*self.target.protocol_at(number).ok_or(Errno::NOTSOCK)? {
             b"TCP" => (AddressFamily::INET, SocketType::STREAM),
             b"TCPv6" => (AddressFamily::INET6, SocketType::STREAM),
@@ -126,7 +126,7 @@ impl Call<'_> {
         };
         let fd = rustix::net::socket_with(family, kind, SocketFlags::CLOEXEC | blocking, None)?;
         let closes_on_exec = flags & libc::O_CLOEXEC != 0;
-        let socket = Socket { fd, origin: Origin::StandIn { number, closes_on_exec } };
+        let socket = Socket { fd, origin: Origin::Substitute { number, closes_on_exec } };
         match self.is_mute(&socket)? {
             true => socket.make_mute()?,
             // The options that the program had set are lost. Servers need this one most, and it is
@@ -138,7 +138,7 @@ impl Call<'_> {
 
     /// If the socket is a substitute, puts it in the place of the program's.
     pub fn give_back(&self, socket: &Socket) -> Result<()> {
-        let Origin::StandIn { number, closes_on_exec } = socket.origin else { return Ok(()) };
+        let Origin::Substitute { number, closes_on_exec } = socket.origin else { return Ok(()) };
         Ok(self.tree.listener.replace(self.notice.id, &socket.fd, number, closes_on_exec)?)
     }
 
@@ -152,7 +152,7 @@ impl Call<'_> {
     /// Whether the program's socket has been connected already. Some programs call `connect` again
     /// to learn the outcome, which must not connect a substitute a second time.
     pub fn has_dialled(&self, socket: &Socket) -> Result<bool> {
-        let Origin::StandIn { number, .. } = socket.origin else { return Ok(false) };
+        let Origin::Substitute { number, .. } = socket.origin else { return Ok(false) };
         let inode = self.target.descriptor(number)?.inode;
         Ok(self.tree.made_sockets.dialled.lock().contains(&inode))
     }

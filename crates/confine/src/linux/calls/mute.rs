@@ -21,9 +21,8 @@ use rustix::net::{AddressFamily, SendFlags, SocketFlags, SocketType, sockopt};
 
 use super::lending::push_within;
 use super::listeners::{Transport, listening_on};
-use super::network::is_inet;
 use super::servers::Ports;
-use super::socket::{Address, Destination, Origin, Socket};
+use super::socket::{Address, Destination, Origin, Socket, is_inet};
 use super::{Call, Reply, Result, descriptor_reply};
 
 /// The descriptor numbers that mute sockets get. Each range is a power of two long and starts at a
@@ -204,7 +203,7 @@ impl Call<'_> {
 
     /// A substitute must have the port of the socket whose place it takes.
     fn take_over_port(&self, socket: &Socket, number: i32) -> Result<()> {
-        if let Origin::StandIn { .. } = socket.origin
+        if let Origin::Substitute { .. } = socket.origin
             && let Some(ends) = self.recorded_ends(number)?
         {
             sockopt::set_socket_reuseaddr(&socket.fd, true)?;

@@ -14,7 +14,7 @@ use rustix::net::{AddressFamily, SocketFlags, SocketType};
 use super::super::landlock::ABI_WITH_SOCKETS;
 use super::routes::Routes;
 use super::servers::{UnixName, UnixServer};
-use super::socket::{Address, Destination, Socket};
+use super::socket::{Address, Destination, Socket, is_inet};
 use super::{Call, Reply, Result, descriptor_reply};
 
 /// Makes a seqpacket socket where a Unix datagram socket was asked for, since an older Landlock
@@ -236,8 +236,4 @@ impl Call<'_> {
             UnixServer { name, inode, holder: (self.target, number), is_agents: self.is_own };
         self.tree.session.servers.add_unix(server);
     }
-}
-
-pub fn is_inet(family: AddressFamily) -> bool {
-    [AddressFamily::INET, AddressFamily::INET6].contains(&family)
 }

@@ -1,12 +1,14 @@
-//! How the gate sees the process whose call is being served.
+//! How the gate sees the process whose call is being served, and how that process takes a signal
+//! while the call waits.
 
 use std::sync::Arc;
 
-use belay_gate::{Errno, Process, Task};
+use belay_gate::{Errno, Error, Process, Task};
 use libc::seccomp_notif;
 
+use super::super::listener::{RESTART_ALWAYS, RESTART_IF_ASKED};
 use super::super::target::Target;
-use super::{Result, TreeState};
+use super::{Call, Result, TreeState};
 
 pub struct Requester {
     pub tree: Arc<TreeState>,
@@ -36,7 +38,10 @@ impl Process for Requester {
     }
 
     fn while_asking(&self, task: &Task, ask: &mut dyn FnMut()) -> Result<()> {
-        match self.tree.while_asking(self.call, task, ask) {
+        let tree = Arc::clone(&self.tree);
+        let restart =
+            move |id| tree.listener.answer(id, Err(Errno::from_raw_os_error(RESTART_ALWAYS)));
+        match self.tree.asks.while_asking(restart, self.call, task, ask) {
             Some(current) if current.id == self.call.id => Ok(()),
             repeated => {
                 // A signal made the thread leave the call. If it has repeated it, that is served
@@ -46,5 +51,29 @@ impl Process for Requester {
                 Err(Errno::INTR.into())
             }
         }
+    }
+}
+
+impl TreeState {
+    /// Fails if the wait for a FIFO or a connection should end: the thread has a signal, or has died.
+    pub(super) fn check_signals(&self, call: &seccomp_notif) -> Result<()> {
+        let target = Target::of(call);
+        if !self.listener.is_waiting(call.id) {
+            return Err(Errno::SRCH.into());
+        }
+        if !target.is_signalled() {
+            return Ok(());
+        }
+        if target.tracer() == Ok(self.tracer.keeper) {
+            self.tracer.allow_interruption(target.thread);
+        }
+        // The kernel makes this `EINTR` or a restart, as the handler asks.
+        Err(Error::Os(Errno::from_raw_os_error(RESTART_IF_ASKED)))
+    }
+}
+
+impl Call<'_> {
+    pub(super) fn check_signals(&self) -> Result<()> {
+        self.tree.check_signals(&self.notice)
     }
 }

@@ -108,10 +108,7 @@ pub enum Origin {
     /// The supervisor made it for the program and kept a copy, which serves only this once.
     Copy,
     /// It is a new socket, which must be put in the place of the program's descriptor `number`.
-    StandIn {
-        number: i32,
-        closes_on_exec: bool,
-    },
+    Substitute { number: i32, closes_on_exec: bool },
 }
 
 impl Socket {
@@ -249,6 +246,10 @@ impl Socket {
     pub fn is_borrowed(&self) -> bool {
         self.origin == Origin::Borrowed
     }
+}
+
+pub fn is_inet(family: AddressFamily) -> bool {
+    [AddressFamily::INET, AddressFamily::INET6].contains(&family)
 }
 
 impl Call<'_> {

@@ -11,13 +11,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use belay_gate::{Errno, Error, Task};
+use belay_gate::Task;
 use libc::seccomp_notif;
 use parking_lot::Mutex;
 
-use super::super::listener::{RESTART_ALWAYS, RESTART_IF_ASKED};
 use super::super::target::Target;
-use super::{Call, Result, TreeState};
 
 /// The time between looks for a signal.
 pub const GLANCE: Duration = Duration::from_millis(10);
@@ -41,56 +39,35 @@ impl Asks {
         let same = asks.iter().find(|asking| identity(&asking.first) == identity(call));
         same.inspect(|asking| *asking.current.lock() = Some(*call)).is_some()
     }
-}
 
-impl TreeState {
     /// Runs `ask` while the thread that made `call` goes on taking signals. Returns what the thread
     /// then waits in: `call` itself, a repetition of it, or nothing.
+    ///
+    /// `restart` must end the call with this id so that the thread takes its signal and repeats it.
     pub(super) fn while_asking(
-        self: &Arc<Self>,
+        &self,
+        restart: impl Fn(u64) + Send + 'static,
         call: seccomp_notif,
         task: &Task,
         ask: &mut dyn FnMut(),
     ) -> Option<seccomp_notif> {
         let (current, is_answered) = (Mutex::new(Some(call)), AtomicBool::new(false));
         let asking = Arc::new(Asking { first: call, current, is_answered });
-        self.asks.0.lock().push(Arc::clone(&asking));
-        let (tree, watched) = (Arc::clone(self), Arc::clone(&asking));
+        self.0.lock().push(Arc::clone(&asking));
+        let watched = Arc::clone(&asking);
         // With no thread to spare, signals wait for the answer.
         let _ = task.spawn(move |task| {
             while task.sleep(GLANCE).is_ok() && !watched.is_answered.load(Relaxed) {
                 let is_signalled = |call: &mut seccomp_notif| Target::of(call).is_signalled();
                 let mut current = watched.current.lock();
                 if let Some(call) = current.take_if(is_signalled) {
-                    tree.listener.answer(call.id, Err(Errno::from_raw_os_error(RESTART_ALWAYS)));
+                    restart(call.id);
                 }
             }
         });
         ask();
         asking.is_answered.store(true, Relaxed);
-        self.asks.0.lock().retain(|other| !Arc::ptr_eq(other, &asking));
+        self.0.lock().retain(|other| !Arc::ptr_eq(other, &asking));
         asking.current.lock().take()
-    }
-
-    /// Fails if the wait for a FIFO or a connection should end: the thread has a signal, or has died.
-    pub(super) fn check_signals(&self, call: &seccomp_notif) -> Result<()> {
-        let target = Target::of(call);
-        if !self.listener.is_waiting(call.id) {
-            return Err(Errno::SRCH.into());
-        }
-        if !target.is_signalled() {
-            return Ok(());
-        }
-        if target.tracer() == Ok(self.tracer.keeper) {
-            self.tracer.allow_interruption(target.thread);
-        }
-        // The kernel makes this `EINTR` or a restart, as the handler asks.
-        Err(Error::Os(Errno::from_raw_os_error(RESTART_IF_ASKED)))
-    }
-}
-
-impl Call<'_> {
-    pub(super) fn check_signals(&self) -> Result<()> {
-        self.tree.check_signals(&self.notice)
     }
 }
