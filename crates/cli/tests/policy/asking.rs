@@ -129,6 +129,14 @@ fn an_approval_survives_a_retry_that_stops_at_another_ask() {
 }
 
 #[test]
+fn testing_for_access_does_not_use_an_approval_up() {
+    let scratch = beside_a_secret();
+    scratch.belay(&["approve", id_in(&scratch.script("cat ../other/a"))]);
+    assert_eq!(scratch.script("[ -r ../other/a ] && echo yes").stdout, "yes\n");
+    assert_eq!([1, 2].map(|_| scratch.script("cat ../other/a").stdout), ["one\n", ""]);
+}
+
+#[test]
 fn a_saved_approval_is_listed_and_can_be_taken_back() {
     let scratch = beside_a_secret();
     scratch.belay(&["approve", "--always", id_in(&scratch.script("cat ../other/a"))]);

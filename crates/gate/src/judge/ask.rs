@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::offer::Offer;
-use super::{Action, Outcome, Request, StoredAsk};
+use super::{Action, Outcome, Purpose, Request, StoredAsk};
 use crate::state::{Approval, Pending, Question};
 use crate::text::{as_path, shortened};
 use crate::{Answer, Caller, Gate, Lease, Monitor, Result, command_line, printable};
@@ -143,9 +143,13 @@ impl Caller {
     /// The outcome that an earlier answer gives. A yes covers all that its grant does. A no, or no
     /// answer, covers only the same ask within the same command.
     pub(super) fn earlier_answer(&self, request: Request) -> Option<Outcome> {
+        self.look_up_answer(request, Purpose::Acting)
+    }
+
+    pub(super) fn look_up_answer(&self, request: Request, purpose: Purpose) -> Option<Outcome> {
         let gate = self.gate();
         let covers = |grant: &Grant| self.answers(grant, request);
-        if gate.approvals.session.lock().iter().any(covers) || self.use_saved(covers) {
+        if gate.approvals.session.lock().iter().any(covers) || self.has_saved(covers, purpose) {
             return Some(Outcome::ApprovedEarlier);
         }
         let own = LazyCell::new(|| self.offer(request).grant);
@@ -162,7 +166,7 @@ impl Caller {
 
     /// Whether a saved approval `covers` a request. One for "always" is preferred, so that one for
     /// a single retry is not used up for nothing.
-    pub(super) fn use_saved(&self, covers: impl Fn(&Grant) -> bool) -> bool {
+    pub(super) fn has_saved(&self, covers: impl Fn(&Grant) -> bool, purpose: Purpose) -> bool {
         let gate = self.gate();
         let mut saved = self.run.saved_approvals.all.lock();
         // A store that cannot be read approves nothing. `belay approve` says what is wrong with it.
@@ -171,7 +175,7 @@ impl Caller {
         let matching = saved.iter().filter(|approval| covers(&approval.grant));
         let Some(approval) = matching.min_by_key(|approval| approval.expires) else { return false };
         let mut used = self.run.saved_approvals.used.lock();
-        if approval.expires.is_some() && !used.contains(approval) {
+        if purpose == Purpose::Acting && approval.expires.is_some() && !used.contains(approval) {
             used.push(approval.clone());
         }
         true

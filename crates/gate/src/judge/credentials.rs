@@ -4,7 +4,7 @@ use belay_policy::{Decision, Effect, SecretLabel};
 use belay_proxy::{Credential, Origin};
 use belay_secrets::Secret;
 
-use super::Request;
+use super::{Purpose, Request};
 use crate::Caller;
 
 impl Caller {
@@ -14,8 +14,9 @@ impl Caller {
         let judge = |secret: &Secret| {
             let (decision, request) =
                 (self.decide_send(secret, to)?, Request::Send(&secret.name, &url));
-            let is_granted =
-                self.outcome_without_asking(request, decision).is_some_and(|it| it.permits());
+            let is_granted = self
+                .outcome_without_asking(request, decision, Purpose::Foreseeing)
+                .is_some_and(|it| it.permits());
             Some(Credential {
                 secret: secret.clone(),
                 is_granted,

@@ -2,7 +2,7 @@
 
 use belay_policy::{Access, CommandKind, Decision, Effect};
 
-use super::Request;
+use super::{Purpose, Request};
 use crate::Caller;
 
 /// An answer that was found without doing or asking anything.
@@ -44,7 +44,7 @@ impl Caller {
 
     pub(super) fn verdict(&self, request: Request, decision: Decision) -> Verdict {
         let rule = decision.rule;
-        match self.outcome_without_asking(request, decision) {
+        match self.outcome_without_asking(request, decision, Purpose::Foreseeing) {
             Some(outcome) if outcome.permits() && decision.effect != Effect::Allow => {
                 Verdict { effect: Effect::Allow, rule: format!("{}, over {rule}", outcome.name()) }
             }

@@ -69,6 +69,15 @@ struct StoredAsk {
     offer: offer::Offer,
 }
 
+/// Why an earlier answer is looked up.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// The request is being made, which uses up an approval for one retry.
+    Acting,
+    /// Only its outcome is wanted, as by `test -r`, so such an approval is kept.
+    Foreseeing,
+}
+
 impl Outcome {
     fn permits(&self) -> bool {
         match self {
@@ -97,7 +106,7 @@ impl Caller {
     }
 
     fn settle_slowly(&self, request: Request, decision: Decision) -> Result<()> {
-        let known = self.outcome_without_asking(request, decision);
+        let known = self.outcome_without_asking(request, decision, Purpose::Acting);
         let is_permitted = known.as_ref().is_some_and(Outcome::permits);
         let probe = match is_permitted {
             true => None,
@@ -132,13 +141,18 @@ impl Caller {
     }
 
     /// `None` if someone has to be asked.
-    fn outcome_without_asking(&self, request: Request, decision: Decision) -> Option<Outcome> {
+    fn outcome_without_asking(
+        &self,
+        request: Request,
+        decision: Decision,
+        purpose: Purpose,
+    ) -> Option<Outcome> {
         if decision.effect == Effect::Allow {
             return Some(Outcome::Allowed);
         }
         self.exception(request, decision).or_else(|| match decision.effect {
             Effect::Ask if request.is_huge() => Some(Outcome::TooLongToAsk),
-            Effect::Ask => self.earlier_answer(request),
+            Effect::Ask => self.look_up_answer(request, purpose),
             _ => Some(Outcome::Denied),
         })
     }

@@ -10,7 +10,7 @@ use belay_policy::{
     Access, Address, Decision, Effect, Host, HostPattern, KeyAgent, Preset, Source,
 };
 
-use super::{Request, Way};
+use super::{Purpose, Request, Way};
 use crate::network::{WhoAnswers, is_token, listed_names_of};
 use crate::{Answerer, Caller, Result, printable};
 
@@ -146,7 +146,8 @@ impl Caller {
         let mildest = candidates.iter().copied().min_by_key(|(_, decision)| decision.effect);
         candidates.retain(|&(to, decision)| {
             let request = Request::Reach(&to.ip().to_string(), Some(to.port()), way);
-            self.outcome_without_asking(request, decision).is_some_and(|outcome| outcome.permits())
+            self.outcome_without_asking(request, decision, Purpose::Foreseeing)
+                .is_some_and(|outcome| outcome.permits())
         });
         if candidates.is_empty() {
             candidates.push(mildest.ok_or(Errno::CONNREFUSED)?);

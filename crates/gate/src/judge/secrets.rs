@@ -2,7 +2,7 @@
 
 use belay_policy::{Access, Decision, Effect};
 
-use super::Request;
+use super::{Purpose, Request};
 use crate::files::Located;
 use crate::secrets::Listed;
 use crate::{Caller, Result, Verdict};
@@ -53,7 +53,7 @@ impl Caller {
 
     /// Says whether an approval reveals the secret, and spends one that is for a single retry.
     pub(crate) fn use_approval_to_reveal(&self, name: &str) -> bool {
-        self.use_saved(|grant| grant.revealed_names().iter().any(|it| it == name))
+        self.has_saved(|grant| grant.revealed_names().iter().any(|it| it == name), Purpose::Acting)
     }
 
     /// Leaves an ask for `belay approve`, and gives its id. Nobody is interrupted.

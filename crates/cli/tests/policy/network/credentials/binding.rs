@@ -145,6 +145,19 @@ fn a_usual_pair_asks_and_goes_on_without_the_credential() {
 }
 
 #[test]
+fn a_request_with_no_credential_does_not_use_its_approval_up() {
+    let Some(site) = Site::new(&[], "") else { return };
+    let url = site.with_ports(&format!("https://me:{TOKEN}@good.test:TLS/simple"));
+    let run = |script| site.run_in(site.belay().env("PIP_INDEX_URL", &url), script);
+    let log_in = "login=${PIP_INDEX_URL#*//}; curl -sSu ${login%@*} https://good.test:TLS/page";
+    let refused = run(log_in);
+    let id = refused.stderr.split_whitespace().last().unwrap();
+    assert_eq!(site.scratch.belay(&["approve", id]).status, 0);
+    assert_eq!(run("curl -sS https://good.test:TLS/page").stdout, "who?\n");
+    assert_eq!([1, 2].map(|_| run(log_in).stdout), ["served\n", "who?\n"]);
+}
+
+#[test]
 fn a_usual_pair_asks_on_an_open_network_too() {
     let Some(site) = Site::new(&[], "") else { return };
     site.scratch.file(
