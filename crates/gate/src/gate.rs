@@ -30,6 +30,8 @@ pub struct Gate {
     /// The preset would let it be written, were it not `/` or the home folder.
     pub(crate) is_workspace_withheld: bool,
     pub(crate) home: Option<Vec<u8>>,
+    /// The files of settings that git reads in every repository.
+    pub(crate) git_configs: Vec<Vec<u8>>,
     pub(crate) start: Folder,
     pub(crate) host_prefix: Option<Vec<u8>>,
     pub(crate) proc_path: Vec<u8>,

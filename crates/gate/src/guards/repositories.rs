@@ -12,7 +12,6 @@ use belay_policy::planted::{self, Format};
 use parking_lot::Mutex;
 
 use super::Reviewed;
-use crate::state::base_folder;
 use crate::text::{as_bytes, as_path};
 use crate::{Caller, Gate};
 
@@ -99,10 +98,7 @@ impl Named {
         let common = follow(&path::join(&own, b"commondir")).unwrap_or_else(|| own.clone());
         let mut pending =
             vec![path::join(&common, b"config"), path::join(&own, b"config.worktree")];
-        pending.extend(gate.home.iter().map(|home| path::join(home, b".gitconfig")));
-        let settings = base_folder("XDG_CONFIG_HOME", ".config");
-        pending.extend(settings.map(|folder| path::join(as_bytes(&folder), b"git/config")));
-
+        pending.extend(gate.git_configs.iter().cloned());
         let mut named = Self::default();
         named.add_hooks(gate, top, &path::join(&common, b"hooks"));
         while let Some(config) = pending.pop().filter(|_| named.configs.len() < MOST_CONFIGS) {
@@ -124,6 +120,8 @@ impl Named {
             }
             named.configs.extend([real_path(gate, b"/", &config), config]);
         }
+        // Users name this in order to have no settings, and what is written to it is never read.
+        named.configs.retain(|config| config != b"/dev/null");
         Some(named.into())
     }
 

@@ -144,6 +144,7 @@ impl Gate {
             workspace,
             is_workspace_withheld: anchors.workspace_read_only && preset == Preset::Workspace,
             home: real_home,
+            git_configs: anchors.git_configs,
             start,
             host_prefix,
             proc_path,

@@ -27,6 +27,22 @@ fn the_folder_that_hooks_path_names_asks() {
 }
 
 #[test]
+fn hooks_path_counts_in_the_settings_that_a_variable_names() {
+    let scratch = repository("mkdir tools; git config -f ../home/work core.hooksPath tools");
+    let run = |variable: &str, file: &std::path::Path, script: &str| {
+        scratch.run(scratch.command(scratch.binary()).env(variable, file).args(["-c", script]))
+    };
+    for variable in ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"] {
+        let ran = run(variable, &scratch.path("../home/work"), "echo planted > tools/pre-commit");
+        assert!(ran.stderr.contains("git runs it as a hook"), "{variable}: {ran:?}");
+        assert_eq!(prepare(&scratch, "cat tools/pre-commit || true"), "");
+
+        let ran = run(variable, "/dev/null".as_ref(), "/bin/sh -c 'echo [ > /dev/null' && echo ok");
+        assert_eq!((&*ran.stdout, &*ran.stderr), ("ok\n", ""), "{variable}");
+    }
+}
+
+#[test]
 fn husky_may_write_its_hooks_again_as_they_were() {
     let scratch = repository(
         "mkdir -p .husky/_; echo run > .husky/_/h; git config --global core.hooksPath .husky/_",
