@@ -1,5 +1,5 @@
 //! The calls that differ by platform. Where another system lacks one, it fails with `ENOSYS` or has
-//! no answer, and the caller takes a slower way that is just as safe.
+//! no answer, and the caller takes another way or does without.
 
 use std::os::fd::{BorrowedFd, OwnedFd};
 

@@ -10,7 +10,7 @@ pub enum Confine {
     /// Landlock and the supervisor: every rule holds.
     #[default]
     Full,
-    /// Landlock alone. It holds the roots, but not the rules within them.
+    /// Landlock holds programs to the roots, but not to the rules within them.
     Landlock,
     None,
 }

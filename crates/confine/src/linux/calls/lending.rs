@@ -40,6 +40,7 @@ pub fn can_borrow_descriptors() -> std::result::Result<bool, Errno> {
     Ok(unless_short(borrowed)?.is_some())
 }
 
+/// Adds `item` at the front, and drops the oldest so that the queue holds at most `most`.
 pub fn push_within<T>(queue: &Mutex<VecDeque<T>>, most: usize, item: T) {
     let mut queue = queue.lock();
     queue.truncate(most - 1);

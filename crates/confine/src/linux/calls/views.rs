@@ -15,6 +15,7 @@ use belay_host::File;
 use parking_lot::Mutex;
 
 use super::super::raw::checked;
+use super::lending::push_within;
 use super::{Call, Reply, Result};
 
 /// Below the usual limit of 1024 on open files.
@@ -46,9 +47,7 @@ impl Call<'_> {
         let is_view = file.at_open().is_file() && file.at_open().links == 0;
         if is_view && self.tree.is_agents {
             let view = (file.metadata().ok()?.id.inode, self.caller().real_path(path).ok()?);
-            let mut latest = self.tree.views.latest.lock();
-            latest.truncate(MOST_LATEST - 1);
-            latest.push_front(view);
+            push_within(&self.tree.views.latest, MOST_LATEST, view);
         }
         if !is_view
             || !belay_policy::programs::checks_what_it_opened(&self.target.name())

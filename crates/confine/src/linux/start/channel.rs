@@ -2,12 +2,10 @@
 //!
 //! Sending runs in the keeper, so it must not allocate or touch `errno`.
 
-use std::io::IoSliceMut;
-use std::mem::MaybeUninit;
 use std::os::fd::{OwnedFd, RawFd};
 
 use belay_gate::Errno;
-use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
+use belay_host::handover;
 
 use super::super::raw::{Outcome, system_call};
 
@@ -78,32 +76,21 @@ pub fn send(channel: RawFd, tag: Tag, numbers: [i32; 2], attached: Option<RawFd>
 /// Waits for the next message.
 pub fn receive(channel: &OwnedFd) -> Message {
     let mut bytes = [0; 12];
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut attached = RecvAncillaryBuffer::new(&mut space);
-    let received = rustix::io::retry_on_intr(|| {
-        let parts = &mut [IoSliceMut::new(&mut bytes)];
-        match rustix::net::recvmsg(channel, parts, &mut attached, RecvFlags::CMSG_CLOEXEC) {
-            // The kernel reports this once if the keeper ended with a request unread. The messages
-            // that it sent before can still be read.
-            Err(Errno::CONNRESET) => Err(Errno::INTR),
-            received => received,
-        }
+    let received = rustix::io::retry_on_intr(|| match handover::receive(channel, &mut bytes) {
+        // The kernel reports this once if the keeper ended with a request unread. The messages that
+        // it sent before can still be read.
+        Err(Errno::CONNRESET) => Err(Errno::INTR),
+        received => received,
     });
-    if !received.is_ok_and(|received| received.bytes == bytes.len()) {
+    let Some((_, listener)) = received.ok().filter(|(length, _)| *length == bytes.len()) else {
         return Message::Closed;
-    }
+    };
     let [tag, first, second] =
         [0, 1, 2].map(|index| i32::from_ne_bytes(bytes.as_chunks().0[index]));
     let errno = || Errno::from_raw_os_error(first);
     let is = |wanted: Tag| tag == wanted as i32;
     match () {
-        () if is(Tag::Confined) => {
-            let listener = attached.drain().find_map(|message| match message {
-                RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
-                _ => None,
-            });
-            Message::Confined { process: first, listener }
-        }
+        () if is(Tag::Confined) => Message::Confined { process: first, listener },
         () if is(Tag::Exited) => Message::Exited { status: first, leaves_others: second != 0 },
         () if is(Tag::Stopped) => Message::Stopped,
         () if is(Tag::CannotConfine) => Message::CannotConfine(errno()),

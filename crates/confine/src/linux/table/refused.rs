@@ -41,7 +41,7 @@ pub fn add(table: &mut Table) {
             __NR_epoll_ctl_old __NR_epoll_wait_old
         },
     );
-    // The journal does not keep attributes. Programs are used to file systems that have none.
+    // Undo could not take back a change of attributes. Programs cope, as some file systems have none.
     fail(
         EOPNOTSUPP,
         calls! {
