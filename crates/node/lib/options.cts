@@ -35,6 +35,16 @@ export interface SessionOptions {
   findPolicyFiles?: boolean | undefined;
   allowRead?: readonly string[] | undefined;
   allowWrite?: readonly string[] | undefined;
+  /** Readable folders, as `--allowed-paths` lists them. Each may end in `:ro` or `:rw`. */
+  allowPaths?: readonly string[] | undefined;
+  /** With `remediation`, the `:rw` folders of `allowPaths` are writable. */
+  mode?: "read-only" | "remediation" | undefined;
+  /** The services whose logs `journalctl` shows, each as `SERVICE:read`. */
+  allowServices?: readonly string[] | undefined;
+  /** Where `ps`, `free` and the other diagnostics find procfs. */
+  procPath?: string | undefined;
+  /** Where a host's files are mounted in a container. */
+  hostPrefix?: string | undefined;
   allowCommands?: readonly string[] | undefined;
   allowAllCommands?: boolean | undefined;
   /** Whether real programs may run. */

@@ -150,6 +150,24 @@ test("a model's mistake is an answer, and it can undo only its own steps", async
   assert.equal((await session.callTool("run", { script: "false" })).isError, false);
 });
 
+test("rshell's options", async (t) => {
+  const { open, work, read } = scratch(t);
+  const settings = { preset: "locked", allowPaths: [`${work}:rw`], allowAllCommands: true };
+  assert.equal((await (await open(settings)).run("echo x > a")).status, 1);
+  const session = await open({
+    ...settings,
+    mode: "remediation",
+    allowServices: ["web:read"],
+    procPath: join(work, "proc"),
+    hostPrefix: work,
+  });
+  await session.run("mkdir proc; echo 7260.00 0.00 > proc/uptime; echo x > a; ln -s /a link");
+  assert.equal(read("a"), "x\n");
+  assert.equal((await session.run("cat link; uptime -p")).stdout, "x\nup 2 hours, 1 minute\n");
+  assert.match((await session.run("journalctl -u db")).stderr, /db\.service:read/);
+  assert.doesNotMatch((await session.run("journalctl -u web")).stderr, /not allowed/);
+});
+
 test("bad input is named, in a rejection", async (t) => {
   for (const [options, name, message] of [
     [{ preset: "loose" }, "BelayError", /loose/],
@@ -158,6 +176,7 @@ test("bad input is named, in a rejection", async (t) => {
     [{ timeout: NaN }, "RangeError", /milliseconds/],
     [{ timeout: "1s" }, "TypeError", /timeout/],
     [{ allowCommands: "ls" }, "TypeError", /allowCommands/],
+    [{ mode: "write" }, "RangeError", /read-only or remediation/],
     [{ denyCommands: [] }, "TypeError", /unknown field `denyCommands`.*`allowRead`/],
     [{ env: new Map() }, "TypeError", /env/],
     [{ approver: "once" }, "TypeError", /approver/],

@@ -111,12 +111,38 @@ def test_closing_or_dropping_a_session_ends_its_jobs():
     assert job.wait(120) == 130
 
 
+def test_rshells_options(work):
+    (work / "proc").mkdir()
+    (work / "proc/uptime").write_text("7260.00 0.00\n")
+    (work / "link").symlink_to("/outside")
+    settings = {
+        "workspace": work,
+        "state_dir": work.parent / "state",
+        "allow_paths": [f"{work}:rw"],
+        "allow_all_commands": True,
+    }
+    assert Session(**settings).run("echo x > a").status == 1
+    session = Session(
+        **settings,
+        mode="remediation",
+        allow_services=["web:read"],
+        proc_path=work / "proc",
+        host_prefix=work,
+    )
+    output = session.run("echo x > outside; cat link; uptime -p")
+    assert output.stdout == "x\nup 2 hours, 1 minute\n"
+    assert "db.service:read" in session.run("journalctl -u db").stderr
+    assert "not allowed" not in session.run("journalctl -u web").stderr
+
+
 def test_bad_input_is_named(session):
     for settings, error, words in [
         ({"preset": "loose"}, Error, "loose"),
         ({"policy_text": "timeuot = 1"}, Error, "timeuot"),
         ({"timeout": -1}, ValueError, "seconds"),
         ({"allow_commands": "ls"}, TypeError, "allow_commands"),
+        ({"allow_services": "web:read"}, TypeError, "allow_services"),
+        ({"mode": "write"}, ValueError, "read-only or remediation"),
     ]:
         with pytest.raises(error, match=words):
             Session(**settings)

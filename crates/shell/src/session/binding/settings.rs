@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use super::Failure;
 use super::values::{Bytes, Seconds};
+use super::{Failure, FailureKind};
 use crate::Builder;
 
 #[derive(Default, Deserialize)]
@@ -17,6 +17,11 @@ pub(super) struct Settings {
     find_policy_files: bool,
     allow_read: Vec<Bytes>,
     allow_write: Vec<Bytes>,
+    allow_paths: Vec<Bytes>,
+    mode: Option<String>,
+    allow_services: Vec<String>,
+    proc_path: Option<Bytes>,
+    host_prefix: Option<Bytes>,
     allow_commands: Option<Vec<String>>,
     allow_all_commands: bool,
     programs: Option<bool>,
@@ -37,6 +42,11 @@ impl Settings {
         it = if self.find_policy_files { it.find_policy_files() } else { it };
         it = paths(self.allow_read).fold(it, Builder::allow_read);
         it = paths(self.allow_write).fold(it, Builder::allow_write);
+        it = paths(self.allow_paths).fold(it, Builder::allow_path);
+        it = it.remediation(is_remediation(self.mode.as_deref())?);
+        it = self.allow_services.into_iter().fold(it, Builder::allow_service);
+        it = paths(self.proc_path).fold(it, Builder::proc_path);
+        it = paths(self.host_prefix).fold(it, Builder::host_prefix);
         it = self.allow_commands.into_iter().fold(it, Builder::allow_commands);
         it = if self.allow_all_commands { it.allow_all_commands() } else { it };
         it = self.programs.into_iter().fold(it, Builder::programs);
@@ -44,6 +54,14 @@ impl Settings {
         it = self.env.into_iter().fold(it, |it, (name, value)| it.env(name.0, value.0));
         it = paths(self.audit).fold(it, Builder::audit);
         Ok(paths(self.state_dir).fold(it, Builder::state_dir))
+    }
+}
+
+fn is_remediation(mode: Option<&str>) -> Result<bool, Failure> {
+    match mode {
+        None | Some("read-only") => Ok(false),
+        Some("remediation") => Ok(true),
+        Some(_) => Err(Failure::new(FailureKind::Value, "`mode` must be read-only or remediation")),
     }
 }
 
