@@ -37,6 +37,11 @@ impl Agent {
         ["claude", "opencode", "gemini", "codex"][self as usize]
     }
 
+    /// The command line that goes on with its latest conversation, inside belay.
+    pub fn resume_command(self) -> String {
+        format!("belay run {} {}", self.program(), self.profile().programs.resume)
+    }
+
     pub fn profile(self) -> &'static Profile {
         static PARSED: [OnceLock<Profile>; 4] = [const { OnceLock::new() }; 4];
         let text = match self {
@@ -77,6 +82,8 @@ pub(crate) struct Programs {
     pub skipped: Vec<Vec<String>>,
     /// First arguments that start no conversation, so that belay adds no options to them.
     pub plain_commands: Vec<String>,
+    /// The arguments with which it goes on with its latest conversation.
+    pub resume: String,
     /// Options that would turn belay's hooks off, or move the work to a process outside belay.
     pub refused_options: Vec<String>,
 }

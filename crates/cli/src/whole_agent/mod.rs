@@ -148,6 +148,10 @@ fn run_in(
     terminal.get().inspect(|terminal| terminal.close());
     let (exit, inside) = ended?;
     summary::print(session, inside.steps.session(), since, &inside.steps.finish());
+    // Each agent ends by printing a command that would resume it outside belay.
+    if let Some(agent) = agent.filter(|_| terminal.get().is_some() && inside.steps.has_had_turn()) {
+        warn(format_args!("to resume inside belay: {}", agent.resume_command()));
+    }
     exit
 }
 

@@ -127,6 +127,10 @@ impl Steps {
         self.state.lock().live.iter().rfind(|call| call.is_shell).map(|call| call.tool.clone())
     }
 
+    pub fn has_had_turn(&self) -> bool {
+        self.state.lock().turn.is_some()
+    }
+
     pub fn begin_turn(&self, turn: TurnLabel) {
         let mut state = self.state.lock();
         state.turn = Some(turn);

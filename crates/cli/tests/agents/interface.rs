@@ -72,5 +72,6 @@ fn interface(agent: Agent, route: Route) {
     screen.press("/exit");
     screen.press("\r");
     screen.wait_for("belay review");
+    screen.wait_for(&format!("to resume inside belay: belay run {} ", agent.program()));
     screen.wait_until(|screen| !screen.is_raw() && !screen.seen().alternate_screen());
 }
