@@ -106,7 +106,7 @@ fn write_frame(first: u8, payload: &[u8], output: &mut Vec<u8>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::opened::MaskCache;
+    use crate::spelling::MaskCache;
 
     #[test]
     fn a_long_message_is_masked_however_it_arrives() {
