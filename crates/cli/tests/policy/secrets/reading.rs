@@ -50,6 +50,19 @@ fn a_search_finds_no_secret_in_the_usual_files() {
 }
 
 #[test]
+fn local_settings_are_masked_where_they_look_secret() {
+    let scratch = project();
+    scratch
+        .file(
+            "local.settings.json",
+            r#"{"Values": {"Storage": "AccountName=shop;AccountKey=Zq7real"}}"#,
+        )
+        .file("token.json", r#"{"refresh_token": "Zq7real", "account": "shop"}"#)
+        .file("android/key.properties", "storePassword=Zq7real\nkeyAlias=shop\n");
+    assert_eq!(works(&scratch, "cat *.json android/*").stdout.matches("shop").count(), 3);
+}
+
+#[test]
 fn a_key_or_a_file_that_cannot_be_parsed_asks() {
     let scratch = project();
     scratch
