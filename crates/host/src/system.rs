@@ -78,9 +78,25 @@ pub fn coarse_ticks() -> u64 {
     return ticks();
 }
 
-/// Processor time that the host process has used.
-pub fn processor_time() -> Duration {
-    Duration::from_nanos(nanoseconds(ClockId::ProcessCPUTime))
+#[derive(Clone, Copy, Debug)]
+pub struct ProcessorTime {
+    pub user: Duration,
+    pub system: Duration,
+}
+
+/// What the host process has used, and what the programs that have ended did.
+#[allow(unsafe_code, reason = "rustix has no getrusage")]
+pub fn processor_times() -> [ProcessorTime; 2] {
+    let duration = |it: libc::timeval| Duration::new(it.tv_sec as u64, it.tv_usec as u32 * 1000);
+    [libc::RUSAGE_SELF, libc::RUSAGE_CHILDREN].map(|whose| {
+        // SAFETY: the structure is all numbers, and the call writes only to it.
+        let usage = unsafe {
+            let mut usage = std::mem::zeroed();
+            libc::getrusage(whose, &mut usage);
+            usage
+        };
+        ProcessorTime { user: duration(usage.ru_utime), system: duration(usage.ru_stime) }
+    })
 }
 
 /// The bytes of memory that the host process occupies, where that can be learnt.

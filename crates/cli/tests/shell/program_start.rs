@@ -45,3 +45,11 @@ fn ulimit_stops_a_program_and_not_the_shell_that_hosts_it() {
         wait $! 2>/dev/null; echo $?; wc -c <big; seq 5000 >big; wc -c <big";
     assert_as_in_bash(script, "153");
 }
+
+#[test]
+fn time_and_times_count_what_a_program_used() {
+    let script = r"
+        TIMEFORMAT=%U; { time perl -e '1 while (times)[0] < 0.3'; } 2> used; times > all
+        awk '{ print ($1 >= 0.3) }' used; awk -F '[ms]' 'NR == 2 { print ($2 >= 0.3) }' all";
+    assert_as_in_bash(script, "1");
+}

@@ -1,5 +1,7 @@
 //! `help`, `caller`, `times` and `history`.
 
+use std::time::Duration;
+
 use belay_gate::{Access, printable, system};
 use belay_syntax::KEYWORDS;
 use bstr::ByteSlice;
@@ -92,10 +94,11 @@ pub(super) fn caller(shell: &mut Shell, call: &Call) -> Flow {
     print_lines(shell, [[decimal(called.called_at), place].join(&b' ')])
 }
 
-/// The host process's time stands for the shell's, and nothing is counted for children.
+/// The host process's time stands for the shell's.
 pub(super) fn times(shell: &mut Shell, _: &Call) -> Flow {
-    let used = system::processor_time();
-    shell.print(format_times(b"%lU %lS\n%lS %lS", used, used, shell.caller.task())?)
+    let line = |used| format_times(b"%lU %lS", Duration::ZERO, used, shell.caller.task());
+    let [own, programs] = system::processor_times();
+    shell.print([line(own)?, line(programs)?].concat())
 }
 
 /// No command is ever recorded, so showing and clearing have nothing to do.

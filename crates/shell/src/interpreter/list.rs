@@ -165,9 +165,13 @@ impl Shell {
         task.run_together(stages)?.into_iter().collect()
     }
 
-    /// `time`. Processor time is the host process's, and all of it is shown as user time.
+    /// `time`. Processor time is that of the whole host process and its programs.
     fn timed(&mut self, timing: Timing, commands: &[Arc<Command>]) -> Flow {
-        let (started, used) = (system::ticks(), system::processor_time());
+        let used_so_far = || {
+            let [own, programs] = system::processor_times();
+            (own.user + programs.user, own.system + programs.system)
+        };
+        let (started, before) = (system::ticks(), used_so_far());
         let status = self.run_commands(commands)?;
         let real = Duration::from_nanos(system::ticks() - started);
         let format = match timing {
@@ -177,8 +181,12 @@ impl Shell {
             }
         };
         if !format.is_empty() {
-            let user = system::processor_time().saturating_sub(used);
-            self.write_error(&super::trace::format_times(format, real, user, self.caller.task())?);
+            let (user, system) = used_so_far();
+            let used = system::ProcessorTime {
+                user: user.saturating_sub(before.0),
+                system: system.saturating_sub(before.1),
+            };
+            self.write_error(&super::trace::format_times(format, real, used, self.caller.task())?);
         }
         Ok(status)
     }

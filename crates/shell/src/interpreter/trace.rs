@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use belay_gate::system::ProcessorTime;
 use belay_gate::{Limit, Stop, Task};
 use belay_utilities::matching::characters;
 use bstr::ByteSlice;
@@ -90,7 +91,7 @@ impl Shell {
 pub(crate) fn format_times(
     mut format: &[u8],
     real: Duration,
-    user: Duration,
+    ProcessorTime { user, system }: ProcessorTime,
     task: &Task,
 ) -> Result<Vec<u8>, Stop> {
     let mut text = Vec::new();
@@ -109,9 +110,10 @@ pub(crate) fn format_times(
         let seconds = match take(|byte| b"RUSP%".contains(byte)) {
             Some(b'R') => real.as_secs_f64(),
             Some(b'U') => user.as_secs_f64(),
-            Some(b'S') => 0.0,
+            Some(b'S') => system.as_secs_f64(),
             Some(b'P') => {
-                let share = user.as_secs_f64() / real.as_secs_f64().max(f64::MIN_POSITIVE);
+                let share =
+                    (user + system).as_secs_f64() / real.as_secs_f64().max(f64::MIN_POSITIVE);
                 text.extend(format!("{:.2}", 100.0 * share).bytes());
                 continue;
             }
