@@ -2,13 +2,30 @@
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-pub use rustix::fs::SeekFrom as Whence;
-use rustix::io::retry_on_intr;
+use retry_on_intr;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::Mode;
+pub use rustix::fs::{OFlags as OpenFlags, SeekFrom as Whence};
 
-use crate::{Errno, FileKind, Metadata, OpenFlags, Readiness, Result, platform};
+use crate::{Errno, FileKind, Metadata, Result, platform};
 
 /// A write of this size to a pipe that polls as writable does not block.
 const ATOMIC_WRITE: usize = libc::PIPE_BUF;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Readiness {
+    Readable,
+    Writable,
+}
+
+impl Readiness {
+    pub(crate) fn flags(self) -> PollFlags {
+        match self {
+            Self::Readable => PollFlags::IN,
+            Self::Writable => PollFlags::OUT,
+        }
+    }
+}
 
 #[derive(Debug)]
 pub struct File {
@@ -50,7 +67,7 @@ impl File {
 
     pub fn null() -> Result<Self> {
         let flags = OpenFlags::RDWR | OpenFlags::CLOEXEC;
-        Self::from_fd(rustix::fs::open(c"/dev/null", flags, rustix::fs::Mode::empty())?)
+        Self::from_fd(rustix::fs::open(c"/dev/null", flags, Mode::empty())?)
     }
 
     /// A file with no name that holds `bytes`, to be read from the start.
@@ -66,7 +83,7 @@ impl File {
     /// [`File::at_open`] describes that file, but with no links.
     pub fn standing_for(bytes: &[u8], model: &Metadata) -> Result<Self> {
         let file = Self::holding(bytes)?;
-        let time = |time: crate::Timestamp| rustix::fs::Timespec {
+        let time = |time: crate::Timestamp| Timespec {
             tv_sec: time.seconds,
             tv_nsec: time.nanoseconds as _,
         };
@@ -131,6 +148,17 @@ impl File {
         }
     }
 
+    pub fn has_lost_reader(&self) -> bool {
+        let mut watched = [PollFd::new(self, PollFlags::empty())];
+        poll(&mut watched, Some(&Timespec::default())).is_ok()
+            && watched[0].revents().contains(PollFlags::ERR)
+    }
+
+    pub fn is_ready(&self, readiness: Readiness) -> Result<bool> {
+        let mut watched = [PollFd::new(self, readiness.flags())];
+        Ok(retry_on_intr(|| poll(&mut watched, Some(&Timespec::default())))? > 0)
+    }
+
     /// Takes `flock`'s exclusive lock, which lasts until every copy of this descriptor is closed.
     pub fn try_lock(&self) -> Result<()> {
         rustix::fs::flock(self, rustix::fs::FlockOperation::NonBlockingLockExclusive)
@@ -159,7 +187,7 @@ impl File {
     }
 
     pub fn set_mode(&self, mode: u32) -> Result<()> {
-        rustix::fs::fchmod(self, crate::folder::bits(mode))
+        rustix::fs::fchmod(self, bits(mode))
     }
 
     /// Copies up to `length` bytes inside the kernel, sharing blocks where the file system can.
@@ -178,4 +206,8 @@ impl From<File> for OwnedFd {
     fn from(file: File) -> Self {
         file.fd
     }
+}
+
+pub(crate) fn bits(mode: u32) -> Mode {
+    Mode::from_bits_truncate(mode as _)
 }

@@ -4,11 +4,13 @@ use std::ffi::CString;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
-pub use rustix::fs::{Access as Permission, OFlags as OpenFlags};
+pub use rustix::fs::Access as Permission;
 use rustix::fs::{AtFlags, CWD, Gid, Mode, Timespec, Timestamps, Uid};
 
-use crate::{Errno, File, FileId, Metadata, Result, Timestamp, path, platform};
+use crate::file::bits;
+use crate::{Errno, File, FileId, Metadata, OpenFlags, Result, Timestamp, path, platform};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimeChange {
@@ -28,6 +30,14 @@ struct Open {
     id: OnceLock<Option<FileId>>,
     /// The descriptor is open for reading, and nobody has read from it.
     is_unread: AtomicBool,
+    /// When it was looked up by its whole path, if that is how it was opened.
+    found: Option<Instant>,
+}
+
+impl Open {
+    fn new(fd: OwnedFd, path: Vec<u8>) -> Self {
+        Self { fd, path, id: OnceLock::new(), is_unread: AtomicBool::new(false), found: None }
+    }
 }
 
 const FOLDER_FLAGS: OpenFlags =
@@ -50,11 +60,11 @@ impl Folder {
     }
 
     pub(crate) fn new(fd: OwnedFd, path: Vec<u8>) -> Self {
-        Self(Arc::new(Open { fd, path, id: OnceLock::new(), is_unread: AtomicBool::new(false) }))
+        Self(Arc::new(Open::new(fd, path)))
     }
 
     pub(crate) fn ready_to_list(fd: OwnedFd, path: Vec<u8>) -> Self {
-        Self(Arc::new(Open { fd, path, id: OnceLock::new(), is_unread: AtomicBool::new(true) }))
+        Self(Arc::new(Open { is_unread: AtomicBool::new(true), ..Open::new(fd, path) }))
     }
 
     pub(crate) fn take_first_listing(&self) -> bool {
@@ -86,6 +96,11 @@ impl Folder {
         }
     }
 
+    /// Whether its path was true at some time after `moment`, as far as is known with no system call.
+    pub fn was_found_after(&self, moment: Instant) -> bool {
+        self.0.found.is_some_and(|found| found > moment)
+    }
+
     fn is_at_its_real_path(&self) -> bool {
         let id_of = |fd: BorrowedFd| rustix::fs::fstat(fd).ok().map(|stat| Metadata::from(stat).id);
         let own = self.0.id.get_or_init(|| id_of(self.as_fd()));
@@ -99,6 +114,13 @@ impl Folder {
             Ok(fd) => Ok(Self::new(fd, path::tidy(b"/", path))),
             Err(_) => path::components(path).try_fold(Self::root()?, |at, name| at.enter(name)),
         }
+    }
+
+    /// Enters a path with no `..` in one system call. A link anywhere in it is `ELOOP`.
+    pub(crate) fn enter_without_links(&self, folders: &[u8]) -> Result<Self> {
+        let found = path::is_absolute(folders).then(Instant::now);
+        let fd = platform::enter_without_links(self.as_fd(), folders)?;
+        Ok(Self(Arc::new(Open { found, ..Open::new(fd, path::tidy(self.path(), folders)) })))
     }
 
     pub fn enter(&self, name: &[u8]) -> Result<Self> {
@@ -260,8 +282,4 @@ impl From<TimeChange> for Timespec {
 
 fn open_folder(from: BorrowedFd, name: &[u8]) -> Result<OwnedFd> {
     rustix::fs::openat(from, name, FOLDER_FLAGS | platform::SEARCH_ONLY, Mode::empty())
-}
-
-pub(crate) fn bits(mode: u32) -> Mode {
-    Mode::from_bits_truncate(mode as _)
 }

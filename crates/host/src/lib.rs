@@ -33,8 +33,8 @@ mod wait;
 
 pub use descriptors::{OpenForWriting, files_open_for_writing};
 pub use error::{describe, errno_of, is_shortage, reason, unless_short};
-pub use file::{File, Whence};
-pub use folder::{Folder, OpenFlags, Permission, TimeChange};
+pub use file::{File, OpenFlags, Readiness, Whence};
+pub use folder::{Folder, Permission, TimeChange};
 pub use listing::Entry;
 pub use locale::{Collation, Locale};
 pub use metadata::{FileId, FileKind, Metadata, birth_stamp};
@@ -42,6 +42,6 @@ pub use resolve::{LastLink, Place, Resolved, Resolver, Trail, Unresolved, is_fre
 pub use rustix::io::Errno;
 pub use space::{DiskSpace, DiskUsage};
 pub use timestamp::Timestamp;
-pub use wait::{Bell, Readiness};
+pub use wait::Bell;
 
 pub type Result<T> = std::result::Result<T, Errno>;

@@ -3,8 +3,6 @@
 //! The kernel is never allowed to follow a link. So the real path that is reported is the path of
 //! the descriptor that is returned, whatever is being renamed or swapped at the time.
 
-use std::os::fd::AsFd;
-
 use crate::{Errno, Folder, Metadata, path, platform, system};
 
 /// The kernel's own limits.
@@ -168,11 +166,10 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// Puts `path` before whatever is still to walk.
+    /// Makes `path` all that is still to walk.
     fn head_for(&mut self, path: &[u8]) -> Result<(), Unresolved> {
-        let is_last = self.rest.is_empty();
-        self.must_be_folder |= is_last && path.ends_with(b"/");
-        let path = if is_last { self.skip_plain_folders(path) } else { path };
+        self.must_be_folder |= path.ends_with(b"/");
+        let path = self.skip_plain_folders(path);
         self.rest.extend(path::components(path).rev().map(<[u8]>::to_vec));
         if path::is_absolute(path) {
             self.folder = Folder::root().map_err(|errno| self.failed(b".", errno))?;
@@ -188,10 +185,8 @@ impl Walk<'_> {
         if name.is_empty() || path::components(path).any(|name| name == b"..") {
             return path;
         }
-        let Ok(fd) = platform::enter_without_links(self.folder.as_fd(), folders) else {
-            return path;
-        };
-        self.folder = Folder::new(fd, path::tidy(self.folder.path(), folders));
+        let Ok(folder) = self.folder.enter_without_links(folders) else { return path };
+        self.folder = folder;
         self.entered.clear();
         name
     }
@@ -299,7 +294,9 @@ impl Walk<'_> {
             _ => self.resolver.map_target(&link, target),
         };
         self.trail.links.push(link);
-        self.head_for(&target)
+        // As one path, all the folders that are left can be entered at once.
+        let onward = self.rest.drain(..).rev().fold(target, |at, name| path::join(&at, &name));
+        self.head_for(&onward)
     }
 
     fn own_descriptor(&self, name: &[u8]) -> Option<u32> {

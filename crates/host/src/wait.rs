@@ -5,22 +5,7 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::{Errno, File, Result, platform};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Readiness {
-    Readable,
-    Writable,
-}
-
-impl Readiness {
-    fn flags(self) -> PollFlags {
-        match self {
-            Self::Readable => PollFlags::IN,
-            Self::Writable => PollFlags::OUT,
-        }
-    }
-}
+use crate::{Errno, Readiness, Result, platform};
 
 /// Wakes a thread that waits in [`Bell::wait_for`]. Once rung, it stays rung.
 #[derive(Debug)]
@@ -57,18 +42,5 @@ impl Bell {
             }
             Err(errno) => Err(errno),
         }
-    }
-}
-
-impl File {
-    pub fn has_lost_reader(&self) -> bool {
-        let mut watched = [PollFd::new(self, PollFlags::empty())];
-        poll(&mut watched, Some(&Timespec::default())).is_ok()
-            && watched[0].revents().contains(PollFlags::ERR)
-    }
-
-    pub fn is_ready(&self, readiness: Readiness) -> Result<bool> {
-        let mut watched = [PollFd::new(self, readiness.flags())];
-        Ok(rustix::io::retry_on_intr(|| poll(&mut watched, Some(&Timespec::default())))? > 0)
     }
 }

@@ -7,6 +7,7 @@ mod other_names;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
 
 use belay_host::{Errno, FileId, Folder, LastLink, Place, path};
 pub use belay_journal::Ended as RunRecord;
@@ -39,6 +40,7 @@ pub(crate) struct Journalling {
 struct Inner {
     recorder: Recorder,
     change_count: u64,
+    last_move: Instant,
     /// The threads of programs that have opened a file for writing in this run, and their processes.
     writing_threads: HashSet<u32>,
     writing_processes: HashSet<u32>,
@@ -56,6 +58,7 @@ impl Journalling {
         let inner = Mutex::new(Inner {
             recorder: Recorder::new(state.journal(workspace, budget)),
             change_count: 0,
+            last_move: Instant::now(),
             writing_threads: HashSet::new(),
             writing_processes: HashSet::new(),
             opened_files: HashSet::new(),
@@ -201,9 +204,9 @@ impl Caller {
         loop {
             let mut inner = self.run.journal.inner.lock();
             inner.change_count += 1;
-            let old_folder = up_to_date(&first.folder);
+            let old_folder = inner.up_to_date(&first.folder);
             let new_folder =
-                if is_one_place { old_folder.clone() } else { up_to_date(&second.folder) };
+                if is_one_place { old_folder.clone() } else { inner.up_to_date(&second.folder) };
             let from = Name { folder: &old_folder, name: &first.name };
             let to = Name { folder: &new_folder, name: &second.name };
             let change = intent.change((from, from_is_kept), (to, to_is_kept));
@@ -214,6 +217,9 @@ impl Caller {
             });
             let terms = Terms { may_lose, is_under_make, pulse: &pulse };
             let applied = inner.recorder.apply(change, terms, once);
+            if matches!(intent, Intent::Move(..)) {
+                inner.last_move = Instant::now();
+            }
             self.run.journal.clock.has_work.store(true, SeqCst);
             drop(inner);
             // Once there is a program, another thread costs little.
@@ -250,7 +256,7 @@ impl Caller {
                 inner.writing_processes.insert(process.id());
             }
         } else if let Ok(Some(file)) = stream.host_file() {
-            let real = up_to_date(&place.folder).path_of(&place.name);
+            let real = inner.up_to_date(&place.folder).path_of(&place.name);
             inner.recorder.hold(Arc::<belay_host::File>::downgrade(&file), real, id, only_appends);
         }
     }
@@ -275,9 +281,18 @@ fn is_under_make(thread: u32) -> bool {
     belay_host::process::variable(thread, LEVEL).is_some_and(|level| Some(level) != own())
 }
 
-/// A folder may have been moved since it was opened.
-fn up_to_date(folder: &Folder) -> Folder {
-    folder.refreshed().unwrap_or_else(|_| folder.clone())
+impl Inner {
+    /// A record must name a folder by the path that it has now, and it may have been moved since it
+    /// was opened. Looking again is needless if it was found a moment ago, after this run's last
+    /// move: another process could as well move it just after that look.
+    fn up_to_date(&self, folder: &Folder) -> Folder {
+        const MOMENT: Duration = Duration::from_micros(500);
+        let lately = Instant::now().checked_sub(MOMENT).unwrap_or_else(Instant::now);
+        match folder.was_found_after(lately.max(self.last_move)) {
+            true => folder.clone(),
+            false => folder.refreshed().unwrap_or_else(|_| folder.clone()),
+        }
+    }
 }
 
 impl<'a> Intent<'a> {

@@ -90,6 +90,12 @@ impl Live {
     /// Saves and records all that `change` needs. If this fails, the change must not be made.
     pub(crate) fn prepare(&mut self, change: Change, terms: Terms) -> Result<Option<Intent>> {
         match change {
+            // What the entry itself made has no earlier state to save.
+            Change::Write(name) | Change::Append(name) | Change::Attributes(name)
+                if self.tree.known(&name.path()) == Known::New =>
+            {
+                Ok(None)
+            }
             Change::Write(name) | Change::Append(name) => {
                 let Some(present) = name.look()?.filter(|it| it.metadata.is_file()) else {
                     return Ok(None);
