@@ -33,6 +33,7 @@ mod table;
 mod target;
 mod tracer;
 mod tree;
+mod word_lists;
 
 use std::sync::Arc;
 

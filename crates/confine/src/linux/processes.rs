@@ -9,6 +9,7 @@ use std::io::Read;
 
 use belay_gate::Errno;
 use belay_host::unless_short;
+use rustix::process::{Pid, test_kill_process_group};
 
 use super::raw::checked;
 
@@ -101,6 +102,17 @@ pub fn descendants_of_each(roots: &[i32]) -> Result<Vec<Vec<(i32, Status)>>, Err
         found
     };
     Ok(roots.iter().map(beneath).collect())
+}
+
+/// False too for a process that this one may not signal.
+pub fn has_thread(process: i32, thread: i32) -> bool {
+    // SAFETY: the call takes only numbers, and signal 0 is not sent.
+    checked(unsafe { libc::syscall(libc::SYS_tgkill, process, thread, 0) }).is_ok()
+}
+
+/// Whether no process on the machine is in the group.
+pub fn is_empty_group(group: i32) -> bool {
+    Pid::from_raw(group).is_some_and(|it| test_kill_process_group(it) == Err(Errno::SRCH))
 }
 
 /// Says whether any was reached.

@@ -11,7 +11,7 @@ use belay_host::unless_short;
 use super::processes;
 use super::raw::checked;
 
-const PAGE: u64 = 4096;
+pub const PAGE: u64 = 4096;
 const MAX_PATH: usize = libc::PATH_MAX as usize;
 
 #[derive(Clone, Copy)]
@@ -33,6 +33,10 @@ impl Target {
     }
 
     pub fn process(self) -> Result<i32, Errno> {
+        // Most calls come from a process's first thread, which is far quicker to confirm than to read.
+        if processes::has_thread(self.thread, self.thread) {
+            return Ok(self.thread);
+        }
         Ok(self.status("Tgid:", 10)? as i32)
     }
 
@@ -121,23 +125,18 @@ impl Target {
     }
 
     pub fn path(self, address: u64) -> Result<Vec<u8>, Errno> {
-        self.string(address, MAX_PATH)?.ok_or(Errno::NAMETOOLONG)
-    }
-
-    /// Nothing is returned if it does not end within about `limit` bytes.
-    pub fn string(self, address: u64, limit: usize) -> Result<Option<Vec<u8>>, Errno> {
         let mut text = Vec::new();
-        while text.len() < limit {
+        while text.len() < MAX_PATH {
             // A read must not run on into a page that may be unmapped.
             let (start, at) = (text.len(), address.wrapping_add(text.len() as u64));
             text.resize(start + ((PAGE - at % PAGE) as usize).min(start + 256), 0);
             self.read(at, &mut text[start..])?;
             if let Some(length) = text[start..].iter().position(|&byte| byte == 0) {
                 text.truncate(start + length);
-                return Ok(Some(text));
+                return Ok(text);
             }
         }
-        Ok(None)
+        Err(Errno::NAMETOOLONG)
     }
 
     /// What procfs shows for a descriptor, or for the working folder.

@@ -17,7 +17,6 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, PidfdFlags};
 
 use super::processes;
-use super::raw::checked;
 use super::target::Target;
 use crate::Agent;
 
@@ -39,9 +38,7 @@ impl OwnProcess {
     }
 
     fn has_thread(&self, thread: i32) -> bool {
-        // SAFETY: the call takes only numbers, and signal 0 is not sent.
-        let probe = || checked(unsafe { libc::syscall(libc::SYS_tgkill, self.id, thread, 0) });
-        (thread == self.id || probe().is_ok()) && self.is_alive()
+        (thread == self.id || processes::has_thread(self.id, thread)) && self.is_alive()
     }
 }
 

@@ -24,7 +24,7 @@ impl Call<'_> {
         let runs_agents_code =
             self.is_own || parent.is_some_and(|parent| is_unchanged_fork(self.target, parent));
         let start = match runs_agents_code {
-            true => agent.start(real, &self.words(arguments)?),
+            true => agent.start(real, &self.target.strings(arguments)?),
             false => Start::Helper,
         };
         if self.is_own && start != Start::Own {
@@ -45,7 +45,7 @@ impl Call<'_> {
             Start::Skipped => Err(Errno::NOENT.into()),
             Start::Done => self.execute_and_edit(real, replace_with_success),
             // A process that could hide the key from this look has the key anyway.
-            Start::Helper if self.words(variables)?.iter().any(is_withheld) => {
+            Start::Helper if self.target.strings(variables)?.iter().any(is_withheld) => {
                 self.execute_and_edit(real, |program| remove_variables(program, withholds))
             }
             Start::Helper => Ok(Reply::Through),

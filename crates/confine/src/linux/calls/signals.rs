@@ -77,6 +77,10 @@ impl Call<'_> {
             0 => Some(processes::status(self.target.thread)?.ok_or(Errno::SRCH)?.group),
             _ => Some(process.saturating_neg()),
         };
+        // Agents signal the group of each command that has ended, and finding members is slow.
+        if group.is_some_and(processes::is_empty_group) {
+            return Err(Errno::SRCH.into());
+        }
         let own = self.target.process()?;
         let mut members = processes::descendants(&session.keepers())?;
         if process < -1 {
