@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::random::Dice;
 use super::world::{World, parse};
 use crate::reach::Reach;
+use crate::write::JOB_NAMES;
 use crate::{Change, Label, Recorder, Terms, UndoError, UndoOptions};
 
 fn perform(world: &World, recorder: &mut Recorder, script: &str) {
@@ -66,6 +67,20 @@ fn a_job_saves_an_edit_that_came_before_it_could_look() {
     recorder.end_run(true);
     world.undo();
     assert_eq!(world.read("n").unwrap(), "mine");
+}
+
+#[test]
+fn many_names_end_a_step_of_jobs_but_not_a_run() {
+    let world = World::new("");
+    let mut recorder = world.recorder();
+    let make_many = |recorder: &mut Recorder, prefix| {
+        (0..JOB_NAMES).for_each(|it| perform(&world, recorder, &format!("write {prefix}{it} x")));
+    };
+    make_many(&mut recorder, "job");
+    assert!(recorder.tick());
+    recorder.begin_run(&b"run"[..]);
+    make_many(&mut recorder, "run");
+    assert!(!recorder.tick());
 }
 
 #[test]

@@ -34,6 +34,8 @@ const REST: Duration = Duration::from_millis(300);
 /// A step of jobs ends after this long without a change, and in any case at this age.
 const JOB_REST: Duration = Duration::from_secs(1);
 const JOB_AGE: Duration = Duration::from_secs(30);
+/// It also ends at this many names, so that a process which only hosts jobs stays small.
+pub(crate) const JOB_NAMES: usize = if cfg!(test) { 50 } else { 5_000 };
 /// How often a step of jobs may be ended on mere suspicion.
 const WARY_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -161,8 +163,9 @@ impl Recorder {
         let (age, rest) =
             self.activity.map(|(first, latest)| (first.elapsed(), latest.elapsed())).unzip();
         live.notice_closed_files(rest.is_none_or(|rest| rest > PAUSE));
+        let is_full = age > Some(JOB_AGE) || live.tree.nodes.len() >= JOB_NAMES;
         match is_of_jobs {
-            true => rest > Some(JOB_REST) || age > Some(JOB_AGE) || live.entry.is_asked_to_end(),
+            true => rest > Some(JOB_REST) || is_full || live.entry.is_asked_to_end(),
             false => rest.is_none_or(|rest| rest > REST) && live.entry.is_asked_to_end(),
         }
     }
