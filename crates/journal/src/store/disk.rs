@@ -42,6 +42,9 @@ impl Flush {
     pub fn run(mut self) {
         self.0.sort_unstable();
         self.0.dedup();
+        // With all the writes under way at once, the waits overlap.
+        let files = self.0.iter().filter_map(|(path, _)| File::open(path).ok());
+        files.for_each(|file| storage::start_flush(&file));
         for (path, mode) in self.0 {
             if let Ok(file) = File::open(path)
                 && let (Ok(()), Some(mode)) = (wait_for_disk(&file), mode)
