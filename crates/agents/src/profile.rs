@@ -71,6 +71,13 @@ pub struct Profile {
     pub(crate) tools: BTreeMap<String, ToolArguments>,
 }
 
+impl Profile {
+    pub(crate) fn shell_tools(&self) -> impl Iterator<Item = &str> {
+        let shells = self.tools.iter().filter(|(_, tool)| matches!(tool, ToolArguments::Shell(_)));
+        shells.map(|(name, _)| name.as_str())
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Programs {

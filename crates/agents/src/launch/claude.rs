@@ -16,11 +16,15 @@ pub(super) fn prepare(context: &Context, launch: &mut Launch) -> Result<()> {
         },
         None => json!({}),
     };
+    let mut hooks = registration::table(Agent::ClaudeCode, &context.hook(Agent::ClaudeCode)?);
+    // Each hook is a process to start, and after a shell call that went well there is nothing to say.
+    let shells = Agent::ClaudeCode.profile().shell_tools().collect::<Vec<_>>().join("|");
+    hooks["PostToolUse"][0]["matcher"] = json!(format!("^(?!({shells})$)"));
     let ours = json!({
         "env": { "CLAUDE_CODE_SHELL": as_text(&context.bash)? },
         "sandbox": { "enabled": false },
         "disableAllHooks": false,
-        "hooks": registration::table(Agent::ClaudeCode, &context.hook(Agent::ClaudeCode)?),
+        "hooks": hooks,
     });
     settings::merge(&mut all, ours);
     let file = context.folder.join("settings.json");

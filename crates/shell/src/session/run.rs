@@ -72,7 +72,9 @@ impl Session {
         } else if is_last {
             self.end_jobs();
         }
-        let RunRecord { step, changes, warnings } = guarded(|| self.run.end_step(is_last))
+        // A client need not wait for the disk: this process lives on, and flushes the step at once.
+        let must_flush = is_last && self.seed.client.is_none();
+        let RunRecord { step, changes, warnings } = guarded(|| self.run.end_step(must_flush))
             .unwrap_or_else(|| RunRecord {
                 warnings: vec![format!("{INTERNAL_ERROR}; this step may be missing from the log")],
                 ..RunRecord::default()
