@@ -36,6 +36,22 @@ fn an_unknown_tool_keeps_its_files_in_the_workspaces_private_folders() {
 }
 
 #[test]
+fn a_login_shell_does_without_its_profile() {
+    let scratch = Scratch::new();
+    scratch.file("../home/dotfiles/profile", format!("export SEEN={TOKEN}\n"));
+    set_up(&scratch, "ln -s dotfiles/profile ~/.profile; cp ~/.profile ~/.bash_profile");
+    for shell in ["/bin/bash -lc", "/bin/bash --login -c", "/bin/sh -l -c"] {
+        prints(scratch.script(&format!("{shell} 'echo ${{SEEN-unset}}'")), "unset\n");
+    }
+    let failed = scratch.script("/bin/bash -lc '[[ $SEEN ]]'");
+    assert!(failed.stderr.contains("belay approve"), "{failed:?}");
+    for on_purpose in ["/bin/bash -c '. ~/.profile'", "/bin/cat ~/.profile", "cat ~/.bash_profile"]
+    {
+        asks(scratch.script(on_purpose));
+    }
+}
+
+#[test]
 fn an_unknown_tools_own_cache_state_and_data_stay_out_of_reach() {
     let scratch = Scratch::new();
     for (variable, usual) in

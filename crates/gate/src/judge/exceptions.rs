@@ -138,18 +138,19 @@ impl Caller {
             return None;
         }
         let lists = |list: InPassing, it: &[u8]| list.lists(it, self.gate().home.as_deref());
-        let (access, real, is_folder) = match request {
+        let (access, real, typed, is_folder) = match request {
             Request::Reach(host, _, Way::Named) if lists(InPassing::Host, host.as_bytes()) => {
                 return Some(Error::Refused);
             }
-            Request::Path { access, real, is_folder, .. } if self.process.is_some() => {
-                (access, real, is_folder)
+            Request::Path { access, real, typed, is_folder } if self.process.is_some() => {
+                (access, real, typed, is_folder)
             }
             _ => return None,
         };
         let errno = match access {
             _ if let Some(errno) = systems_refusal(access, real) => return Some(errno.into()),
             Access::Read if self.is_note(real) => Errno::NOENT,
+            Access::Read if self.is_read_at_login(typed.unwrap_or(real)) => Errno::NOENT,
             Access::Read if lists(InPassing::Look, real) => Errno::ACCESS,
             Access::Read if is_folder && self.looks_for_settings_in(real) => Errno::ACCESS,
             Access::Write if self.is_note(real) => Errno::ACCESS,
@@ -164,6 +165,14 @@ impl Caller {
             self.note_hidden_at(real, is_folder);
         }
         Some(errno.into())
+    }
+
+    /// Whether a real shell is reading its start-up file, as `/bin/bash -lc` does before any command.
+    /// Such files often hold tokens, and the command seldom needs them.
+    fn is_read_at_login(&self, file: &[u8]) -> bool {
+        let Some(process) = &self.process else { return false };
+        path::parent(file) == self.gate().home.as_deref()
+            && programs::reads_at_login(&process.arguments(), path::file_name(file))
     }
 
     /// Whether a tool lists a folder above the workspace of its own accord, as many do to find

@@ -75,6 +75,22 @@ pub fn is_remover(program: &[u8]) -> bool {
     last_name(program) == b"rm"
 }
 
+/// Whether a shell reads the file `name` in the home folder of its own accord, because it was
+/// started as a login shell or an interactive one.
+pub fn reads_at_login(words: &[Vec<u8>], name: &[u8]) -> bool {
+    const FILES: &str = ".profile .bash_profile .bash_login .bash_logout .bashrc .kshrc \
+                         .zprofile .zshrc .zlogin .zlogout";
+    let Some((first, rest)) = words.split_first() else { return false };
+    let logs_in = |option: &Vec<u8>| match option.strip_prefix(b"--") {
+        Some(long) => long == b"login",
+        None => option.iter().any(|letter| b"li".contains(letter)),
+    };
+    let mut options = rest.iter().take_while(|word| word.starts_with(b"-"));
+    is_among("sh bash dash ksh zsh", first.strip_prefix(b"-").unwrap_or(first))
+        && FILES.split(' ').any(|file| file.as_bytes() == name)
+        && (first.starts_with(b"-") || options.any(logs_in))
+}
+
 /// Whether a process uses a file because its user wants that very file, as a utility or an
 /// interpreter does. A tool, such as a bundler or an installed script, also looks around by itself.
 pub fn does_as_told(words: &[Vec<u8>]) -> bool {
