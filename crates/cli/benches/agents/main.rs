@@ -15,9 +15,10 @@ use std::time::{Duration, Instant};
 
 use busy::BusySession;
 use rig::{Agent, Call, Rig, Route};
+use serde_json::json;
 
-const ROUNDS: usize = 7;
-const CALLS: u32 = 40;
+const ROUNDS: usize = 5;
+const CALLS: u32 = 20;
 /// Longer than a pooled thread stays idle.
 const SETTLING: Duration = Duration::from_secs(6);
 
@@ -29,7 +30,7 @@ fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let wants = |name: &str| wanted.is_empty() || wanted.iter().any(|word| word == name);
     println!(
-        "| Agent | Work | Alone | Under `belay run` | Ratio | Added |\n|---|---|---|---|---|---|"
+        "| Agent | Work | Alone | Under `belay run` | Ratio | Added | Added by idle hooks |\n|---|---|---|---|---|---|---|"
     );
     Agent::ALL.into_iter().filter(|agent| wants(agent.folder())).for_each(compare);
     if wants("long") {
@@ -38,39 +39,54 @@ fn main() {
 }
 
 fn compare(agent: Agent) {
-    let rigs = [Route::Alone, Route::Run].map(|route| Rig::new(agent, route));
-    let mut times = [const { [const { Vec::new() }; 3] }; 2];
+    let alone = |more: &[&str]| {
+        let options = without_prompts(agent).iter().chain(more).map(|word| word.to_string());
+        (Rig::new(agent, Route::Alone), options.collect::<Vec<_>>())
+    };
+    let mut contenders = vec![alone(&[]), (Rig::new(agent, Route::Run), Vec::new())];
+    // This shows how much of a call's cost is the agent's own, for starting any hook at all.
+    contenders.extend((agent == Agent::Claude).then(|| alone(&["--settings", &idle_hooks()])));
+    let mut times = vec![[const { Vec::new() }; 3]; contenders.len()];
     // The first round fills the agent's caches, and is not counted.
     for round in 0..=ROUNDS {
-        for (rig, times) in rigs.iter().zip(&mut times) {
-            let measured = play(rig, round);
-            times
-                .iter_mut()
-                .zip(measured)
-                .filter(|_| round > 0)
-                .for_each(|(all, one)| all.push(one));
+        for ((rig, options), times) in contenders.iter().zip(&mut times) {
+            let measured = times.iter_mut().zip(play(rig, options, round));
+            measured.filter(|_| round > 0).for_each(|(all, one)| all.push(one));
         }
     }
-    let [alone, inside] = times.map(|times| times.map(median));
+    let medians: Vec<_> = times.into_iter().map(|times| times.map(median)).collect();
     let names = ["Start, up to its first request", "A shell call", "A new file"];
-    for ((work, alone), inside) in names.into_iter().zip(alone).zip(inside) {
-        let (ratio, added) =
-            (inside.div_duration_f64(alone), inside.as_secs_f64() - alone.as_secs_f64());
-        let (name, added) = (agent.folder(), added * 1e3);
-        println!("| {name} | {work} | {alone:.1?} | {inside:.1?} | {ratio:.2} | {added:.1} ms |");
+    for (index, work) in names.into_iter().enumerate() {
+        let (name, alone, inside) = (agent.folder(), medians[0][index], medians[1][index]);
+        let added =
+            |time: Duration| format!("{:.1} ms", (time.as_secs_f64() - alone.as_secs_f64()) * 1e3);
+        let (ratio, by_belay) = (inside.div_duration_f64(alone), added(inside));
+        let by_hooks = medians.get(2).map(|times| added(times[index])).unwrap_or_default();
+        println!(
+            "| {name} | {work} | {alone:.1?} | {inside:.1?} | {ratio:.2} | {by_belay} | {by_hooks} |"
+        );
     }
 }
 
+/// Claude Code's settings for hooks that do nothing, at the events where belay has its own.
+fn idle_hooks() -> String {
+    let hooks = json!([{ "type": "command", "command": "/bin/true", "args": [] }]);
+    let (always, after_writing) =
+        (json!([{ "hooks": hooks }]), json!([{ "matcher": "Write", "hooks": hooks }]));
+    json!({ "hooks": {
+        "SessionStart": always, "UserPromptSubmit": always, "PreToolUse": always, "PostToolUse": after_writing,
+    } })
+    .to_string()
+}
+
 /// The time to the first request, and the median time between requests for each kind of call.
-fn play(rig: &Rig, round: usize) -> [Duration; 3] {
+fn play(rig: &Rig, options: &[String], round: usize) -> [Duration; 3] {
     let prompt = format!("round {round} of work");
     let shell = (0..CALLS).map(|number| Call::Shell(format!("echo {round} {number} > note")));
     let write = |number| Call::Write(rig.path(&format!("new-{round}-{number}")), "new".into());
     rig.model.plan(&prompt, shell.chain((0..CALLS).map(write)).map(|call| vec![call]).collect());
     let mut command = rig.headless(&prompt, false);
-    if rig.route == Route::Alone {
-        command.args(without_prompts(rig.agent));
-    }
+    command.args(options);
     let start = Instant::now();
     rig.finish(&prompt, command);
     assert_eq!(rig.scratch.read("note"), format!("{round} {}\n", CALLS - 1));

@@ -1,6 +1,6 @@
 //! belay against itself, on ten times the work.
 
-use crate::fixtures::access_log;
+use crate::fixtures::{access_log, source_tree};
 use crate::measure::{Bench, Contender, medians};
 use crate::workloads::{arithmetic_loop, fifty_megabytes_of_source, pipelines, ranking};
 
@@ -32,4 +32,25 @@ pub fn tenfold(bench: &Bench) {
         );
     }
     bench.prepare("rm -r sources logs");
+    many_files(bench);
+}
+
+fn many_files(bench: &Bench) {
+    let [small, large] = [5000, 50_000].map(|count| {
+        source_tree(&bench.path(format!("{count}")), count, 1000);
+        bench.prepare(&format!("tar cf {count}.tar {count}"));
+        Contender::belay(&["-c", &format!("tar xf {count}.tar")]).after(&format!("rm -rf {count}"))
+    });
+    let [short, long] = medians([&|| bench.run(&small).0, &|| bench.run(&large).0]);
+    let (longer, memory) = (long.div_duration_f64(short), bench.peak_memory(&large));
+    println!("| `tar x` of 50,000 files | {longer:.1} | {memory} |");
+
+    // A program's parent is its keeper, which shares the memory of the process that hosts the job.
+    let job = r"{ sleep 1; tar xf 50000.tar; sh -c 'cat /proc/$PPID/status' > status; } &";
+    bench.run(&Contender::belay(&["--keep-jobs", "-c", job]).after("rm -rf 50000"));
+    bench.prepare(r#"while "$BELAY" jobs --json | grep -q '"running"'; do sleep 0.2; done"#);
+    let status = std::fs::read_to_string(bench.path("status")).expect("the job wrote it");
+    let peak = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
+    let kibibytes: f64 = peak.and_then(|it| it.parse().ok()).expect("it gives the peak");
+    println!("| The same as a kept job | | {:.1} MB |", kibibytes * 1024.0 / 1e6);
 }
