@@ -2,10 +2,10 @@
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use retry_on_intr;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::Mode;
 pub use rustix::fs::{OFlags as OpenFlags, SeekFrom as Whence};
+use rustix::io::retry_on_intr;
 
 use crate::{Errno, FileKind, Metadata, Result, platform};
 
