@@ -295,7 +295,8 @@ impl Walk<'_> {
         };
         self.trail.links.push(link);
         // As one path, all the folders that are left can be entered at once.
-        let onward = self.rest.drain(..).rev().fold(target, |at, name| path::join(&at, &name));
+        let onward = self.with_rest(target);
+        self.rest.clear();
         self.head_for(&onward)
     }
 
@@ -309,7 +310,15 @@ impl Walk<'_> {
 
     fn failed(&self, name: &[u8], errno: Errno) -> Unresolved {
         let at = self.folder.path_of(name);
-        let rest = self.rest.iter().rev().fold(Vec::new(), |rest, name| path::join(&rest, name));
-        Unresolved { errno, destination: path::tidy(&at, &rest), at }
+        Unresolved { errno, destination: path::tidy(b"/", &self.with_rest(at.clone())), at }
+    }
+
+    /// `start`, followed by what is still to walk.
+    fn with_rest(&self, mut start: Vec<u8>) -> Vec<u8> {
+        for name in self.rest.iter().rev() {
+            start.push(b'/');
+            start.extend_from_slice(name);
+        }
+        start
     }
 }
