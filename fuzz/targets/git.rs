@@ -26,7 +26,7 @@ impl ObjectFolder for Objects<'_> {
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     belay_fuzz::promptly(|| {
         let listed = input.get(FIRST_ID..).unwrap_or_default().chunks_exact(20).take(8);
-        for id in listed.chain(staged_ids(input, b"a")).chain([&[0; 20][..]]) {
+        for id in listed.chain(staged_ids(input, b"a").unwrap_or_default()).chain([&[0; 20][..]]) {
             read_object(&Objects(input), id);
         }
     });

@@ -38,7 +38,9 @@ fn is_path(value: &[u8], is_secret_name: bool) -> bool {
         (2..=6).contains(&extension.len()) && extension.iter().all(u8::is_ascii_alphanumeric)
     });
     let is_nested = value.find_iter("/").count() > 1;
-    let is_random = looks_random(value) || value.len() >= 32 && mixes_cases_evenly(value);
+    let has_digit = value.iter().any(u8::is_ascii_digit);
+    let shortest_key = if is_secret_name && has_digit { 16 } else { 32 };
+    let is_random = looks_random(value) || value.len() >= shortest_key && mixes_cases_evenly(value);
     starts(&["./", "../", "~/", "file:"])
         || is_plain && has_extension && value.contains(&b'/') && (starts(&["/"]) || !is_random)
         || starts(&["/"]) && !is_random && (!is_secret_name || is_plain && is_nested)

@@ -20,8 +20,10 @@ const SHORTEST_UNIQUE: usize = 8;
 #[derive(Default)]
 pub struct Restored {
     pub text: Vec<u8>,
-    /// The real values in it that the file did not hold before.
-    pub new_secrets: Vec<Secret>,
+    /// The real values that were put into it.
+    pub secrets: Vec<Secret>,
+    /// The file did not hold one of them before.
+    pub has_new_value: bool,
     /// The names of the file's secrets that are now only a placeholder, under another name or host.
     pub strays: Vec<String>,
 }
@@ -95,8 +97,9 @@ impl Vault {
                 let is_stray =
                     |it: &&Secret| has_trace_of(&text, it) && !text.contains_str(&it.value);
                 let strays = present.iter().filter(is_stray).map(|it| it.name.clone()).collect();
-                let new = spots.iter().map(|spot| spot.secret).filter(|it| !is_present(it));
-                return Ok(Restored { text, new_secrets: new.cloned().collect(), strays });
+                let secrets: Vec<_> = spots.iter().map(|spot| spot.secret.clone()).collect();
+                let has_new_value = !secrets.iter().all(is_present);
+                return Ok(Restored { text, secrets, has_new_value, strays });
             }
         }
     }

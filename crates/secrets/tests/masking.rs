@@ -58,6 +58,7 @@ VITE_KEY=published
 DB_PASSWORD=postgres
 PIN=«482913»
 AWS_SECRET=«/Kx9fQ2LmZ7vB4nR8sT1/wY6cE3uH5jD0aPqG+io»
+SHORTER_SECRET=«/x9Kq2LmZ8vB4nR7/Y1wE»
 DATABASE_URL=postgres://app:«p@ss/w#rd»@db:5432/app
 LOCAL_URL=postgres://postgres:postgres@localhost/app
 BUILT=postgres://${USER}:${PASS}@db/app

@@ -270,9 +270,9 @@ impl Caller {
         let old = if is_new { &[] } else { &present[..] };
         match secret.map(|file| self.write_back(&file, old, &new)).transpose()? {
             // A script may have the file open, from when there was nothing in it to hide.
-            Some(restored) if !restored.new_secrets.is_empty() => {
+            Some(restored) if restored.has_new_value => {
                 let place = draft.place_now().ok_or(Errno::STALE)?;
-                let closed = self.gate().bits_closed_by(&restored.new_secrets);
+                let closed = self.gate().bits_closed_by(&restored.secrets);
                 self.journalled(Intent::Write(&place), || replace(&place, &restored.text, closed))?;
                 replaced.lock().push(real_file.at_open().id);
             }

@@ -68,8 +68,8 @@ impl Caller {
                     .filter(|it| it.text != content || !may_move)
             }
         };
-        let Some(Restored { text: content, new_secrets, .. }) = restored else { return Ok(None) };
-        metadata.mode &= !self.gate().bits_closed_by(&new_secrets);
+        let Some(Restored { text: content, secrets, .. }) = restored else { return Ok(None) };
+        metadata.mode &= !self.gate().bits_closed_by(&secrets);
         let file = old.folder.open(&old.name, OpenFlags::RDONLY, 0)?;
         let seen = content_of(&file)?;
         Ok(Some(Arrival { content, metadata, source: (file, seen) }))

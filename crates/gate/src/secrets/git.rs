@@ -26,12 +26,15 @@ struct Objects<'a> {
     folder: Vec<u8>,
 }
 
+pub(super) fn work_tree_of(real: &[u8]) -> Option<&[u8]> {
+    path::ancestors(path::parent(real)?).find(|top| as_path(&path::join(top, b".git")).exists())
+}
+
 impl Gate {
     pub(super) fn repository_around<'a>(&'a self, real: &'a [u8]) -> Option<Repository<'a>> {
-        let dot_git = |top| path::join(top, b".git");
-        let top =
-            path::ancestors(path::parent(real)?).find(|top| as_path(&dot_git(top)).exists())?;
-        let git_folder = self.folder_named_in(&dot_git(top)).unwrap_or_else(|| dot_git(top));
+        let top = work_tree_of(real)?;
+        let dot_git = path::join(top, b".git");
+        let git_folder = self.folder_named_in(&dot_git).unwrap_or(dot_git);
         let git_folder =
             as_path(&git_folder).canonicalize().ok()?.into_os_string().into_encoded_bytes();
         let index = self.read_as_git(&path::join(&git_folder, b"index"), 0, LARGEST_INDEX)?;
@@ -70,16 +73,18 @@ impl Repository<'_> {
         is_in_git_index(content, &self.index)
     }
 
-    /// The staged versions of a file, as far as they can be read. `None` if it is not tracked.
+    /// The staged versions of a file, as far as they can be read. `None` if it is surely not tracked.
     pub(super) fn versions_of(&self, real: &[u8]) -> Option<Vec<Vec<u8>>> {
-        let ids = staged_ids(&self.index, path::beneath(self.top, real)?);
-        if ids.is_empty() {
-            return None;
-        }
+        let Some(ids) = staged_ids(&self.index, path::beneath(self.top, real)?) else {
+            return Some(Vec::new());
+        };
         let common = self.gate.folder_named_in(&path::join(&self.git_folder, b"commondir"));
         let folder = path::join(common.as_ref().unwrap_or(&self.git_folder), b"objects");
         let objects = Objects { gate: self.gate, folder };
-        Some(ids.into_iter().filter_map(|id| read_object(&objects, id)).collect())
+        let versions: Vec<_> = ids.into_iter().map(|id| read_object(&objects, id)).collect();
+        // `git add -N` stages a new file as empty.
+        let is_new = versions.iter().all(|it| it.as_ref().is_some_and(Vec::is_empty));
+        (!is_new).then(|| versions.into_iter().flatten().collect())
     }
 }
 

@@ -10,6 +10,7 @@ use bstr::ByteSlice;
 
 use super::Listed;
 use super::examine::Hidden;
+use super::git::work_tree_of;
 use super::reveal::list_of_names;
 use crate::Caller;
 
@@ -22,7 +23,9 @@ impl Caller {
             return Ok(());
         };
         let words = process.arguments();
-        if programs::stages_file(&words, &file.real) {
+        if work_tree_of(&file.real)
+            .is_some_and(|top| programs::stages_file(&words, top, &file.real))
+        {
             return self.suit_to_commit(file, hidden);
         }
         // A tool's own settings, and a secret that is bound to a host, only log it in.

@@ -7,7 +7,8 @@ mod options;
 
 use bstr::ByteSlice;
 
-use crate::names::{last_name, parent};
+use crate::glob::{self, Mode};
+use crate::names::{self, last_name, parent};
 pub(crate) use options::{Program, Style};
 
 /// The programs that change nothing under `--dry-run`. Others, such as Yarn 1, ignore the option.
@@ -160,26 +161,34 @@ fn subcommand_of_git(words: &[Vec<u8>]) -> Option<(&[u8], &[Vec<u8>])> {
 
 /// Whether git, started with these words, reads the file at `path` for a commit. A commit that does
 /// not take the file reads it too, but only to see whether it has changed.
-pub fn stages_file(words: &[Vec<u8>], path: &[u8]) -> bool {
+///
+/// `top` is that of the work tree. git has moved there by now, so the folder that a relative name
+/// starts from is not known, and any is taken to fit.
+pub fn stages_file(words: &[Vec<u8>], top: &[u8], path: &[u8]) -> bool {
+    let in_tree = [path.strip_prefix(top).unwrap_or(path), b"/"].concat();
     let takes_it = |word: &Vec<u8>| match &word[..] {
-        b"--all" | b"." | b":/" => true,
-        [b'-', b'-', ..] => false,
+        b"--all" | b"--patch" | b"--interactive" | [b':', ..] => true,
+        [b'-', b'-', long @ ..] => long.starts_with(b"pathspec-from-file"),
         // After one of these letters, the rest is the option's value.
         [b'-', letters @ ..] => {
-            letters.iter().take_while(|it| !b"mFCctSu".contains(it)).any(|&it| it == b'a')
+            letters.iter().take_while(|it| !b"mFCctSu".contains(it)).any(|it| b"ap".contains(it))
         }
-        name => {
-            let name = name.strip_prefix(b"./").unwrap_or(name);
-            let name = name.strip_suffix(b"/").unwrap_or(name);
-            let whole = [b"/", name.strip_prefix(b"/").unwrap_or(name), b"/"].concat();
-            [path, b"/"].concat().contains_str(whole)
+        pattern if pattern.find_byteset("*?[").is_some() => {
+            let name = last_name(pattern);
+            glob::matches(name, last_name(path), Mode::Text) || name.contains_str("**")
         }
+        name @ [b'/', ..] => names::is_within(path, &names::join(b"/", name)),
+        name => match names::join(b"/", name) {
+            tidy if tidy == b"/" => true,
+            tidy => in_tree.contains_str([&tidy[..], b"/"].concat()),
+        },
     };
     match subcommand_of_git(words) {
         Some((b"add" | b"stage", _)) => true,
-        Some((b"commit", rest)) => {
+        Some((b"commit" | b"update-index", rest)) => {
             let is_message = |at: usize| {
-                at > 0 && rest[at - 1].starts_with(b"-") && rest[at - 1].ends_with(b"m")
+                let option = rest[..at].last().filter(|word| word.starts_with(b"-"));
+                option.is_some_and(|option| option.ends_with(b"m") || option == b"--message")
             };
             rest.iter().enumerate().any(|(at, word)| !is_message(at) && takes_it(word))
         }

@@ -5,6 +5,8 @@
 
 use std::collections::HashSet;
 
+use aho_corasick::AhoCorasick;
+use aho_corasick::AhoCorasickKind::ContiguousNFA;
 use jsonc_parser::ast::{Object, Value};
 use jsonc_parser::common::Ranged;
 
@@ -120,13 +122,16 @@ fn untyped<'a>(mut value: &'a Value<'a>) -> &'a Value<'a> {
     value
 }
 
-/// A provider may repeat a secret in an attribute that it does not mark.
+/// A provider may repeat a secret in an attribute that it does not mark, such as a start-up script.
 fn mark_copies(fields: &mut [Field], text: &[u8]) {
     let is_secret =
         |it: &&Field| it.meaning == Some(Meaning::Secret) && it.range.len() >= SHORTEST_COPY;
     let secrets: HashSet<_> =
         fields.iter().filter(is_secret).map(|it| &text[it.range.clone()]).collect();
-    for field in fields.iter_mut().filter(|it| secrets.contains(&text[it.range.clone()])) {
+    // If there are too many to search for, every value counts as holding one.
+    let search = AhoCorasick::builder().kind(Some(ContiguousNFA)).build(secrets).ok();
+    let holds_one = |value: &[u8]| search.as_ref().is_none_or(|search| search.is_match(value));
+    for field in fields.iter_mut().filter(|it| holds_one(&text[it.range.clone()])) {
         field.meaning = Some(Meaning::Secret);
     }
 }

@@ -25,8 +25,9 @@ pub fn is_in_git_index(content: &[u8], index: &[u8]) -> bool {
 }
 
 /// The ids of the versions that `index` has at `path`, which starts at the top of the work tree.
-pub fn staged_ids<'a>(index: &'a [u8], path: &[u8]) -> Vec<&'a [u8]> {
-    ID_LENGTHS.iter().find_map(|&length| ids_at(index, path, length)).unwrap_or_default()
+/// `None` if it cannot tell: it is damaged, or it is split, with most entries in another file.
+pub fn staged_ids<'a>(index: &'a [u8], path: &[u8]) -> Option<Vec<&'a [u8]>> {
+    ID_LENGTHS.iter().find_map(|&length| ids_at(index, path, length))
 }
 
 /// `None` if the entries do not fit ids of this length.
@@ -56,5 +57,5 @@ fn ids_at<'a>(index: &'a [u8], path: &[u8], id_length: usize) -> Option<Vec<&'a 
         }
         ids.extend((name == path && ids.len() < MOST_VERSIONS).then_some(id));
     }
-    Some(ids)
+    (!rest.starts_with(b"link")).then_some(ids)
 }

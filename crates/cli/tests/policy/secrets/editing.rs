@@ -60,6 +60,8 @@ fn a_copy_is_open_to_no_more_users_than_its_original() {
         works(&scratch, script);
         assert_eq!(works(&scratch, "echo $(stat -c %a [abc].env)").stdout.trim(), modes);
         assert_eq!([scratch.read("a.env"), scratch.read("b.env")], [ENV; 2]);
+        let replaced = works(&scratch, "umask 002; cat .env > new; mv new .env; stat -c %a .env");
+        assert_eq!(replaced.stdout.trim(), &modes[..3]);
     }
 }
 

@@ -48,6 +48,11 @@ fn committing_a_new_value_in_a_tracked_file_asks() {
         "git commit -qam a",
         "git commit -m a app/",
         "git -C app commit -m a dev.env",
+        "cd app; git commit -m a ../app/dev.env",
+        "git commit -m a '*.env'",
+        "git commit -m a $PWD/app",
+        "git update-index app/dev.env",
+        "git -c core.splitIndex=true update-index --split-index; git -c core.splitIndex=true commit -qam a",
     ] {
         let ran = asks(&scratch, script);
         assert!(ran.stderr.contains("a placeholder for the new value of JWT_SECRET"), "{ran:?}");
@@ -59,6 +64,18 @@ fn committing_a_new_value_in_a_tracked_file_asks() {
             .stdout
             .contains("=Zq7real\n")
     );
+}
+
+#[test]
+fn a_commit_that_leaves_the_file_out_does_not_ask() {
+    // The new value is as long as the old, so git reads the file to see whether it has changed.
+    let scratch = tracked("", "sed -i s/fixture/Zq7real/ app/dev.env; mkdir work; touch work/a");
+    works(
+        &scratch,
+        "git add work; git commit -qm a work; echo 2 > app/code; git commit -qm a '*de'",
+    );
+    prepare(&scratch, "echo JWT_SECRET=Zq7other > new.env");
+    works(&scratch, "git add -N new.env; git add new.env");
 }
 
 #[test]
@@ -102,6 +119,9 @@ fn a_tool_that_would_deploy_placeholders_asks() {
 fn terraforms_state_is_masked_and_keeps_its_values() {
     let scratch = project();
     let state = r#"{"serial": 1, "outputs": {"a": {"value": "Zq7real", "type": "string", "sensitive": true}}}"#;
+    let copied =
+        state.replace("Zq7real", "Zq7realword").replace("1,", r#"1, "a": "run Zq7realword","#);
+    scratch.file("copied.tfstate", copied);
     for name in ["terraform.tfstate", "terraform.tfstate.backup", "terraform.tfstate.17.backup"] {
         scratch.file(name, state);
     }
