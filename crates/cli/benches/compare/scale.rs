@@ -45,11 +45,15 @@ fn many_files(bench: &Bench) {
     let (longer, memory) = (long.div_duration_f64(short), bench.peak_memory(&large));
     println!("| `tar x` of 50,000 files | {longer:.1} | {memory} |");
 
-    // A program's parent is its keeper, which shares the memory of the process that hosts the job.
-    let job = r"{ sleep 1; tar xf 50000.tar; sh -c 'cat /proc/$PPID/status' > status; } &";
+    let job = "{ sleep 1; tar xf 50000.tar; sleep 2; touch unpacked-all; sleep 2; } &";
     bench.run(&Contender::belay(&["--keep-jobs", "-c", job]).after("rm -rf 50000"));
-    bench.prepare(r#"while "$BELAY" jobs --json | grep -q '"running"'; do sleep 0.2; done"#);
-    let status = std::fs::read_to_string(bench.path("status")).expect("the job wrote it");
+    // A mailbox is named after the process that hosts the job.
+    bench.prepare(
+        r#"until [[ -e unpacked-all ]]; do sleep 0.2; done
+           mailbox=$(basename ~/.local/state/belay/workspaces/*/jobs/*.mailbox)
+           cat "/proc/${mailbox%%-*}/status" > status; sleep 3"#,
+    );
+    let status = std::fs::read_to_string(bench.path("status")).expect("it was copied");
     let peak = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
     let kibibytes: f64 = peak.and_then(|it| it.parse().ok()).expect("it gives the peak");
     println!("| The same as a kept job | | {:.1} MB |", kibibytes * 1024.0 / 1e6);
