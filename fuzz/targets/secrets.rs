@@ -23,7 +23,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [text, from, to] = belay_fuzz::parts(input);
     belay_fuzz::promptly(|| {
         assert_eq!(redact(text).len(), text.len());
-        for format in [Dotenv, Shell, Ini, Netrc, Urls, Json, Yaml, Toml, Hcl, TerraformState, Xml] {
+        for format in [Dotenv, Shell, Ini, Netrc, Urls, Json, Yaml, Toml, Hcl, TerraformState, Xml]
+        {
             for kind in [true, false].map(|is_all_secret| Kind { format, is_all_secret }) {
                 let mut vault = Vault::new(&[1; 32]);
                 let Some((view, present)) = mask(&mut vault, kind, text) else { continue };
