@@ -35,7 +35,8 @@ impl Drop for WithJobs {
 fn a_job_saves_the_users_version_of_a_file_that_it_made() {
     let job = "{ cat go; echo job > n; : > ready; cat go; rm n; : > ready; sleep 600; } &";
     let WithJobs(scratch) = &WithJobs::start("mkfifo go ready", job);
-    scratch.bash(": > go; cat ready; echo mine > n; : > go; cat ready");
+    // A file that is less than a millisecond old is taken to be as the job left it.
+    scratch.bash(": > go; cat ready; sleep 0.01; echo mine > n; : > go; cat ready");
     // The job is still running.
     succeed(scratch, &["undo"]);
     assert_eq!(scratch.read("n"), "mine\n");
