@@ -71,8 +71,10 @@ impl Live {
             }
             ledger.settle(id, Sizes::default());
             if ledger.last_step == header.step {
-                ledger.last_step -= 1;
-                ledger.last_turn -= u64::from(self.owns_turn && ledger.last_turn == header.turn);
+                // Damaged records may give zero for either.
+                let frees_turn = self.owns_turn && ledger.last_turn == header.turn;
+                ledger.last_step = ledger.last_step.saturating_sub(1);
+                ledger.last_turn = ledger.last_turn.saturating_sub(frees_turn.into());
             }
             Ok(())
         })
