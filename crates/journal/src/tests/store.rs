@@ -268,3 +268,17 @@ fn one_file_of_an_undone_step_can_be_redone() {
     world.redo();
     assert_eq!(read(), ["new"; 4]);
 }
+
+#[test]
+fn an_empty_entry_whose_number_is_damaged_does_not_spoil_the_next() {
+    let world = World::new("");
+    world.step("write a first");
+    let records = world.journal.folder.join("entries/1/records");
+    let text = fs::read_to_string(&records).unwrap().replace(r#""step":1"#, r#""step":0"#);
+    fs::write(records, text.split_inclusive('\n').next().unwrap()).unwrap();
+    for name in ["ledger", "index"] {
+        fs::write(world.journal.folder.join(name), "damaged").unwrap();
+    }
+    assert!(world.log().steps.is_empty());
+    assert_eq!(world.step("write b second"), 1);
+}
